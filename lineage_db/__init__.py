@@ -1,0 +1,1 @@
+"""Data lineage that lives inside DuckDB."""

@@ -1,0 +1,139 @@
+"""What a statement did: the vocabulary that every layer shares. It knows no storage and no DuckDB."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class ObjectKind(StrEnum):
+    TABLE = "TABLE"
+    VIEW = "VIEW"
+    STAGE = "STAGE"
+
+
+class LineageKind(StrEnum):
+    CTAS = "CTAS"
+    CREATE_VIEW = "CREATE_VIEW"
+    DML = "DML"
+
+
+class Subtype(StrEnum):
+    """OpenLineage's transformation subtypes."""
+
+    IDENTITY = "IDENTITY"
+    TRANSFORMATION = "TRANSFORMATION"
+    AGGREGATION = "AGGREGATION"
+    CONDITIONAL = "CONDITIONAL"
+    WINDOW = "WINDOW"
+    JOIN = "JOIN"
+    FILTER = "FILTER"
+    GROUP_BY = "GROUP_BY"
+    SORT = "SORT"
+
+    @property
+    def type(self) -> str:
+        """OpenLineage's transformation type: DIRECT or INDIRECT."""
+        return "DIRECT" if _STRENGTH[self] <= _STRENGTH[Subtype.AGGREGATION] else "INDIRECT"
+
+    def then(self, later: Subtype) -> Subtype:
+        """The subtype of a path made of this step and a later one: the less direct of the two."""
+        return later if _STRENGTH[later] > _STRENGTH[self] else self
+
+
+_STRENGTH = {subtype: rank for rank, subtype in enumerate(Subtype)}
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    name: str
+    id: str | None = None
+    type: str | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Relation:
+    """A table, a view or a stage. A stage's name is its absolute path or URL, with no catalog or schema."""
+
+    catalog: str
+    schema: str
+    name: str
+    kind: ObjectKind = field(default=ObjectKind.TABLE, compare=False)
+    catalog_type: str = field(default="duckdb", compare=False)
+    id: str | None = field(default=None, compare=False)
+    #: The schemas around `schema`, outermost first, where schemas nest.
+    outer_schemas: tuple[str, ...] = ()
+    #: Where the catalog lives: a path or an address without credentials. None in memory.
+    location: str | None = field(default=None, compare=False)
+    #: Temporary, or in an attached in-memory database: bridged, never an endpoint.
+    transient: bool = field(default=False, compare=False)
+    #: None when they are not known.
+    columns: tuple[Column, ...] | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """The qualified name, outermost part first."""
+        return tuple(part for part in (self.catalog, *self.outer_schemas, self.schema, self.name) if part)
+
+
+@dataclass(frozen=True, slots=True)
+class ColumnEdge:
+    """The values of `source` make up those of `target`."""
+
+    source: Column
+    target: Column
+    subtype: Subtype = Subtype.IDENTITY
+    masking: bool = False
+    expression: str | None = field(default=None, compare=False)
+
+    @property
+    def type(self) -> str:
+        return self.subtype.type
+
+
+@dataclass(frozen=True, slots=True)
+class SteeringColumn:
+    """A column that decides which rows are written, or their order."""
+
+    column: Column
+    subtype: Subtype
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    relation: Relation
+    columns: tuple[ColumnEdge, ...] = ()
+    steering: tuple[SteeringColumn, ...] = ()
+    #: The relation only steers: it gives the target neither values nor a row count.
+    indirect: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    relation: Relation
+    sources: tuple[Source, ...] = ()
+    #: What flows between the target's own columns. An object is never among its own sources,
+    #: unless the statement replaces it: then the source is the previous build.
+    within: Source | None = None
+    #: The columns that the statement writes, which steering columns affect.
+    written: tuple[Column, ...] = ()
+    #: The statement starts a new build: it creates the object, or overwrites the file.
+    replaces: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """Something that could not be traced. `docs/lineage.md` lists the codes."""
+
+    code: str
+    message: str
+    relation: Relation | None = None
+    column: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class QueryLineage:
+    #: None for a statement that writes nothing.
+    kind: LineageKind | None
+    targets: tuple[Target, ...] = ()
+    gaps: tuple[Gap, ...] = ()
