@@ -36,6 +36,9 @@ class Catalog(Protocol):
     def macros(self, parts: tuple[str, ...]) -> tuple[Macro, ...]:
         """The overloads of a user's macro; none for any other function."""
 
+    def triggers(self, table: Relation) -> tuple[str, ...]:
+        """The CREATE TRIGGER statements on a table."""
+
     def is_aggregate(self, function: str) -> bool: ...
 
     def describe(self, query: str) -> tuple[Column, ...] | None:

@@ -37,12 +37,14 @@ class Facts:
     databases: dict[str, Database] | None = None
     #: Listing functions takes about 25 ms, whatever the catalog's size.
     functions: Functions | None = None
+    #: By folded (catalog, schema, table).
+    triggers: dict[tuple[str, ...], tuple[str, ...]] | None = None
 
 
 class LiveCatalog:
     """Serves one statement: it remembers the search path.
 
-    `private` says that the connection has temporary or uncommitted macros, which no other sees.
+    `private` says that the connection has temporary or uncommitted macros or triggers, which no other sees.
     """
 
     def __init__(self, con: compat.Connection, facts: Facts, *, private: bool = False) -> None:
@@ -90,6 +92,19 @@ class LiveCatalog:
         known = self._functions().macros
         names = (tuple(map(fold, name)) for name in self._candidates(parts, None)) if known else ()
         return next((known[name] for name in names if name in known), ())
+
+    def triggers(self, table: Relation) -> tuple[str, ...]:
+        known = None if self._private else self.facts.triggers
+        if known is None:
+            known = {}
+            for *name, sql in (
+                self.rows(read_sql("engine/sql/triggers"), temporary=self._private) if compat.IS_2 else ()
+            ):
+                key = tuple(map(fold, name))
+                known[key] = (*known.get(key, ()), sql)
+            if not self._private:
+                self.facts.triggers = known
+        return known.get(tuple(map(fold, (table.catalog, table.schema, table.name))), ())
 
     def is_aggregate(self, function: str) -> bool:
         return fold(function) in self._functions().aggregates

@@ -1,0 +1,3 @@
+from lineage_db.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""One subcommand a module, each with a click command named `command`."""
