@@ -38,7 +38,8 @@ RELAY_FILES = frozenset(
 PLAIN: dict[str, Any] = dict(vars(Connection))
 connect: Callable[..., Connection] = duckdb.connect
 
-_PRIVATE = (SUBMIT, PREPARE_SCRIPT, CREATE_VIEW, "_bind", "_table_kind")
+_PRIVATE = (SUBMIT, PREPARE_SCRIPT, CREATE_VIEW, "_bind", "_table_kind", "_register_collection")
+_intercepting: type[Connection] | None = None
 
 
 def warn_of_missing_names() -> None:
@@ -94,7 +95,10 @@ def in_transaction(con: Connection) -> bool:
 def is_aborted(con: Connection) -> bool:
     """An error has doomed the open transaction: COMMIT will return normally, and roll back."""
     try:
-        locate(con, [("system", "main", "duckdb_tables")])
+        if "_table_kind" in PLAIN:
+            PLAIN["_table_kind"](con, ("system", "main", "duckdb_tables"))
+        else:
+            bind(con, "FROM system.main.duckdb_types")
     except duckdb.TransactionException:
         return True
     return False
@@ -137,3 +141,53 @@ def schema_parents(side: Connection) -> dict[int, tuple[str, ...]]:
         return (*outer(parents[oid][1]), parents[oid][0]) if oid in parents else ()
 
     return {oid: outer(oid) for oid in parents}
+
+
+def has_pending_result(con: Connection) -> bool:
+    """Whether the last `execute()` has rows left to stream. Only 2.0 can tell."""
+    try:
+        peek(con, "SELECT 1")
+    except getattr(duckdb, "ResourceInUseException", ()):
+        return True
+    return False
+
+
+def keep_rows(con: Connection, result: Any) -> tuple[str, object]:
+    """A query that returns a retained result again, and a handle that must outlive it."""
+    names = [column[0] for column in result.description]
+    handle = PLAIN["_register_collection"](con, result)
+    columns = ", ".join(f"#{number} AS {quote(name)}" for number, name in enumerate(names, 1))
+    return f"SELECT {columns} FROM {quote(handle.name)}", handle
+
+
+def perform(con: Connection, statement: str) -> None:
+    """Run a statement on the user's connection, and leave their result as it is."""
+    if SUBMIT in PLAIN:
+        PLAIN[SUBMIT](con, statement).drain()
+    else:
+        PLAIN["sql"](con, statement)
+
+
+def drop_pending_result(con: Connection) -> None:
+    """End a half-read result as the `execute()` that is about to follow would."""
+    if "complete" in PLAIN and has_pending_result(con):
+        PLAIN["execute"](con, "SELECT 1").fetchall()
+
+
+def intercept(con: Connection, methods: dict[str, Any]) -> None:
+    """Route a connection's calls through `methods`, in place.
+
+    2.0 lets us swap the class of one connection. On 1.5 the class itself is patched, and `methods` must
+    pass on the calls of connections that are not ours.
+    """
+    global _intercepting
+    if _intercepting is None and IS_2:
+        _intercepting = type(
+            Connection.__name__, (Connection,), {**methods, "__slots__": (), "__module__": CLASS_MODULE}
+        )
+    elif _intercepting is None:
+        for name, method in methods.items():
+            setattr(Connection, name, method)
+        _intercepting = Connection
+    if type(con) is not _intercepting:
+        con.__class__ = _intercepting

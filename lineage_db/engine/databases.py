@@ -57,7 +57,7 @@ def _location(type_: str, path: str | None) -> str | None:
         return _server_address(fold(kind), rest)  # a DuckLake whose metadata lives on a server
     if "://" in path:
         return without_credentials(path)
-    return os.path.realpath(path.removeprefix("sqlite:").removeprefix("duckdb:"))
+    return os.path.abspath(path.removeprefix("sqlite:").removeprefix("duckdb:"))
 
 
 def _server_address(scheme: str, text: str) -> str:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 
 _ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
-_PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_PLAIN = re.compile(r"[^\W\d]\w*")
 _PART = re.compile(r'"(?:[^"]|"")+"|[^."]+')
 
 

@@ -1,0 +1,1 @@
+"""The wrapper: sees each statement of a real DuckDB connection, and changes nothing about it."""

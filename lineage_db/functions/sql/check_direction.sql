@@ -1,0 +1,1 @@
+WHEN upstream IS NULL THEN error('direction must be UPSTREAM or DOWNSTREAM')

@@ -1,0 +1,1 @@
+"""Events -> identities -> records -> `system_history`. See docs/architecture.md."""

@@ -1,0 +1,144 @@
+"""What happened, under the names of that moment. The ledger turns events into records with ids."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from lineage_db.model import Gap, QueryLineage, Relation
+
+
+@dataclass(frozen=True, slots=True)
+class Wrote:
+    """A statement wrote its targets. One that `replaces` starts a new build."""
+
+    lineage: QueryLineage
+    #: For a view: the bare, folded names that its text looks up.
+    depends_on: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Dropped:
+    relation: Relation
+
+
+@dataclass(frozen=True, slots=True)
+class Renamed:
+    relation: Relation
+    new_name: str
+
+
+@dataclass(frozen=True, slots=True)
+class ColumnRenamed:
+    #: With its columns after the change.
+    relation: Relation
+    old_name: str
+    new_name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Altered:
+    """Columns were added, dropped or retyped."""
+
+    relation: Relation
+    dropped_column: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ContainerDropped:
+    """A schema went, with all in it. With no schema, a whole temporary or in-memory catalog did."""
+
+    #: Only its catalog and schema count.
+    within: Relation
+
+
+@dataclass(frozen=True, slots=True)
+class Attached:
+    """A catalog is now known by the alias in `within`."""
+
+    within: Relation
+
+
+@dataclass(frozen=True, slots=True)
+class MacroChanged:
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Missed:
+    gap: Gap
+
+
+@dataclass(frozen=True, slots=True)
+class Reported:
+    """Lineage that we did not see run: from another tool's event, a declaration or a scan.
+
+    Its edges belong to no build. They last until their `scope` is retracted.
+    """
+
+    lineage: QueryLineage
+    scope: str
+    #: observed, declared or inferred.
+    origin: str
+    confidence: float = 1.0
+    #: When it happened, if not when it was recorded.
+    happened_us: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Retracted:
+    """Ends the edges and gaps reported under a scope. Those reported again in the same event go on."""
+
+    scope: str
+
+
+Action: TypeAlias = (
+    Wrote
+    | Dropped
+    | Renamed
+    | ColumnRenamed
+    | Altered
+    | ContainerDropped
+    | Attached
+    | MacroChanged
+    | Missed
+    | Reported
+    | Retracted
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    namespace: str
+    name: str
+    run_id: str | None = None
+    parent_run_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """The connection that an event comes from."""
+
+    #: Owns the temporary objects. Unique to one cursor.
+    session: str
+    #: Owns the attached in-memory databases. Unique to one opening of a database.
+    instance: str
+    #: The alias of the database that holds the history, if the user's tables live in it too.
+    home: str | None
+
+
+@dataclass(slots=True)
+class Event:
+    """One committed statement."""
+
+    origin: Origin
+    query_kind: str
+    actions: tuple[Action, ...]
+    sql: str | None = None
+    job: Job | None = None
+    #: Microseconds since 1970, stamped at commit. No two events of a history have the same.
+    time_us: int = 0
+
+    def twin_key(self) -> tuple[int, ...]:
+        """Equal for the repeats of one cached plan, for as long as an event with the key is held."""
+        return id(self.actions), id(self.origin), id(self.job)

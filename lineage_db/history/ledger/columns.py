@@ -1,0 +1,87 @@
+"""Column identities. An id lasts through renames, and through rebuilds that keep the name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from lineage_db.history.ids import derive
+from lineage_db.history.ledger import periods
+from lineage_db.history.records import Node, StoredColumn
+from lineage_db.model import Column
+from lineage_db.sqltext.names import fold
+
+
+def present(node: Node) -> dict[str, StoredColumn]:
+    """By folded name."""
+    return {fold(column["name"]): column for column in node.columns if column["position"] is not None}
+
+
+def by_name(node: Node) -> dict[str, StoredColumn]:
+    """The present columns, and those of earlier builds that a name would bring back."""
+    return {fold(column["name"]): column for column in node.columns if not column["retired"]} | present(node)
+
+
+def ids(node: Node) -> dict[str, str]:
+    return {name: column["column_id"] for name, column in by_name(node).items()}
+
+
+def replace_all(node: Node, columns: Iterable[Column], time_us: int, *, retire: bool) -> None:
+    """Make `columns` the node's columns. `retire` keeps the ids of those that went from coming back."""
+    known = by_name(node)
+    kept = [_show(node, known.get(fold(c.name)), c, position, time_us) for position, c in enumerate(columns)]
+    kept_ids = {column["column_id"] for column in kept}
+    gone = [column for column in node.columns if column["column_id"] not in kept_ids]
+    for column in gone:
+        if column["position"] is not None:
+            hide(column, time_us, retire=retire)
+    node.columns = kept + gone
+
+
+def add_missing(node: Node, columns: Iterable[Column], time_us: int, *, shown: bool = True) -> bool:
+    """Add what the node lacks, and say whether it lacked any. Columns not `shown` only get an id."""
+    known, existing = by_name(node), present(node)
+    lacked = False
+    for column in columns:
+        name = fold(column.name)
+        if name in existing or (name in known and not shown):
+            continue
+        stored = _show(node, known.get(name), column, len(existing), time_us)
+        if name not in known:
+            node.columns.append(stored)
+        known[name] = existing[name] = stored
+        if not shown:
+            hide(stored, time_us, retire=False)
+        lacked = True
+    return lacked
+
+
+def rename(node: Node, old_name: str, new_name: str, time_us: int) -> None:
+    column = present(node).get(fold(old_name))
+    if column is not None:
+        column["name"] = new_name
+        periods.begin(column["names"], time_us, new_name)
+
+
+def hide(column: StoredColumn, time_us: int, *, retire: bool) -> None:
+    column["position"], column["retired"] = None, retire
+    periods.end(column["names"], time_us)
+
+
+def _show(
+    node: Node, stored: StoredColumn | None, column: Column, position: int, time_us: int
+) -> StoredColumn:
+    if stored is None:
+        column_id = derive(node.record_key, fold(column.name), time_us if _taken(node, column) else "")
+        stored = StoredColumn(
+            column_id=column_id, name="", type=None, position=0, retired=False, names=[], tags=[]
+        )
+    stored["name"], stored["position"] = column.name, position
+    stored["type"] = column.type or stored["type"]
+    periods.begin(stored["names"], time_us, column.name)
+    return stored
+
+
+def _taken(node: Node, column: Column) -> bool:
+    """Whether the id that follows from the name alone belongs to a renamed or retired column."""
+    plain = derive(node.record_key, fold(column.name), "") if node.columns else None
+    return any(stored["column_id"] == plain for stored in node.columns)

@@ -1,0 +1,142 @@
+"""Object identities: which node a name means, through builds, renames and drops."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from lineage_db.history.events import Origin
+from lineage_db.history.ids import derive
+from lineage_db.history.ledger import addresses, edges, periods
+from lineage_db.history.ledger.succession import absorb
+from lineage_db.history.ledger.workspace import Workspace
+from lineage_db.history.records import Node, Vacancy
+from lineage_db.model import LineageKind, ObjectKind, Relation
+from lineage_db.sqltext.names import fold
+
+
+class Nodes:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        #: The bare names that mean something else than before this batch, and since when.
+        self.changed_names: dict[str, int] = {}
+
+    def holder(self, address: str) -> Node | None:
+        nodes = self.workspace.nodes_at(address)
+        return next((node for node in nodes if node.address == address and node.dropped_us is None), None)
+
+    def existing(self, relation: Relation, origin: Origin, time_us: int) -> Node:
+        """The node of a relation that is known to exist, whether or not we saw it made."""
+        place = addresses.place(relation, origin)
+        node = self.holder(place.address)
+        if node is None:
+            return self.build(relation, origin, time_us)
+        if place.binding == addresses.CATALOG and node.catalog_name != relation.catalog:
+            self._settle(node, relation, origin, time_us)
+        return node
+
+    def build(self, relation: Relation, origin: Origin, time_us: int) -> Node:
+        """Start a build: of the name's holder, of its previous holder if that is dropped, or of a new node."""
+        place = addresses.place(relation, origin)
+        node = self.holder(place.address) or self.dropped_predecessor(place.address)
+        if node is None:
+            node = self._new(relation, place, time_us)
+        else:
+            edges.end_inputs(self.workspace, node, time_us)
+            if node.address != place.address:
+                periods.forget_after(node.names, _left_at(node, place.address))
+            node.build += 1
+            node.dropped_us, node.vacated, node.depends_on, node.definition_hash = None, [], [], None
+        node.built_us, node.domain = time_us, relation.kind
+        self._settle(node, relation, origin, time_us)
+        return node
+
+    def drop(self, node: Node, time_us: int) -> None:
+        self.note_change(node, time_us)
+        if node.transient:
+            self.purge(node)
+            return
+        node.dropped_us = time_us
+        periods.end(node.names, time_us)
+        self._vacate(node, time_us)
+        for left in reversed(node.vacated):
+            successor = self.holder(left["address"])
+            if successor is not None and self._predecessor(left["address"]) is node:
+                absorb(self.workspace, node, successor, left["since_us"])
+                return
+
+    def rename(self, node: Node, relation: Relation, origin: Origin, time_us: int) -> None:
+        """Give a node the name of `relation`."""
+        place = addresses.place(relation, origin)
+        self.note_change(node, time_us)
+        if place.address == node.address:
+            self._settle(node, relation, origin, time_us)
+            return
+        for edge in self.workspace.edges_out_of(node):
+            if edge.lineage_kind == LineageKind.CREATE_VIEW and edge.scope is None:
+                edges.end(self.workspace, edge, time_us)  # a view reads by name
+        if (stale := self.holder(place.address)) is not None:
+            self.drop(stale, time_us)  # it was dropped behind our back
+        previous = self.dropped_predecessor(place.address)
+        self._vacate(node, time_us)
+        node.vacated = [left for left in node.vacated if left["address"] != place.address]
+        node.definition_hash = None
+        self._settle(node, relation, origin, time_us)
+        if previous is not None and not node.transient:
+            absorb(self.workspace, previous, node, _left_at(previous, place.address))
+
+    def purge(self, node: Node) -> None:
+        workspace = self.workspace
+        for record in (
+            *workspace.edges_into(node),
+            *workspace.edges_out_of(node),
+            *workspace.gaps_of(node),
+            node,
+        ):
+            workspace.delete(record)
+
+    def note_change(self, node: Node, time_us: int) -> None:
+        self.changed_names[fold(node.object_name)] = time_us
+        self.workspace.save(node)
+
+    def _new(self, relation: Relation, place: addresses.Place, time_us: int) -> Node:
+        key = derive(place.address)
+        # An id follows from the name alone only where the name is the identity, and not yet taken.
+        by_name = place.binding in (addresses.NAME, addresses.CATALOG)
+        if not by_name or (place.binding == addresses.CATALOG and self.workspace.get(Node, key)):
+            key = derive(place.namespace, place.address, time_us)
+        node = Node(key, "", "", "", "", "", "", None, [], "", relation.kind)
+        self.workspace.add_node(node)
+        return node
+
+    def _settle(self, node: Node, relation: Relation, origin: Origin, time_us: int) -> None:
+        node.binding, node.namespace, node.container, node.address = addresses.place(relation, origin)
+        node.catalog_name, node.catalog_type = relation.catalog, relation.catalog_type
+        node.schema_path = list(relation.parts[1:-1])
+        node.location, node.object_name = relation.location, relation.name
+        node.transient = addresses.is_transient(relation)
+        periods.begin(node.names, time_us, relation.name)
+        self.note_change(node, time_us)
+
+    def _vacate(self, node: Node, time_us: int) -> None:
+        others = [left for left in node.vacated if left["address"] != node.address]
+        node.vacated = [*others, Vacancy(address=node.address, since_us=time_us)]
+
+    def _predecessor(self, address: str) -> Node | None:
+        """The node that last left an address."""
+        left = [node for node in self.workspace.nodes_at(address) if _left_at(node, address)]
+        return max(left, key=lambda node: _left_at(node, address), default=None)
+
+    def dropped_predecessor(self, address: str) -> Node | None:
+        node = self._predecessor(address)
+        return node if node is not None and node.dropped_us is not None else None
+
+
+def as_relation(node: Node, alias: str) -> Relation:
+    """A node of a catalog that is attached as `alias`."""
+    *outer, schema = node.schema_path
+    relation = Relation(alias, schema, node.object_name, ObjectKind(node.domain), node.catalog_type)
+    return replace(relation, outer_schemas=tuple(outer), location=node.location)
+
+
+def _left_at(node: Node, address: str) -> int:
+    return next((left["since_us"] for left in node.vacated if left["address"] == address), 0)

@@ -1,0 +1,230 @@
+"""A statement's lineage, under names -> edges between nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from lineage_db.history.events import Event, Job, Reported
+from lineage_db.history.ids import derive
+from lineage_db.history.ledger import addresses, columns, edges, stages
+from lineage_db.history.ledger.bridging import bridge
+from lineage_db.history.ledger.nodes import Nodes
+from lineage_db.history.records import Edge, GapRecord, Node, Run, StoredFlow, StoredSteering
+from lineage_db.model import Column, Gap, LineageKind, ObjectKind, QueryLineage, Relation, Source, Target
+from lineage_db.sqltext.names import fold
+
+
+@dataclass
+class _Read:
+    """A source as it was before the statement wrote anything."""
+
+    node: Node
+    build: int
+    column_ids: dict[str, str]
+    #: The source's own inputs and gaps, if it may have to be bridged.
+    behind: tuple[list[Edge], list[GapRecord]] | None
+
+
+class Writer:
+    """Records what one event wrote."""
+
+    def __init__(self, nodes: Nodes, event: Event, report: Reported | None = None) -> None:
+        self.nodes = nodes
+        self.workspace = nodes.workspace
+        self.event = event
+        self.report = report
+        self.time_us = (report and report.happened_us) or event.time_us
+        self.query_id = derive(event.origin.instance, event.time_us)
+
+    def write(self, lineage: QueryLineage, depends_on: Iterable[str] = ()) -> None:
+        for target in lineage.targets:
+            node = self._write_target(target, lineage.kind or LineageKind.DML)
+            if lineage.kind == LineageKind.CREATE_VIEW and not self.report:
+                node.depends_on = sorted(depends_on)
+        for gap in lineage.gaps:
+            self.note(gap)
+
+    def continue_from(self, edge: Edge) -> None:
+        """Credit new edges to the statement behind an older one, as when a view is derived again."""
+        job = Job(edge.job_namespace or "", edge.job_name, edge.run_id) if edge.job_name else None
+        self.event = replace(self.event, sql=edge.query_text, job=job)
+        self.query_id = edge.query_id or self.query_id
+
+    def note(self, gap: Gap) -> None:
+        node = gap.relation and self.observe(gap.relation)
+        column_id = columns.ids(node).get(fold(gap.column)) if node and gap.column else None
+        self.note_on(node, gap.code, gap.message, column_id)
+
+    def note_on(self, node: Node | None, code: str, message: str, column_id: str | None = None) -> None:
+        scope = self.report.scope if self.report else None
+        gap = GapRecord(
+            "", code, message, node and node.record_key, column_id, self.query_id, self.time_us, scope
+        )
+        edges.add_gap(self.workspace, gap)
+
+    def observe(self, relation: Relation, used: Iterable[Column] = ()) -> Node:
+        """The node of a relation that exists, with an id for each of its columns."""
+        relation = stages.folded(self.workspace, relation)
+        node = self.nodes.existing(relation, self.event.origin, self.time_us)
+        followed = bool(node.columns) and node.domain == ObjectKind.TABLE and node.catalog_type == "duckdb"
+        # A report may be wrong about a table whose every change we follow.
+        shown = not (followed and self.report)
+        if columns.add_missing(node, (*(relation.columns or ()), *used), self.time_us, shown=shown):
+            self.nodes.note_change(node, self.time_us)
+            if followed and shown:
+                self.note_on(node, "OUTSIDE_CHANGE", "its columns were changed by another tool")
+        return node
+
+    def _write_target(self, target: Target, kind: LineageKind) -> Node:
+        relation = stages.folded(self.workspace, target.relation)
+        address = addresses.place(relation, self.event.origin).address
+        # Writing one file into a named stage does not replace the others.
+        replaces = target.replaces and relation is target.relation and not self.report
+        reads = [self._read(source, address if replaces else None) for source in target.sources]
+        if replaces:
+            before = self.nodes.holder(address)
+            bridged = [read.behind for read in reads if read.behind and read.node.transient]
+            previous = self._previous_build(before, address) if bridged else None
+            node = self.nodes.build(relation, self.event.origin, self.time_us)
+            columns.replace_all(node, relation.columns or target.written, self.time_us, retire=False)
+        else:
+            previous = None
+            node = self.observe(relation, _target_columns(target))
+        if kind != LineageKind.CREATE_VIEW and (not self.report or self.report.origin == "observed"):
+            node.written_us = max(node.written_us or 0, self.time_us)
+        self.workspace.save(node)
+        self.connect(node, target, kind, reads, previous)
+        if target.sources and not self.report and not node.transient:
+            self._note_run(node, [read.node for read in reads if not read.behind])
+        return node
+
+    def connect(
+        self,
+        node: Node,
+        target: Target,
+        kind: LineageKind,
+        reads: list[_Read] | None = None,
+        previous: _Read | None = None,
+    ) -> None:
+        """Add the edges of `target` to the node's current build."""
+        if reads is None:
+            reads = [self._read(source, None) for source in target.sources]
+        ids = columns.ids(node)
+        pairs = list(zip(target.sources, reads, strict=True))
+        if target.within:
+            pairs.append((target.within, _Read(node, node.build, ids, None)))
+        for source, read in pairs:
+            edge = self._edge(source, read, node, ids, target, kind)
+            for bridged in self._without(read, edge):
+                reads_previous = previous and bridged.source_lineage_key == node.record_key
+                for found in self._without(previous, bridged) if previous and reads_previous else [bridged]:
+                    edges.add(self.workspace, found, self.time_us)
+            if read.node.domain == ObjectKind.STAGE:
+                self.cover(read.node)
+
+    def cover(self, read: Node) -> None:
+        """Link a glob or folder that is read to the recorded writes that it takes in."""
+        for written in stages.written_within(self.workspace, read):
+            theirs = columns.present(written)
+            columns.add_missing(
+                read, [Column(c["name"], type=c["type"]) for c in theirs.values()], self.time_us
+            )
+            self.workspace.save(read)
+            ours = columns.ids(read)
+            edge = self._blank_edge(written, written.build, read, LineageKind.DML)
+            edge.column_flows = [
+                _identity(column["column_id"], ours[name]) for name, column in theirs.items()
+            ]
+            edges.add(self.workspace, edge, self.time_us)
+
+    def _read(self, source: Source, replaced_address: str | None) -> _Read:
+        used = [*(edge.source for edge in source.columns), *(steering.column for steering in source.steering)]
+        node = self.observe(source.relation, used)
+        return self._snapshot(node, bridged=node.transient or node.address == replaced_address)
+
+    def _previous_build(self, holder: Node | None, address: str) -> _Read | None:
+        """A temporary table may have been filled from the build that is being replaced."""
+        node = holder or self.nodes.dropped_predecessor(address)
+        return node and self._snapshot(node, bridged=True)
+
+    def _snapshot(self, node: Node, *, bridged: bool) -> _Read:
+        behind = (
+            (edges.current_inputs(self.workspace, node), self.workspace.gaps_of(node)) if bridged else None
+        )
+        return _Read(node, node.build, columns.ids(node), behind)
+
+    def _without(self, read: _Read, edge: Edge) -> list[Edge]:
+        if read.behind is None:
+            return [edge]
+        found, gaps = bridge(*read.behind, edge)
+        for gap in gaps:
+            edges.add_gap(self.workspace, gap)
+        return found
+
+    def _edge(
+        self, source: Source, read: _Read, node: Node, ids: dict[str, str], target: Target, kind: LineageKind
+    ) -> Edge:
+        edge = self._blank_edge(read.node, read.build, node, kind)
+        edge.indirect = source.indirect
+        edge.column_flows = [
+            StoredFlow(
+                source_id=read.column_ids[fold(flow.source.name)],
+                target_id=ids[fold(flow.target.name)],
+                subtype=flow.subtype,
+                masking=flow.masking,
+                expression=flow.expression,
+            )
+            for flow in source.columns
+        ]
+        edge.steering_columns = [
+            StoredSteering(column_id=read.column_ids[fold(steering.column.name)], subtype=steering.subtype)
+            for steering in source.steering
+        ]
+        edge.written_columns = [ids[fold(column.name)] for column in target.written]
+        return edge
+
+    def _blank_edge(self, source: Node, source_build: int, target: Node, kind: LineageKind) -> Edge:
+        event, job = self.event, self.event.job
+        edge = Edge("", source.record_key, target.record_key, kind, event_us=self.time_us)
+        edge.query_id, edge.query_kind, edge.query_text = self.query_id, event.query_kind, event.sql
+        if job:
+            edge.job_namespace, edge.job_name, edge.run_id = job.namespace, job.name, job.run_id
+        if self.report:
+            edge.origin, edge.confidence, edge.scope = (
+                self.report.origin,
+                self.report.confidence,
+                self.report.scope,
+            )
+        else:
+            edge.source_build = None if kind == LineageKind.CREATE_VIEW else source_build
+            edge.target_build = target.build
+        return edge
+
+    def _note_run(self, target: Node, sources: list[Node]) -> None:
+        job = self.event.job
+        key = run_key(self.event) or self.query_id
+        run = self.workspace.get(Run, key) if job and job.run_id else None
+        if run is None:
+            names = (job.namespace, job.name, job.parent_run_id) if job else (None, None, None)
+            run = Run(key, *names, self.time_us, self.time_us, self.query_id, self.event.query_kind)
+        inputs = dict.fromkeys((*run.inputs, *(node.record_key for node in sources)))
+        outputs = dict.fromkeys((*run.outputs, target.record_key))
+        self.workspace.save(replace(run, ended_us=self.time_us, inputs=list(inputs), outputs=list(outputs)))
+
+
+def run_key(event: Event) -> str | None:
+    """A job's run id is a UUID."""
+    return event.job.run_id if event.job else None
+
+
+def _target_columns(target: Target) -> list[Column]:
+    sources = (*target.sources, *([target.within] if target.within else ()))
+    own = [edge.source for edge in target.within.columns] if target.within else []
+    return [*target.written, *(edge.target for source in sources for edge in source.columns), *own]
+
+
+def _identity(source_id: str, target_id: str) -> StoredFlow:
+    return StoredFlow(
+        source_id=source_id, target_id=target_id, subtype="IDENTITY", masking=False, expression=None
+    )

@@ -1,0 +1,160 @@
+"""The rows of `system_history`, as `sql/tables/` declares them. Times are microseconds since 1970."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple, NotRequired, TypedDict
+
+
+class Change(NamedTuple):
+    """One row of `log_history`: the whole new state of a record, or its tombstone."""
+
+    table: str
+    key: str
+    #: None deletes it. Columns that are left out are NULL.
+    fields: dict[str, Any] | None
+
+
+class Period(TypedDict):
+    began_us: int
+    ended_us: int | None
+    #: It merely goes on where the period before left off, as when a table is rebuilt.
+    resumed: bool
+    name: NotRequired[str]
+
+
+class StoredColumn(TypedDict):
+    column_id: str
+    name: str
+    type: str | None
+    #: None while the object has no such column.
+    position: int | None
+    #: Dropped by ALTER: a later column of the same name is another column.
+    retired: bool
+    names: list[Period]
+    tags: list[str]
+
+
+class StoredFlow(TypedDict):
+    source_id: str
+    target_id: str
+    subtype: str | None
+    masking: bool
+    expression: str | None
+
+
+class StoredSteering(TypedDict):
+    column_id: str
+    subtype: str
+
+
+class Vacancy(TypedDict):
+    address: str
+    since_us: int
+
+
+@dataclass(eq=False)
+class Record:
+    TABLE: ClassVar[str]
+    record_key: str
+
+    def fields(self) -> dict[str, Any]:
+        return vars(self)
+
+
+@dataclass(eq=False)
+class Node(Record):
+    """A table, view or stage, through all its builds and names."""
+
+    TABLE = "lineage_nodes"
+    address: str
+    container: str
+    binding: str
+    namespace: str
+    catalog_name: str
+    catalog_type: str
+    location: str | None
+    schema_path: list[str]
+    object_name: str
+    domain: str
+    transient: bool = False
+    build: int = 1
+    built_us: int | None = None
+    written_us: int | None = None
+    dropped_us: int | None = None
+    names: list[Period] = field(default_factory=list)
+    vacated: list[Vacancy] = field(default_factory=list)
+    columns: list[StoredColumn] = field(default_factory=list)
+    depends_on: list[str] = field(default_factory=list)
+    definition_hash: str | None = None
+    tags: list[str] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Edge(Record):
+    TABLE = "lineage_unresolved"
+    source_lineage_key: str
+    target_lineage_key: str
+    lineage_kind: str
+    column_lineage_hash: str = ""
+    column_flows: list[StoredFlow] = field(default_factory=list)
+    steering_columns: list[StoredSteering] = field(default_factory=list)
+    written_columns: list[str] = field(default_factory=list)
+    indirect: bool = False
+    source_build: int | None = None
+    target_build: int | None = None
+    ended_us: int | None = None
+    periods: list[Period] = field(default_factory=list)
+    event_us: int = 0
+    query_id: str | None = None
+    query_kind: str | None = None
+    query_text: str | None = None
+    origin: str = "observed"
+    confidence: float = 1.0
+    scope: str | None = None
+    job_namespace: str | None = None
+    job_name: str | None = None
+    run_id: str | None = None
+
+    def fields(self) -> dict[str, Any]:
+        forward: dict[str, list[str]] = {}
+        backward: dict[str, list[str]] = {}
+        for source, target in dict.fromkeys((f["source_id"], f["target_id"]) for f in self.column_flows):
+            forward.setdefault(source, []).append(target)
+            backward.setdefault(target, []).append(source)
+        return {**vars(self), "source_to_target_columns": forward, "target_to_source_columns": backward}
+
+
+@dataclass(eq=False)
+class GapRecord(Record):
+    TABLE = "lineage_gap_records"
+    code: str
+    message: str
+    object_id: str | None
+    column_id: str | None
+    query_id: str | None
+    event_us: int
+    scope: str | None = None
+
+
+@dataclass(eq=False)
+class Run(Record):
+    """A run of a named job, or a lone statement."""
+
+    TABLE = "lineage_runs"
+    job_namespace: str | None
+    job_name: str | None
+    parent_run_id: str | None
+    started_us: int
+    ended_us: int
+    query_id: str
+    query_kind: str
+    inputs: list[str] = field(default_factory=list)
+    outputs: list[str] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class NamedStage(Record):
+    TABLE = "lineage_named_stages"
+    stage_name: str
+    prefix: str

@@ -1,0 +1,82 @@
+"""The statements that put our objects into a database, move them aside, and take them out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from lineage_db.history.ids import derive
+from lineage_db.history.tables import FORMAT_VERSION, SCHEMA, record_tables, sql
+from lineage_db.sqltext.names import literal, quote
+
+ASIDE = f"{SCHEMA}_aside"
+
+
+@dataclass(frozen=True)
+class Definitions:
+    """What reads the tables. It holds no data, so each release replaces it with its own."""
+
+    #: Name -> query, in an order in which they can be created.
+    views: Mapping[str, str]
+    #: Name -> `(parameters) AS TABLE query`.
+    macros: Mapping[str, str]
+
+    def fingerprint(self) -> str:
+        return derive(record_tables(), self.views, self.macros)
+
+
+def all_tables() -> list[str]:
+    return ["lineage_meta", "log_history", *record_tables()]
+
+
+def create_tables(alias: str) -> Iterator[str]:
+    schema = f"{quote(alias)}.{SCHEMA}"
+    yield from sql("create_log", schema=schema).split(";")
+    for table, columns in record_tables().items():
+        declared = ", ".join(f"{quote(name)} {type_}" for name, type_ in columns.items())
+        yield sql("create_record_table", schema=schema, table=table, columns=declared)
+
+
+def install(alias: str, definitions: Definitions, installed_macros: str) -> Iterator[str]:
+    """`installed_macros` is the setting of that name: any other macro that exists is the user's, and stays."""
+    yield from create_tables(alias)
+    for name, query in definitions.views.items():
+        yield f"CREATE OR REPLACE VIEW {quote(alias)}.{SCHEMA}.{name} AS {query}"
+    for name, body in definitions.macros.items():
+        create = "OR REPLACE MACRO" if name in installed_macros.split() else "MACRO IF NOT EXISTS"
+        yield f"CREATE {create} {quote(alias)}.main.{name}{body}"
+    settings = {
+        "format_version": str(FORMAT_VERSION),
+        "definitions": definitions.fingerprint(),
+        "macros": " ".join(sorted({*definitions.macros, *installed_macros.split()})),
+    }
+    meta = f"{quote(alias)}.{SCHEMA}.lineage_meta"
+    yield f"DELETE FROM {meta} WHERE setting IN ({', '.join(map(literal, settings))})"
+    yield f"INSERT INTO {meta} VALUES {', '.join(f'({literal(k)}, {literal(v)})' for k, v in settings.items())}"
+
+
+def uninstall(alias: str, macros: Iterable[str]) -> Iterator[str]:
+    for name in macros:
+        yield f"DROP MACRO TABLE IF EXISTS {quote(alias, 'main', name)}"
+    yield f"DROP SCHEMA IF EXISTS {quote(alias)}.{SCHEMA} CASCADE"
+
+
+def move_aside(alias: str, tables: Iterable[str], macros: Iterable[str]) -> Iterator[str]:
+    """Make room for another database's history to be imported. The rows stay in the file meanwhile."""
+    yield f"CREATE SCHEMA {quote(alias)}.{ASIDE}"
+    for table in tables:
+        yield f"CREATE TABLE {quote(alias, ASIDE, table)} AS FROM {quote(alias, SCHEMA, table)}"
+    yield from uninstall(alias, macros)
+
+
+def move_back(alias: str, tables: Iterable[str]) -> Iterator[str]:
+    """Merge the rows moved aside with those that came in. Our own settings win."""
+    yield from create_tables(alias)
+    keys = {"lineage_meta": ("setting", "rowid"), "log_history": ("record_key, version", "rowid")}
+    for table in tables:
+        key, newest = keys.get(table, ("record_key", "version"))
+        script = sql(
+            "restore_records", schema=f"{quote(alias)}.{SCHEMA}", table=table, key=key, newest=newest
+        )
+        yield from script.split(";")
+    yield f"DROP SCHEMA {quote(alias)}.{ASIDE} CASCADE"

@@ -1,0 +1,2 @@
+INSERT INTO {schema}.log_history
+SELECT version, record_table, record_key::UUID, nullif(record, '') FROM lineage_batch

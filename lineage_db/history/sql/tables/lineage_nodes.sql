@@ -1,0 +1,31 @@
+-- A table, view or stage, through all its builds and names. record_key is the object's id.
+-- What names are looked up by: the container, then the folded schema path and name.
+address VARCHAR,
+container VARCHAR,
+-- How it is found today. HOME: in the history's own database. FILE: in the attached file at
+-- `location`. MEMORY: under its alias. CATALOG (not DuckDB's) and NAME: taken on trust.
+binding VARCHAR,
+namespace VARCHAR,
+catalog_name VARCHAR,
+catalog_type VARCHAR,
+location VARCHAR,
+schema_path VARCHAR[],
+object_name VARCHAR,
+domain VARCHAR,
+-- Kept only while it lives, to bridge what flows through it.
+transient BOOLEAN,
+build INTEGER,
+built_us BIGINT,
+written_us BIGINT,
+dropped_us BIGINT,
+names STRUCT(began_us BIGINT, ended_us BIGINT, resumed BOOLEAN, name VARCHAR)[],
+-- Addresses that it has left. Whoever takes one is its next build, once it is dropped.
+vacated STRUCT(address VARCHAR, since_us BIGINT)[],
+columns STRUCT(
+    column_id UUID, name VARCHAR, type VARCHAR, position INTEGER, retired BOOLEAN,
+    names STRUCT(began_us BIGINT, ended_us BIGINT, resumed BOOLEAN, name VARCHAR)[], tags VARCHAR[]
+)[],
+-- For a view: the bare names that its text looks up, and a hash of that text.
+depends_on VARCHAR[],
+definition_hash VARCHAR,
+tags VARCHAR[]

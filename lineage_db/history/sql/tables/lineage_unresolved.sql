@@ -1,0 +1,29 @@
+-- An edge between two objects. record_key is derived from the first four columns.
+source_lineage_key UUID,
+target_lineage_key UUID,
+lineage_kind VARCHAR,
+column_lineage_hash VARCHAR,
+source_to_target_columns MAP(UUID, UUID[]),
+target_to_source_columns MAP(UUID, UUID[]),
+column_flows STRUCT(source_id UUID, target_id UUID, subtype VARCHAR, masking BOOLEAN, expression VARCHAR)[],
+-- Each steering column steers each written column.
+steering_columns STRUCT(column_id UUID, subtype VARCHAR)[],
+written_columns UUID[],
+indirect BOOLEAN,
+-- NULL where the edge holds for any build: a view's source, and reported lineage.
+source_build INTEGER,
+target_build INTEGER,
+-- NULL while the last period is open.
+ended_us BIGINT,
+periods STRUCT(began_us BIGINT, ended_us BIGINT, resumed BOOLEAN)[],
+event_us BIGINT,
+query_id UUID,
+query_kind VARCHAR,
+query_text VARCHAR,
+origin VARCHAR,
+confidence DOUBLE,
+-- Who reported it; NULL for a statement that we saw run.
+scope VARCHAR,
+job_namespace VARCHAR,
+job_name VARCHAR,
+run_id VARCHAR

@@ -1,0 +1,130 @@
+"""Reads and writes one history, on a cursor of our own."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from array import array
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from itertools import accumulate
+from typing import Any, TypeVar
+
+import duckdb
+
+from lineage_db.engine import compat
+from lineage_db.errors import HistoryFormatError
+from lineage_db.history.records import Change, Record
+from lineage_db.history.tables import FORMAT_VERSION, SCHEMA, record_tables, sql
+from lineage_db.sqltext.names import literal, quote
+
+#: The tables that are bounded: the column that tells a row's age, and how many rows stay.
+_BOUNDS = {"log_history": ("version", 1000), "lineage_runs": ("ended_us", 1000)}
+
+R = TypeVar("R", bound=Record)
+
+
+class Store:
+    def __init__(self, cursor: compat.Connection, alias: str) -> None:
+        self.cursor = cursor
+        self.alias = alias
+        self.schema = f"{quote(alias)}.{SCHEMA}"
+
+    def run(self, statement: str, parameters: Sequence[Any] | None = None) -> list[compat.Row]:
+        return compat.run(self.cursor, statement, parameters)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.run("BEGIN")
+        try:
+            yield
+            self.run("COMMIT")
+        except BaseException:
+            with suppress(duckdb.Error):
+                self.run("ROLLBACK")
+            raise
+
+    def settings(self, *, of_any_format: bool = False) -> dict[str, str]:
+        """The rows of `lineage_meta`; none where there is no history."""
+        if compat.locate(self.cursor, [(self.alias, SCHEMA, "lineage_meta")]) is None:
+            return {}
+        settings: dict[str, str] = dict(self.run(f"SELECT setting, value FROM {self.schema}.lineage_meta"))
+        if int(settings.get("format_version", FORMAT_VERSION)) > FORMAT_VERSION and not of_any_format:
+            raise HistoryFormatError(
+                f"the history in {self.alias} has format {settings['format_version']}, and this release of "
+                f"lineage_db knows formats up to {FORMAT_VERSION}: upgrade lineage-db"
+            )
+        return settings
+
+    def set(self, settings: Mapping[str, object]) -> None:
+        """None removes a setting."""
+        table = f"{self.schema}.lineage_meta"
+        self.run(f"DELETE FROM {table} WHERE setting IN ({literals(settings)})")
+        rows = [f"({literals((name, str(value)))})" for name, value in settings.items() if value is not None]
+        if rows:
+            self.run(f"INSERT INTO {table} VALUES {', '.join(rows)}")
+
+    def select(self, record_type: type[R], condition: str) -> list[R]:
+        columns = ", ".join(quote(field.name) for field in dataclasses.fields(record_type))
+        query = sql(
+            "select_records",
+            schema=self.schema,
+            table=record_type.TABLE,
+            columns=columns,
+            condition=condition,
+        )
+        return [record_type(**json.loads(text)) for (text,) in self.run(query)]
+
+    def write(self, batch: Sequence[tuple[int, Change]]) -> None:
+        """Append versioned changes to the log, and fold them into their tables."""
+        if not batch:
+            return
+        compat.PLAIN["register"](self.cursor, "lineage_batch", _to_arrow(batch))
+        self.run(sql("append_log", schema=self.schema))
+        compat.PLAIN["unregister"](self.cursor, "lineage_batch")
+        versions = ", ".join(map(str, {version for version, _ in batch}))
+        tables = sorted({change.table for _, change in batch})
+        for table in tables:
+            self.run(self._merge(table, versions))
+        for table, (age, keep) in _BOUNDS.items():
+            if table == "log_history" or table in tables:
+                self.run(sql("trim", schema=self.schema, table=table, age=age, keep=keep))
+
+    def _merge(self, table: str, versions: str) -> str:
+        structure = {**record_tables()[table], "attributes": "MAP(VARCHAR, VARCHAR)"}
+        names = [quote(name) for name in ("version", *structure)]
+        return sql(
+            "merge",
+            schema=self.schema,
+            table=table,
+            versions=versions,
+            structure=literal(json.dumps(structure)),
+            assignments=", ".join(f"{name} = logged.{name}" for name in names),
+            values=", ".join(f"logged.{name}" for name in names),
+        )
+
+
+def literals(values: Iterable[str]) -> str:
+    """A SQL list. Unlike a parameter, it lets the scan filter, and DuckDB 1.5 does not import pandas for it."""
+    return ", ".join(map(literal, values))
+
+
+def _to_arrow(batch: Sequence[tuple[int, Change]]) -> Any:
+    # Arrays are made from buffers because `pyarrow.array` imports pandas, which takes 0.3 s.
+    import pyarrow
+
+    def strings(values: Iterable[str]) -> Any:
+        encoded = [value.encode("utf-8", "replace") for value in values]
+        offsets = array("q", accumulate(map(len, encoded), initial=0))
+        buffers = [None, pyarrow.py_buffer(offsets), pyarrow.py_buffer(b"".join(encoded))]
+        return pyarrow.Array.from_buffers(pyarrow.large_string(), len(encoded), buffers)
+
+    encode = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, check_circular=False).encode
+    versions = pyarrow.py_buffer(array("q", (version for version, _ in batch)))
+    columns = {
+        "version": pyarrow.Array.from_buffers(pyarrow.int64(), len(batch), [None, versions]),
+        "record_table": strings(change.table for _, change in batch),
+        "record_key": strings(change.key for _, change in batch),
+        "record": strings("" if change.fields is None else encode(change.fields) for _, change in batch),
+    }
+    return pyarrow.Table.from_arrays(list(columns.values()), names=list(columns))

@@ -1,0 +1,68 @@
+"""What users do to a history directly: vacuum it, let edges expire, name a stage."""
+
+from __future__ import annotations
+
+from lineage_db.history import tables
+from lineage_db.history.events import Origin
+from lineage_db.history.ids import derive
+from lineage_db.history.ledger import addresses, columns, edges, stages
+from lineage_db.history.ledger.nodes import Nodes
+from lineage_db.history.ledger.succession import move_outputs
+from lineage_db.history.ledger.workspace import Workspace
+from lineage_db.history.records import Edge, NamedStage, Node
+from lineage_db.model import Column, LineageKind, ObjectKind, Relation
+from lineage_db.sqltext.names import literal
+
+
+def vacuum(workspace: Workspace, before_us: int) -> int:
+    """Remove what had ended by a moment and feeds nothing that lives. Returns the number of edges removed."""
+    store = workspace.store
+    rows = store.run(tables.sql("vacuum", schema=store.schema).replace("$1", str(before_us)))
+    for table, key, _ in rows:
+        workspace.delete_stored(table, key)
+    # `as_of` is still exact from the moment when the last of those ended.
+    ended = [ended_us for _, _, ended_us in rows if ended_us]
+    if ended:
+        workspace.settings["vacuumed_us"] = max(*ended, int(store.settings().get("vacuumed_us", 0)))
+    return sum(table == Edge.TABLE for table, _, _ in rows)
+
+
+def expire(workspace: Workspace, retention_us: int, now_us: int) -> None:
+    """End the DML edges that no statement has renewed within the retention period."""
+    cutoff = now_us - retention_us
+    for edge in workspace.find(Edge, f"lineage_kind = 'DML' AND ended_us IS NULL AND event_us < {cutoff}"):
+        if edge.lineage_kind == LineageKind.DML and edge.event_us < cutoff and edge.origin == "observed":
+            edges.end(workspace, edge, edge.event_us + retention_us)
+
+
+def define_stage(nodes: Nodes, name: str, prefix: str, origin: Origin, now_us: int) -> None:
+    """Name a prefix, and fold the stages already recorded under it into the named one."""
+    workspace = nodes.workspace
+    workspace.save(NamedStage(derive("stage", prefix), name, prefix))
+    relation = Relation("", "", name, ObjectKind.STAGE, "file", location=addresses.STAGE_NAMESPACE)
+    stage = nodes.existing(relation, origin, now_us)
+    for file in workspace.find(Node, f"domain = 'STAGE' AND starts_with(object_name, {literal(prefix)})"):
+        if (
+            file.domain == ObjectKind.STAGE
+            and file is not stage
+            and stages.is_under(file.object_name, prefix)
+        ):
+            _fold_into(workspace, stage, file, now_us)
+
+
+def _fold_into(workspace: Workspace, stage: Node, file: Node, now_us: int) -> None:
+    theirs = columns.by_name(file)
+    columns.add_missing(stage, [Column(c["name"], type=c["type"]) for c in theirs.values()], now_us)
+    ours = columns.ids(stage)
+    ids = {column["column_id"]: ours[name] for name, column in theirs.items()}
+    stage.written_us = max(stage.written_us or 0, file.written_us or 0) or None
+    workspace.save(stage)
+    for edge in workspace.edges_into(file):
+        workspace.delete(edge)
+        if edge.ended_us is None and edge.source_lineage_key != stage.record_key:
+            moved = edges.with_columns(edge, ids)
+            moved.target_lineage_key = stage.record_key
+            edges.add(workspace, moved, now_us)
+    for edge in workspace.edges_out_of(file):
+        edge.source_build = edge.source_build and file.build  # a named stage has no builds
+    move_outputs(workspace, file, stage, ids)

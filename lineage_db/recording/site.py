@@ -1,0 +1,145 @@
+"""Where a history lives within the user's DuckDB instance, and putting it there."""
+
+from __future__ import annotations
+
+import os
+from functools import cache
+
+from lineage_db import functions
+from lineage_db.engine import compat
+from lineage_db.engine.databases import Database
+from lineage_db.errors import LineageError
+from lineage_db.history import clock, schema, tables
+from lineage_db.history.store import Store
+from lineage_db.resolve import assembly
+from lineage_db.sqltext.names import fold, literal, quote
+
+#: Hidden databases of ours: the file given as `history=`; the stand-in for a database that cannot be
+#: written; and a fresh copy for a transaction whose view of the history is older than its last flush.
+ELSEWHERE, STAND_IN, SNAPSHOT = "lineage_history", "lineage_stand_in", "lineage_snapshot"
+
+
+@cache
+def definitions() -> schema.Definitions:
+    return schema.Definitions(assembly.views(), functions.macros())
+
+
+class Site:
+    def __init__(self, main: Database, path: str | None) -> None:
+        self.main = main
+        #: The file that holds the history; None in memory.
+        self.path = path or (main.location if main.type == "duckdb" else None)
+        self.is_embedded = main.type == "duckdb" and self.path == main.location
+        self.can_be_written = not (main.read_only if self.is_embedded else self.path is None)
+        self._standing_in = False
+
+    @property
+    def journal_path(self) -> str | None:
+        return f"{self.path}.lineage" if self.path and "://" not in self.path else None
+
+    @property
+    def is_durable(self) -> bool:
+        return self.path is not None and self.can_be_written
+
+    def database(self, databases: dict[str, Database]) -> Database | None:
+        """The history's database, if the user can see it."""
+        if self.path is None:
+            return databases.get(fold(self.main.alias)) if self.is_embedded else None
+        return next((db for db in databases.values() if db.location == self.path), None)
+
+    def home_alias(self, databases: dict[str, Database]) -> str | None:
+        database = self.database(databases) if self.is_embedded else None
+        return database and database.alias
+
+    def store(self, cursor: compat.Connection, databases: dict[str, Database]) -> Store:
+        """The history as it is. A file given as `history=` is attached, and so created."""
+        if self._standing_in or not (self.path or self.is_embedded):
+            return self.stand_in(cursor, databases)
+        if database := self.database(databases):
+            return Store(cursor, database.alias)
+        if self.is_embedded:
+            raise LineageError(f"{self.main.alias}, which holds the history, is detached")
+        attach_hidden(cursor, self.path or "", ELSEWHERE)
+        return Store(cursor, ELSEWHERE)
+
+    def stand_in(self, cursor: compat.Connection, databases: dict[str, Database]) -> Store:
+        """From now on, work on a copy in memory."""
+        if not self._standing_in:
+            original = self.store(cursor, databases) if self.is_embedded else None
+            copy_history(cursor, original, STAND_IN, self.home_alias(databases))
+            self._standing_in = True
+        return Store(cursor, STAND_IN)
+
+
+def absolute(path: str | os.PathLike[str]) -> str:
+    """A path as DuckDB reports it."""
+    return os.path.realpath(os.path.expanduser(path))
+
+
+def attach_hidden(cursor: compat.Connection, path: str, alias: str) -> None:
+    compat.run(
+        cursor, f"ATTACH IF NOT EXISTS {literal(path)} AS {alias} (TYPE duckdb, READ_WRITE, HIDDEN true)"
+    )
+
+
+def is_current(settings: dict[str, str]) -> bool:
+    return settings.get("definitions") == definitions().fingerprint()
+
+
+def set_up(store: Store) -> dict[str, str]:
+    """Install or update our objects where need be, and return the history's settings."""
+    if compat.locate(store.cursor, [(store.alias, schema.ASIDE, "lineage_meta")]):
+        with store.transaction():  # a process died in the middle of an import
+            for statement in schema.move_back(
+                store.alias, stored_tables(store.cursor, store.alias)[schema.ASIDE]
+            ):
+                store.run(statement)
+    settings = store.settings()
+    if not is_current(settings):
+        with store.transaction():
+            for statement in schema.install(store.alias, definitions(), settings.get("macros", "")):
+                store.run(statement)
+        settings = store.settings()
+    clock.stay_after(int(settings.get("version", 0)))
+    return settings
+
+
+def stored_tables(con: compat.Connection, alias: str) -> dict[str, list[str]]:
+    """Our tables in a database, by schema."""
+    found: dict[str, list[str]] = {tables.SCHEMA: [], schema.ASIDE: []}
+    for schema_name, table in compat.peek(con, tables.sql("history_tables", alias=literal(alias))):
+        found[schema_name].append(table)
+    return found
+
+
+def copy_history(
+    cursor: compat.Connection, original: Store | None, alias: str, home_alias: str | None
+) -> Store:
+    """Fill a hidden in-memory database with a history's rows."""
+    attach_hidden(cursor, ":memory:", alias)
+    copy = Store(cursor, alias)
+    settings = original.settings() if original else {}
+    set_up(copy)
+    with copy.transaction():
+        for table in schema.all_tables():
+            if (
+                table != "lineage_meta"
+                and original
+                and compat.locate(cursor, [(original.alias, tables.SCHEMA, table)])
+            ):
+                copy.run(f"DELETE FROM {copy.schema}.{quote(table)}")
+                copy.run(
+                    f"INSERT INTO {copy.schema}.{quote(table)} BY NAME FROM {original.schema}.{quote(table)}"
+                )
+        kept = {name: value for name, value in settings.items() if name not in ("definitions", "macros")}
+        copy.set({**kept, "home_alias": home_alias})
+    clock.stay_after(int(settings.get("version", 0)))
+    return copy
+
+
+def views_that_read_lineage(cursor: compat.Connection) -> set[str]:
+    """The folded names of the user's views over our macros and views."""
+    pattern = "|".join((tables.SCHEMA, *sorted(functions.macro_names())))
+    return {
+        fold(name) for (name,) in compat.run(cursor, tables.sql("views_matching", pattern=literal(pattern)))
+    }

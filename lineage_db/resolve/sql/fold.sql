@@ -1,0 +1,2 @@
+-- DuckDB ignores the case of ASCII letters only; lower() would fold more.
+translate({{ x }}, 'ABCDEFGHIJKLMNOPQRSTUVWXYZ', 'abcdefghijklmnopqrstuvwxyz')

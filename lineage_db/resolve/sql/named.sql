@@ -1,0 +1,87 @@
+-- `start`: what `args.asked` names among `{{ objects }}`, as DuckDB would resolve it. No row if nothing.
+-- It reads `args.domains`, in which COLUMN lets the last part be a column.
+readings AS MATERIALIZED (
+    SELECT *, list_transform(
+        regexp_extract_all({{ include resolve/fold x=object_text }}, '"(?:[^"]|"")+"|[^."]+'),
+        lambda part: {{ include resolve/unquote x=part }}
+    ) AS parts, parts[:-2] AS qualifier
+    FROM (
+        SELECT is_column, domains, moment_us,
+               CASE WHEN is_column THEN asked[:length(asked) - length(last_part) - 1] ELSE asked END AS object_text,
+               {{ include resolve/unquote x=last_part }} AS column_text
+        FROM (SELECT *, regexp_extract(asked, '\.("(?:[^"]|"")+"|[^."]+)$', 1) AS last_part FROM args)
+        JOIN (VALUES (false), (true)) AS reading(is_column) ON true
+        WHERE CASE WHEN is_column THEN list_contains(domains, 'COLUMN') AND last_part <> ''
+                   ELSE domains <> ['COLUMN'] END
+    )
+),
+namesakes AS (
+    SELECT r.*, k.*, {{ include resolve/fold x=k.catalog_name }} AS catalog_key,
+           list_transform(k.schema_path, lambda part: {{ include resolve/fold x=part }}) AS schema_keys,
+           len(k.schema_path) = 1 AND in_search_path(k.catalog_name, k.schema_path[1]) AS on_path
+    FROM readings r
+    JOIN (
+        SELECT object_id, object_domain, binding, catalog_name, schema_path, bare_name, status FROM {{ objects }}
+        UNION ALL
+        SELECT NULL, object_domain, 'LIVE', catalog_name, [schema_name], bare_name, 'ACTIVE' FROM live
+    ) k ON k.binding = 'NAME' OR lower(k.bare_name) = lower(r.parts[-1]) OR k.object_id = try_cast(r.object_text AS UUID)
+    WHERE r.is_column OR list_contains(r.domains, k.object_domain)
+),
+ranked AS (
+    SELECT n.*, CASE
+        WHEN object_id = try_cast(object_text AS UUID) THEN 0
+        WHEN binding = 'NAME' THEN CASE
+            WHEN bare_name = object_text THEN 2000
+            WHEN object_domain <> 'STAGE' AND lower(bare_name) = lower(object_text) THEN 2001
+            WHEN object_domain = 'STAGE' AND ends_with(bare_name, '/' || object_text) THEN 2002 END
+        WHEN {{ include resolve/fold x=bare_name }} <> parts[-1] THEN NULL
+        WHEN qualifier = list_prepend(catalog_key, schema_keys) THEN 1
+        WHEN on_path AND qualifier IN ([], schema_keys, [catalog_key]) THEN CASE
+            WHEN catalog_key = 'temp' THEN 2
+            ELSE 2 + coalesce(
+                list_position(search_path, catalog_key || '.' || schema_keys[1]),
+                list_position(search_path, schema_keys[1]), 900
+            ) END
+        WHEN qualifier = schema_keys AND catalog_name = current_database() THEN 1000
+        WHEN qualifier = [catalog_key] AND schema_keys IN (['main'], ['public']) THEN 1001
+        WHEN catalog_name = home_alias AND (qualifier = schema_keys OR qualifier = [] AND schema_keys = ['main'])
+            THEN 1002
+        WHEN binding = 'CATALOG' AND qualifier[-1] = schema_keys[-1] AND len(qualifier) = 1 THEN 2003
+    END AS closeness
+    FROM namesakes n
+    JOIN home ON true
+    JOIN (SELECT string_split(lower(replace(current_setting('search_path'), '"', '')), ',') AS search_path) ON true
+),
+chosen AS MATERIALIZED (
+    SELECT *, count(object_id) OVER (PARTITION BY is_column, closeness, status) > 1 AND closeness >= 2000 AS ambiguous
+    FROM ranked
+    WHERE closeness IS NOT NULL
+    QUALIFY row_number() OVER (
+        PARTITION BY is_column
+        -- At an earlier moment, what the catalog has today is only a reason not to raise.
+        ORDER BY moment_us IS NOT NULL AND object_id IS NULL, status <> 'ACTIVE', closeness, object_id NULLS LAST
+    ) = 1
+),
+chosen_column AS MATERIALIZED (
+    SELECT c.column_id
+    FROM ({{ include resolve/{{ columns }} of=chosen }}) c
+    JOIN chosen ON chosen.object_id = c.object_id AND chosen.is_column
+    WHERE {{ include resolve/fold x=c.column_name }} = {{ include resolve/fold x=column_text }}
+    ORDER BY c.present DESC, c.retired
+    LIMIT 1
+),
+-- Listing the catalog's columns is slow; DuckDB skips it when the history already has the answer.
+live_column AS (
+    SELECT 1 FROM duckdb_columns() d
+    WHERE (d.database_name, d.schema_name, d.table_name, {{ include resolve/fold x=d.column_name }}) IN (
+        SELECT (catalog_name, schema_path[-1], bare_name, {{ include resolve/fold x=column_text }}) FROM chosen
+        WHERE is_column AND NOT EXISTS (FROM chosen_column)
+    )
+),
+start AS MATERIALIZED (
+    SELECT object_id, is_column, ambiguous, (SELECT column_id FROM chosen_column WHERE is_column) AS column_id
+    FROM chosen
+    WHERE NOT is_column OR status <> 'ACTIVE' OR EXISTS (FROM chosen_column) OR EXISTS (FROM live_column)
+    ORDER BY is_column
+    LIMIT 1
+)

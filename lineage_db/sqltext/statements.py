@@ -1,0 +1,294 @@
+"""Tells what kind of statement a text is, from its first words. Queries themselves are the planner's."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from lineage_db.sqltext.scripts import without_literals
+from lineage_db.sqltext.tokens import Token, tokenize
+
+
+class Verb(Enum):
+    READ = auto()
+    WRITE = auto()
+    CREATE = auto()
+    DROP = auto()
+    DROP_SCHEMA = auto()
+    RENAME = auto()
+    RENAME_COLUMN = auto()
+    ALTER = auto()
+    #: CREATE or DROP of a macro or a trigger.
+    ROUTINE = auto()
+    BEGIN = auto()
+    COMMIT = auto()
+    ROLLBACK = auto()
+    PREPARE = auto()
+    EXECUTE = auto()
+    ATTACH = auto()
+    DETACH = auto()
+    #: CHECKPOINT and EXPORT DATABASE, which must not run beside a flush.
+    CHECKPOINT = auto()
+    EXPORT = auto()
+    IMPORT = auto()
+    COPY_DATABASE = auto()
+    #: May make or drop tables that its text does not name.
+    CALL = auto()
+    #: May change what names mean, and no more: USE, SET, CREATE SCHEMA...
+    OTHER = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    verb: Verb
+    #: Without a leading EXPLAIN ANALYZE.
+    text: str
+    #: INSERT, CREATE_TABLE, DROP_VIEW...
+    kind: str = ""
+    names: tuple[tuple[str, ...], ...] = ()
+    #: What else the verb needs: new names, a prepared statement's text, options.
+    details: tuple[str, ...] = ()
+    temporary: bool = False
+    #: IF NOT EXISTS.
+    conditional: bool = False
+    #: It has a query or an expression that may read something.
+    may_read: bool = True
+    #: A SELECT with DML in a CTE: it commits only once its rows are read.
+    streams: bool = False
+
+    @property
+    def name(self) -> tuple[str, ...]:
+        return self.names[0] if self.names else ()
+
+
+_DML = ("INSERT", "UPDATE", "DELETE", "MERGE")
+_QUERIES = ("SELECT", "FROM", "VALUES", "TABLE", "PIVOT", "UNPIVOT", "PIVOT_WIDER", "PIVOT_LONGER")
+_MENTIONS_DML = re.compile("insert|update|delete|merge", re.IGNORECASE)
+_VALUES_READ = re.compile(r"\b(?:select|from|conflict)\b|[\w$]\s*\(", re.IGNORECASE)
+_END = Token("symbol", "", 0)
+
+
+class _Words:
+    """Tokens, read only as far as they are needed."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._tokens = tokenize(text)
+        self.next = next(self._tokens, _END)
+
+    def take(self) -> Token:
+        token, self.next = self.next, next(self._tokens, _END)
+        return token
+
+    def skip(self, *keywords: str) -> bool:
+        """Take the next token if it is one of `keywords`."""
+        return self.next.keyword in keywords and bool(self.take())
+
+    def skip_condition(self) -> bool:
+        if self.next.keyword != "IF" or not re.match(
+            r"(?i)\s+(NOT|EXISTS)\b", self.text[self.next.end :][:99]
+        ):
+            return False
+        self.take()
+        self.skip("NOT")
+        return self.skip("EXISTS")
+
+    def skip_brackets(self) -> list[str]:
+        """The keywords between a pair of brackets."""
+        inside, depth = [], int(self.skip("("))
+        while depth and self.next is not _END:
+            inside.append(self.take().keyword)
+            depth += {"(": 1, ")": -1}.get(inside[-1], 0)
+        return inside
+
+    def name(self) -> tuple[str, ...]:
+        parts = [self.take().value]
+        while self.skip("."):
+            parts.append(self.take().value)
+        return tuple(parts)
+
+    def rest(self) -> str:
+        return "" if self.next is _END else self.text[self.next.start :]
+
+
+def classify(text: str) -> Statement:
+    words = _Words(text)
+    first = words.take().keyword
+    if first in _READERS:
+        return _READERS[first](words, first)
+    return Statement(_VERBS.get(first, Verb.OTHER), text, first)
+
+
+def _with(words: _Words, _: str) -> Statement:
+    nested = None
+    depth, previous = 0, ""
+    while words.next is not _END and (depth or previous or _MENTIONS_DML.search(words.text)):
+        keyword = words.take().keyword or "?"
+        if keyword in _DML and previous in ("(", ")") and words.next.kind != "symbol":
+            if depth == 0:
+                return Statement(Verb.WRITE, words.text, keyword)
+            nested = nested or (keyword if previous == "(" else None)
+        if depth == 0 and previous == ")" and keyword in _QUERIES:
+            break
+        depth += {"(": 1, ")": -1}.get(keyword, 0)
+        previous = keyword
+    return (
+        Statement(Verb.WRITE, words.text, nested, streams=True)
+        if nested
+        else Statement(Verb.READ, words.text)
+    )
+
+
+def _insert(words: _Words, kind: str) -> Statement:
+    if words.skip("OR"):
+        words.take()
+    words.skip("INTO")
+    name = words.name()
+    listed = words.skip_brackets()
+    is_literal = not {"SELECT", "FROM"} & set(listed) and words.skip("VALUES")
+    may_read = not is_literal or bool(_VALUES_READ.search(without_literals(words.rest())))
+    return Statement(Verb.WRITE, words.text, kind, (name,), may_read=may_read)
+
+
+def _write(words: _Words, kind: str) -> Statement:
+    words.skip("FROM", "INTO", "TABLE")
+    name = words.name()
+    return Statement(Verb.WRITE, words.text, kind, (name,), may_read=words.next.text not in ("", ";"))
+
+
+def _copy(words: _Words, kind: str) -> Statement:
+    if not (words.skip("FROM") and words.skip("DATABASE")):
+        return Statement(Verb.WRITE, words.text, kind)
+    source = words.name()
+    words.skip("TO")
+    names = (words.name(), source)
+    return Statement(Verb.COPY_DATABASE, words.text, "COPY_DATABASE", names, tuple(words.skip_brackets()))
+
+
+def _create(words: _Words, _: str) -> Statement:
+    modifiers = set()
+    while words.next.keyword in (
+        "OR",
+        "REPLACE",
+        "LOCAL",
+        "GLOBAL",
+        "TEMP",
+        "TEMPORARY",
+        "UNLOGGED",
+        "RECURSIVE",
+    ):
+        modifiers.add(words.take().keyword)
+    what = words.take().keyword
+    conditional = words.skip_condition()
+    verb = {"TABLE": Verb.CREATE, "VIEW": Verb.CREATE}.get(what) or _ROUTINES.get(what, Verb.OTHER)
+    if verb is Verb.OTHER:
+        return Statement(verb, words.text, f"CREATE_{what}")
+    name = words.name()
+    return Statement(
+        verb,
+        words.text,
+        f"CREATE_{what}",
+        (name,),
+        temporary=bool(modifiers & {"TEMP", "TEMPORARY"}),
+        conditional=conditional,
+        may_read="AS" in words.skip_brackets() or words.next.text not in ("", ";"),
+    )
+
+
+def _drop(words: _Words, _: str) -> Statement:
+    what = words.take().keyword
+    verb = {"TABLE": Verb.DROP, "VIEW": Verb.DROP, "SCHEMA": Verb.DROP_SCHEMA}.get(what)
+    if what in _ROUTINES:
+        words.skip("TABLE")
+    words.skip_condition()
+    names = [words.name()]
+    while words.skip(","):
+        names.append(words.name())
+    return Statement(verb or _ROUTINES.get(what, Verb.OTHER), words.text, f"DROP_{what}", tuple(names))
+
+
+def _alter(words: _Words, _: str) -> Statement:
+    what = words.take().keyword
+    words.skip_condition()
+    statement = Statement(Verb.ALTER, words.text, f"ALTER_{what}", (words.name(),), may_read=False)
+    if what not in ("TABLE", "VIEW"):
+        return replace(statement, verb={"DATABASE": Verb.ATTACH, "SCHEMA": Verb.CALL}.get(what, Verb.OTHER))
+    action = words.take().keyword
+    if action == "RENAME" and words.skip("TO"):
+        return replace(statement, verb=Verb.RENAME, details=(words.take().value,))
+    words.skip("COLUMN")
+    words.skip_condition()
+    column = words.name()
+    if len(column) > 1:  # a field of a struct
+        return statement
+    if action == "RENAME" and words.skip("TO"):
+        return replace(statement, verb=Verb.RENAME_COLUMN, details=(column[0], words.take().value))
+    while action == "ALTER" and words.next is not _END:
+        if words.take().keyword == "USING":
+            return replace(statement, details=(column[0], words.rest()), may_read=True)
+    return replace(statement, details=column) if action == "DROP" else statement
+
+
+def _explain(words: _Words, kind: str) -> Statement:
+    runs = words.skip("ANALYZE", "ANALYSE")
+    words.skip("VERBOSE")
+    rest = words.rest()
+    options = words.skip_brackets()
+    if options and options[0] not in (*_QUERIES, "WITH", "("):
+        runs, rest = runs or bool({"ANALYZE", "ANALYSE"} & set(options)), words.rest()
+    inner = classify(rest) if runs else None
+    if inner is None or inner.verb is Verb.READ:
+        return Statement(Verb.READ, words.text, kind)
+    return replace(inner, streams=False)
+
+
+def _prepare(words: _Words, kind: str) -> Statement:
+    name = words.name()
+    words.skip_brackets()
+    words.skip("AS")
+    return Statement(Verb.PREPARE, words.text, kind, (name,), (words.rest(),))
+
+
+def _execute(words: _Words, kind: str) -> Statement:
+    return Statement(Verb.EXECUTE, words.text, kind, (words.name(),), (words.rest(),))
+
+
+def _detach(words: _Words, kind: str) -> Statement:
+    words.skip("DATABASE")
+    words.skip_condition()
+    return Statement(Verb.DETACH, words.text, kind, (words.name(),))
+
+
+def _call(words: _Words, kind: str) -> Statement:
+    function = words.name()[-1].upper()
+    verb = {"CHECKPOINT": Verb.CHECKPOINT, "IMPORT_DATABASE": Verb.IMPORT}.get(function)
+    return Statement(verb or (Verb.CALL if kind == "CALL" else Verb.OTHER), words.text, kind)
+
+
+_ROUTINES = dict.fromkeys(("MACRO", "FUNCTION", "TRIGGER"), Verb.ROUTINE)
+_VERBS = {
+    **dict.fromkeys((*_QUERIES, "(", "SHOW", "DESCRIBE", "DESC", "SUMMARIZE", ""), Verb.READ),
+    **dict.fromkeys(("BEGIN", "START"), Verb.BEGIN),
+    **dict.fromkeys(("COMMIT", "END"), Verb.COMMIT),
+    **dict.fromkeys(("ROLLBACK", "ABORT"), Verb.ROLLBACK),
+    "ATTACH": Verb.ATTACH,
+    "CHECKPOINT": Verb.CHECKPOINT,
+    "EXPORT": Verb.EXPORT,
+    "IMPORT": Verb.IMPORT,
+}
+_READERS: dict[str, Callable[[_Words, str], Statement]] = {
+    **dict.fromkeys(("UPDATE", "DELETE", "MERGE", "TRUNCATE"), _write),
+    **dict.fromkeys(("CALL", "PRAGMA"), _call),
+    "WITH": _with,
+    "INSERT": _insert,
+    "COPY": _copy,
+    "CREATE": _create,
+    "DROP": _drop,
+    "ALTER": _alter,
+    "EXPLAIN": _explain,
+    "PREPARE": _prepare,
+    "EXECUTE": _execute,
+    "DETACH": _detach,
+}
