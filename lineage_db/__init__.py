@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from lineage_db.connection.api import Connection, connect, extract, wrap
+    from lineage_db.api import Connection, connect, extract, wrap
     from lineage_db.errors import LineageError
     from lineage_db.model import QueryLineage
 
@@ -24,9 +24,7 @@ _HOMES = {"LineageError": "errors", "QueryLineage": "model"}
 def __getattr__(name: str) -> Any:
     """Everything is imported on first use. Names that are not ours are DuckDB's."""
     if name in __all__:
-        value = globals()[name] = getattr(
-            import_module(f"lineage_db.{_HOMES.get(name, 'connection.api')}"), name
-        )
+        value = globals()[name] = getattr(import_module(f"lineage_db.{_HOMES.get(name, 'api')}"), name)
         return value
     if name.startswith("_") or find_spec(f"lineage_db.{name}"):
         raise AttributeError(f"module 'lineage_db' has no attribute {name!r}")

@@ -5,13 +5,14 @@ from __future__ import annotations
 import atexit
 import os
 import threading
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 
 import duckdb
 
 from lineage_db.engine import compat
 from lineage_db.engine.catalog import Facts, LiveCatalog
+from lineage_db.engine.databases import Database
 from lineage_db.recording.privacy import StatementText
 from lineage_db.recording.recorder import Recorder
 from lineage_db.sqltext.names import fold
@@ -24,8 +25,14 @@ class Family:
     """`keeper` is the cursor that we flush on. It holds the database open until the last member is gone."""
 
     def __init__(
-        self, con: compat.Connection, history: str | None, text: StatementText, name: str | None
+        self,
+        con: compat.Connection,
+        identity: tuple[str | None, str | None],
+        text: StatementText,
+        make_recorder: Callable[[Database, Facts], Recorder],
     ) -> None:
+        """`identity` is the `history=` given, and the name of the database if it is in memory and has one."""
+        history, name = identity
         self.text = text
         self.members = 0
         self.is_closed = False
@@ -36,7 +43,7 @@ class Family:
         self._key = (main.location or name or id(self), history, main.read_only)
         with _lock:
             others = _families.setdefault(self._key, [])
-            self.recorder: Recorder = others[0].recorder if others else Recorder(main, history, facts, text)
+            self.recorder: Recorder = others[0].recorder if others else make_recorder(main, facts)
             if not others:
                 self.recorder.recover(self.keeper)
             others.append(self)

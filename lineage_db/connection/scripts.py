@@ -12,7 +12,7 @@ import duckdb
 from lineage_db.connection import trampoline
 from lineage_db.connection.lineage_queries import Mention, find_mentions
 from lineage_db.connection.observers import Call, observe
-from lineage_db.connection.session import Session
+from lineage_db.connection.session import Session, shielded
 from lineage_db.engine import compat
 from lineage_db.engine.catalog import HISTORY_SCHEMA
 from lineage_db.errors import warn
@@ -71,7 +71,11 @@ def run_step(
     if step.mentions or session.recorder.readers or session.prepared:
         text = aimed(session, con, step)
     if step.statement.verb is Verb.READ:
-        return run(text)
+        result = run(text)
+        for watcher in session.recorder.read_watchers:
+            with shielded("record a read"):
+                watcher.on_read(step.text, parameters, session.catalog(con), session.job)
+        return result
     statement = step.statement if text is step.text else classify(text)
     return observe(Call(session, con, statement, parameters, partial(run, text)))
 

@@ -128,7 +128,7 @@ class Session:
         main = self.recorder.site.main
         facts.main = next(
             (db.alias for db in databases.values() if main.location == db.location != None), facts.main
-        )  # noqa: E711
+        )
         facts.databases, facts.functions, facts.triggers = databases, None, None
         self.recorder.epoch += 1
 

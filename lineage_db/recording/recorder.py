@@ -23,6 +23,7 @@ from lineage_db.history.store import Store
 from lineage_db.model import QueryLineage
 from lineage_db.recording import site as sites
 from lineage_db.recording.backlog import Backlog, Entry
+from lineage_db.recording.extension import Extension
 from lineage_db.recording.privacy import StatementText, storable_lineage
 from lineage_db.recording.site import Site
 
@@ -57,6 +58,8 @@ class Recorder:
         self.reconcile_is_due = True
         #: The folded names of the user's views and macros that read lineage.
         self.readers: set[str] = set()
+        self.extensions: dict[str, Extension] = {}
+        self.read_watchers: list[Extension] = []
         self._queue_lock = threading.RLock()
         self._backlog = Backlog()
         self._busy: dict[str, set[str]] = {}
@@ -81,6 +84,14 @@ class Recorder:
         if not self.site.is_durable or (own and own.encrypted):
             return set()
         return {database.alias for database in databases.values() if database.encrypted}
+
+    def extend(self, name: str, extension: Extension) -> None:
+        self.extensions[name] = extension
+        if extension.watches_reads:
+            self.read_watchers.append(extension)
+
+    def has_work(self) -> bool:
+        return bool(len(self._backlog)) or any(extension.has_work() for extension in self.extensions.values())
 
     def warn_once(self, message: str, error: BaseException | None = None) -> None:
         if message not in self._warned:
@@ -116,6 +127,8 @@ class Recorder:
                 self._backlog.add(entry)
                 if self._journal:
                     self._write_down(self._journal, entry)
+                for extension in self.extensions.values():
+                    extension.on_event(event)
         is_long = (
             len(self._backlog) >= _MAX_EVENTS * self._patience or self._text_size > _MAX_TEXT * self._patience
         )
@@ -132,7 +145,7 @@ class Recorder:
         self._try(self._recover, cursor)
 
     def try_flush(self, cursor: compat.Connection) -> None:
-        if len(self._backlog):
+        if self.has_work():
             self._try(self.flush, cursor)
 
     def flush(self, cursor: compat.Connection) -> Store:
@@ -142,7 +155,7 @@ class Recorder:
             if self.suspended or self._flushing:
                 return store
             is_settled = not self.reconcile_is_due or not self.site.can_be_written
-            if is_settled and not len(self._backlog) and sites.is_current(store.settings()):
+            if is_settled and not self.has_work() and sites.is_current(store.settings()):
                 return store
             with self.editing(cursor) as live:
                 return live.nodes.workspace.store
@@ -174,6 +187,8 @@ class Recorder:
                     yield live
                     live.derive_views()
                     live.cover_for_views()
+                    for extension in self.extensions.values():
+                        extension.on_flush(live, events)
                     if "retention_us" in settings and live.now_us - self._expired_us > self._expiry_step(
                         settings
                     ):
@@ -183,14 +198,18 @@ class Recorder:
                         nodes.workspace.settings["applied_us"] = events[-1].time_us
                 self.reconcile_is_due &= not reconciles
                 self._forget(events)
+                for extension in self.extensions.values():
+                    extension.after_flush()
             finally:
                 self._flushing = False
 
     def close(self, cursor: compat.Connection) -> None:
         """The last connection is closing. If the flush fails, the journal stays for the next one."""
-        if self.has_transients or len(self._backlog):
+        if self.has_transients or self.has_work():
             self._try(self._final_flush, cursor)
         self.close_journal()
+        for extension in self.extensions.values():
+            extension.close()
 
     def close_journal(self) -> None:
         """Also makes the next event start a new one, as it must once the history has been replaced."""
@@ -267,7 +286,7 @@ class Recorder:
     def _final_flush(self, cursor: compat.Connection) -> None:
         from lineage_db.history.records import Node
 
-        if not self.site.is_durable:
+        if not self.site.is_durable and not self.extensions:
             self._backlog = Backlog()
             return
         with self.editing(cursor) as live:

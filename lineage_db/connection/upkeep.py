@@ -1,27 +1,17 @@
-"""`con.lineage`: all that is ours on a connection."""
+"""The methods of `con.lineage` that look after the history."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING
 
-from lineage_db.connection.session import Session
-from lineage_db.engine import compat
+from lineage_db.connection.access import Handle, editing, require_writable
 from lineage_db.errors import LineageError
 from lineage_db.history import schema
 
-if TYPE_CHECKING:
-    from lineage_db.history.ledger.live import Live
 
-
-class Lineage:
-    def __init__(self, con: compat.Connection, session: Session) -> None:
-        self._con = con
-        self._session = session
-
+class UpkeepMethods(Handle):
     def flush(self) -> None:
         """Write all committed lineage to the history now. Lineage queries and `close()` do this themselves."""
         self._session.recorder.flush(self._session.family.keeper)
@@ -32,7 +22,7 @@ class Lineage:
         `progress` is called with the number of views done and the number known.
         """
         self._session.recorder.facts.functions = None
-        with self._editing(every_view=True) as live:
+        with editing(self._con, every_view=True) as live:
             live.derive_views(progress)
 
     def define_stage(self, name: str, prefix: str | os.PathLike[str]) -> None:
@@ -42,7 +32,7 @@ class Lineage:
         if not name or not os.fspath(prefix):
             raise LineageError("a stage needs a name and a prefix")
         path = self._session.catalog(self._con).stage(os.fspath(prefix)).name
-        with self._editing() as live:
+        with editing(self._con) as live:
             upkeep.define_stage(live.nodes, name, path, live.origin, live.now_us)
 
     def set_retention(self, period: timedelta | None) -> None:
@@ -55,7 +45,7 @@ class Lineage:
         if period is not None and period <= timedelta(0):
             raise LineageError(f"the retention period must be positive, not {period}")
         period_us = None if period is None else period // timedelta(microseconds=1)
-        with self._editing() as live:
+        with editing(self._con) as live:
             live.nodes.workspace.settings["retention_us"] = period_us
             if period_us:
                 upkeep.expire(live.nodes.workspace, period_us, live.now_us)
@@ -67,16 +57,16 @@ class Lineage:
         """
         from lineage_db.history import upkeep
 
-        with self._editing():
+        with editing(self._con):
             pass  # what is to go is found in the stored tables
-        with self._editing() as live:
+        with editing(self._con) as live:
             before_us = live.now_us if before is None else round(before.timestamp() * 1e6)
             return upkeep.vacuum(live.nodes.workspace, before_us)
 
     def remove(self) -> None:
         """Take the history, its views and its macros out of the database. The next write starts a new one."""
         recorder, keeper = self._session.recorder, self._session.family.keeper
-        self._require_writable()
+        require_writable(self._session)
         with recorder.lock:
             store = recorder.site.store(keeper, recorder.databases(keeper))
             macros = store.settings(of_any_format=True).get("macros", "").split()
@@ -84,13 +74,3 @@ class Lineage:
                 for statement in schema.uninstall(store.alias, macros):
                     store.run(statement)
             recorder.forget_everything()
-
-    @contextmanager
-    def _editing(self, *, every_view: bool = False) -> Iterator[Live]:
-        self._require_writable()
-        with self._session.recorder.editing(self._session.family.keeper, every_view=every_view) as live:
-            yield live
-
-    def _require_writable(self) -> None:
-        if not self._session.recorder.site.can_be_written:
-            raise LineageError("the history is read-only: open the database for writing, or pass history=")

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any, cast, get_args
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
 import duckdb
 
 from lineage_db.catalog import Catalog
 from lineage_db.connection import hooks
 from lineage_db.connection.family import Family
-from lineage_db.connection.handle import Lineage
 from lineage_db.connection.plans import NotYetRun
 from lineage_db.connection.scripts import read_steps
 from lineage_db.connection.session import Session, shielded
@@ -18,11 +17,11 @@ from lineage_db.engine import compat
 from lineage_db.engine.catalog import Facts, LiveCatalog
 from lineage_db.errors import LineageError
 from lineage_db.model import QueryLineage
-from lineage_db.recording import site
-from lineage_db.recording.privacy import StatementText
+from lineage_db.options import Options, Settings
 from lineage_db.sqltext.statements import Verb
 
 if TYPE_CHECKING:
+    from lineage_db.handle import Lineage
 
     class Connection(duckdb.DuckDBPyConnection):
         """A DuckDB connection that records lineage. At run time it is a `DuckDBPyConnection`."""
@@ -37,37 +36,27 @@ if TYPE_CHECKING:
 else:
     Connection = duckdb.DuckDBPyConnection
 
-PathLike = str | os.PathLike[str]
-
 
 def connect(
-    *args: Any, history: PathLike | None = None, statement_text: StatementText | None = None, **kwargs: Any
+    database: str | os.PathLike[str] = ":memory:",
+    read_only: bool = False,
+    config: dict[str, Any] | None = None,
+    **options: Unpack[Options],
 ) -> Connection:
-    """Open a database as `duckdb.connect` does, with the same arguments, and record its lineage.
-
-    `history` names another DuckDB file to keep the lineage in. `statement_text` is what is kept of the
-    SQL: "full", "blank" (without literals) or "none". They default to the environment variables
-    LINEAGE_DB_HISTORY and LINEAGE_DB_STATEMENT_TEXT.
-    """
-    options = _options(history, statement_text)
-    database = args[0] if args else kwargs.get("database")
+    """Open a database as `duckdb.connect` does, and record its lineage. `Options` has our own arguments."""
+    settings = Settings(options)
     # DuckDB shares an in-memory database that has a name, as it shares a file.
     name = (
         database if isinstance(database, str) and database.startswith(":memory:") and database[8:] else None
     )
-    return _wrap(compat.connect(*args, **kwargs), *options, name)
+    return _wrap(compat.connect(database, read_only, config or {}), settings, name)
 
 
-def wrap(
-    connection: duckdb.DuckDBPyConnection,
-    *,
-    history: PathLike | None = None,
-    statement_text: StatementText | None = None,
-) -> Connection:
-    """Make an open connection record lineage, in place, and return it. See `connect` for the options."""
+def wrap(connection: duckdb.DuckDBPyConnection, **options: Unpack[Options]) -> Connection:
+    """Make an open connection record lineage, in place, and return it."""
     if not isinstance(connection, duckdb.DuckDBPyConnection):
         raise TypeError(f"wrap() takes a DuckDB connection, not {type(connection).__name__}")
-    con = _wrap(connection, *_options(history, statement_text), None)
+    con = _wrap(connection, Settings(options), None)
     if session := hooks.SESSIONS.get(id(con)):
         with shielded("tell whether a transaction is open"):
             session.check_transaction(con)
@@ -93,34 +82,31 @@ def _main_alias(con: compat.Connection) -> str:
         return compat.evaluate(side, "current_database()")
 
 
-def _options(history: PathLike | None, text: str | None) -> tuple[str | None, StatementText]:
-    history = history or os.environ.get("LINEAGE_DB_HISTORY")
-    text = text or os.environ.get("LINEAGE_DB_STATEMENT_TEXT") or "full"
-    if text not in get_args(StatementText):
-        raise ValueError(f"statement_text must be one of {', '.join(get_args(StatementText))}, not {text!r}")
-    return site.absolute(history) if history else None, cast(StatementText, text)
-
-
-def _wrap(con: compat.Connection, history: str | None, text: StatementText, name: str | None) -> Connection:
+def _wrap(con: compat.Connection, settings: Settings, name: str | None) -> Connection:
     if id(con) not in hooks.SESSIONS:
         with shielded("set up a connection, which records no lineage"):
             compat.warn_of_missing_names()
-            session = Session(Family(con, history, text, name), is_root=True)
+            session = Session(
+                Family(con, (settings.history, name), settings.text, settings.make_recorder), is_root=True
+            )
             try:
                 hooks.adopt(con, session)
             except Exception:
                 session.leave()
                 raise
+    if adopted := hooks.SESSIONS.get(id(con)):
+        with shielded("switch an option on"):
+            settings.extend(adopted.recorder)
     return cast(Connection, con)
 
 
 def _lineage(con: compat.Connection) -> Lineage:
-    session = hooks.SESSIONS.get(id(con))
-    if session is None or session.family.is_closed:
-        raise AttributeError(
-            "this connection records no lineage: it is closed, or was not opened by lineage_db"
-        )
-    return Lineage(con, session)
+    from lineage_db.handle import Lineage
+
+    try:
+        return Lineage(con)
+    except LineageError as error:
+        raise AttributeError(str(error)) from None
 
 
 hooks.HOOKS["lineage"] = property(_lineage)

@@ -1,0 +1,1 @@
+"""The questions that people have: what breaks, where data went, what is stale."""

@@ -1,0 +1,1 @@
+"""The lineage explorer: one page, served, exported or shown in a notebook."""
