@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 from lineage_db.model import Column, ObjectKind, Relation
 
@@ -13,6 +13,12 @@ class Macro:
     parameters: tuple[str, ...]
     body: str
     returns_table: bool
+    #: The declared type of each parameter, where it has one.
+    types: tuple[str | None, ...] = ()
+
+
+#: The value of a constant expression. None when it is NULL or not known.
+Constant: TypeAlias = "str | int | float | bool | tuple[Constant, ...] | None"
 
 
 class Catalog(Protocol):
@@ -43,3 +49,29 @@ class Catalog(Protocol):
 
     def describe(self, query: str) -> tuple[Column, ...] | None:
         """A query's columns, from the binder. It is not run."""
+
+    def describe_files(self, query: str, paths: tuple[str, ...]) -> tuple[Column, ...] | None:
+        """Like `describe`, for a query that reads these files. A pipe is never opened."""
+        return self.describe(query)
+
+    def called_macros(
+        self, parts: tuple[str, ...], inside: Relation | None, table: bool
+    ) -> tuple[Macro, ...]:
+        """The overloads that a call could mean: a call in FROM if `table`, or else in an expression."""
+        return tuple(macro for macro in self.macros(parts) if macro.returns_table == table)
+
+    def generating_definition(self, table: Relation) -> str | None:
+        """The CREATE TABLE statement, for a table that may have generated columns."""
+        return None
+
+    def parse_tree(self, query: str) -> str | None:
+        """The JSON that DuckDB's `json_serialize_sql` gives for a query."""
+        return None
+
+    def evaluate(self, expression: str) -> Constant:
+        """The value of an expression of literals. One that could have an effect is not evaluated."""
+        return None
+
+    def variable(self, name: str) -> Constant:
+        """What SET VARIABLE has stored."""
+        return None

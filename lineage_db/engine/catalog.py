@@ -7,14 +7,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import duckdb
-
-from lineage_db.catalog import Macro
-from lineage_db.engine import compat
+from lineage_db.catalog import Constant, Macro
+from lineage_db.engine import compat, probes
 from lineage_db.engine.databases import SYSTEM, TEMP, Database, SearchPath, search_path
 from lineage_db.model import Column, ObjectKind, Relation
 from lineage_db.sqltext.files import read_sql
-from lineage_db.sqltext.names import fold
+from lineage_db.sqltext.names import fold, literal, quote
 from lineage_db.sqltext.redact import without_credentials
 
 HISTORY_SCHEMA = "system_history"
@@ -23,9 +21,12 @@ _SYSTEM_SCHEMAS = ("information_schema", "pg_catalog")
 
 @dataclass(slots=True)
 class Functions:
-    aggregates: set[str] = field(default_factory=set)
-    #: By folded (catalog, schema, name).
-    macros: dict[tuple[str, ...], tuple[Macro, ...]] = field(default_factory=dict)
+    #: Whether each function asked about is an aggregate, by folded name.
+    aggregates: dict[str, bool] = field(default_factory=dict)
+    #: Whether a call means a built-in function, by search path, name and kind.
+    built_in: dict[tuple[object, ...], bool] = field(default_factory=dict)
+    #: By folded (catalog, schema, name). Listing them takes about 25 ms, so it waits until one is called.
+    macros: dict[tuple[str, ...], tuple[Macro, ...]] | None = None
 
 
 @dataclass(slots=True)
@@ -35,7 +36,6 @@ class Facts:
     #: The alias of the database passed to `connect`, which counts as durable even in memory.
     main: str
     databases: dict[str, Database] | None = None
-    #: Listing functions takes about 25 ms, whatever the catalog's size.
     functions: Functions | None = None
     #: By folded (catalog, schema, table).
     triggers: dict[tuple[str, ...], tuple[str, ...]] | None = None
@@ -52,6 +52,7 @@ class LiveCatalog:
         self.facts = facts
         self._private = private
         self._path: SearchPath | None = None
+        self._own_functions = Functions()
 
     def relation(self, parts: tuple[str, ...], inside: Relation | None = None) -> Relation | None:
         found = self.locate(parts, inside)
@@ -89,9 +90,42 @@ class LiveCatalog:
         return next((row[3] or None for row in rows if tuple(map(fold, row[:3])) == wanted), None)
 
     def macros(self, parts: tuple[str, ...]) -> tuple[Macro, ...]:
-        known = self._functions().macros
-        names = (tuple(map(fold, name)) for name in self._candidates(parts, None)) if known else ()
-        return next((known[name] for name in names if name in known), ())
+        return self.called_macros(parts, None, False) + self.called_macros(parts, None, True)
+
+    def called_macros(
+        self, parts: tuple[str, ...], inside: Relation | None, table: bool
+    ) -> tuple[Macro, ...]:
+        functions = self._functions()
+        if functions.macros is None and self._is_built_in(parts, inside, table):
+            return ()
+        if functions.macros is None:
+            functions.macros = probes.macros(
+                self.rows(read_sql("engine/sql/macros"), temporary=self._private)
+            )
+        for *schemas, name in self._candidates(parts, inside):
+            overloads = functions.macros.get(tuple(map(fold, (schemas[0], schemas[-1], name))), ())
+            if found := tuple(macro for macro in overloads if macro.returns_table == table):
+                return found
+        return ()
+
+    def generating_definition(self, table: Relation) -> str | None:
+        if table.catalog_type != "duckdb" or table.kind != ObjectKind.TABLE:
+            return None
+        temporary = table.catalog == "temp"
+        if (
+            compat.IS_2
+            and (temporary or compat.in_transaction(self.con))
+            and compat.has_pending_result(self.con)
+        ):
+            return None
+        query = read_sql("engine/sql/computed_defaults").replace("$1", literal(quote(*table.parts)))
+        if not self.rows(query, temporary=temporary):
+            return None
+        query = read_sql("engine/sql/table_definition").replace("$1", literal(table.name))
+        wanted = tuple(map(fold, (table.catalog, table.schema)))
+        return next(
+            (r[2] for r in self.rows(query, temporary=temporary) if tuple(map(fold, r[:2])) == wanted), None
+        )
 
     def triggers(self, table: Relation) -> tuple[str, ...]:
         known = None if self._private else self.facts.triggers
@@ -107,13 +141,25 @@ class LiveCatalog:
         return known.get(tuple(map(fold, (table.catalog, table.schema, table.name))), ())
 
     def is_aggregate(self, function: str) -> bool:
-        return fold(function) in self._functions().aggregates
+        known = self._functions().aggregates
+        if function not in known:
+            known[function] = probes.is_aggregate(self.con, function)
+        return known[function]
 
     def describe(self, query: str) -> tuple[Column, ...] | None:
-        try:
-            return compat.bind(self.con, query)
-        except duckdb.Error:
-            return None
+        return probes.describe(self.con, query, self._search_path())
+
+    def describe_files(self, query: str, paths: tuple[str, ...]) -> tuple[Column, ...] | None:
+        return self.describe(query) if all(map(probes.can_be_read_again, paths)) else None
+
+    def parse_tree(self, query: str) -> str | None:
+        return probes.parse_tree(self.con, query)
+
+    def evaluate(self, expression: str) -> Constant:
+        return probes.evaluate(self.con, expression)
+
+    def variable(self, name: str) -> Constant:
+        return probes.variable(self.con, name)
 
     def databases(self) -> dict[str, Database]:
         """By folded alias."""
@@ -131,21 +177,27 @@ class LiveCatalog:
             return compat.run(side, sql, parameters or None)
 
     def _functions(self) -> Functions:
-        known = None if self._private else self.facts.functions
+        if self._private:
+            return self._own_functions
+        known = self.facts.functions
         if known is None:
-            known = Functions()
-            rows = self.rows(read_sql("engine/sql/functions"), temporary=self._private)
-            for *name, kind, parameters, body, _ in rows:
-                key = tuple(map(fold, name))
-                if kind == "aggregate":
-                    known.aggregates.add(key[-1])
-                else:
-                    macro = Macro(tuple(parameters), body, kind == "table_macro")
-                    known.macros[key] = (*known.macros.get(key, ()), macro)
-            if self._private:
-                self.facts, self._private = replace(self.facts, functions=known), False
-            self.facts.functions = known
+            known = self.facts.functions = Functions()
         return known
+
+    def _is_built_in(self, parts: tuple[str, ...], inside: Relation | None, table: bool) -> bool:
+        """False if it is not, and if only a list of the macros could tell."""
+        path = self._search_path()
+        if inside and inside.catalog != "temp" and inside.parts[:-1] not in path:
+            return False
+        known, key = self._functions().built_in, (path, parts, table)
+        if key not in known:
+            known[key] = probes.is_built_in(self.con, parts, table)
+        return known[key]
+
+    def _search_path(self) -> SearchPath:
+        if self._path is None:
+            self._path = search_path(self.con)
+        return self._path
 
     def _candidates(self, parts: tuple[str, ...], inside: Relation | None) -> Iterator[tuple[str, ...]]:
         """The fully qualified names that DuckDB tries for a name, in its order."""
@@ -159,16 +211,15 @@ class LiveCatalog:
         if first in _SYSTEM_SCHEMAS:
             yield ("system", *qualifier, name)
             return
-        if self._path is None:
-            self._path = search_path(self.con)
+        search = self._search_path()
         own = (inside.parts[:-1], (inside.catalog, "main")) if inside and inside.catalog != "temp" else ()
-        path = (("temp", "main"), *own, *self._path, ("system", "main"), ("system", "pg_catalog"))
+        path = (("temp", "main"), *own, *search, ("system", "main"), ("system", "pg_catalog"))
         if database:
             yield from ((*entry, name) for entry in path if fold(entry[0]) == first)
             yield (database.alias, "public" if database.type == "postgres" else "main", name)
         elif first:
             yield from ((entry[0], *parts) for entry in path if fold(entry[1]) == first)
-            yield from ((entry[0], *parts) for entry in (*own, self._path[0]))
+            yield from ((entry[0], *parts) for entry in (*own, search[0]))
         else:
             yield from ((*entry, name) for entry in path)
 

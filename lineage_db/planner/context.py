@@ -2,31 +2,56 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-import sqlglot
-from sqlglot import exp
+from sqlglot import Dialect, ErrorLevel, exp
 
 from lineage_db.catalog import Catalog, Macro
 from lineage_db.model import Relation
+from lineage_db.planner.flows import Field, Rows
+from lineage_db.planner.gaps import GapCode, UntraceableError
+from lineage_db.planner.limits import MAX_STEPS
+from lineage_db.planner.parsing import Parser
 from lineage_db.sqltext.names import fold
+
+if TYPE_CHECKING:
+    from sqlglot.generator import Generator
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 
+_PUNCTUATION = re.compile(r"""[\s()"]|\bmain\.""")
+
 
 class Context:
-    def __init__(self, catalog: Catalog, parameters: Parameters, dialect: str) -> None:
+    """`thorough` marks a second attempt, which takes all the help that the engine can give."""
+
+    def __init__(
+        self, sql: str, catalog: Catalog, parameters: Parameters, dialect: str, *, thorough: bool = False
+    ) -> None:
+        self.sql = sql
         self.catalog = catalog
         self.parameters = parameters
         self.dialect = dialect
+        self.is_duckdb = dialect == "duckdb"
+        self.thorough = thorough
+        self.parser = Parser(catalog, dialect, prefer_engine=thorough)
         self.relations: list[Relation] = []
+        self.stored: dict[tuple[object, ...], Rows] = {}
         self.names: set[str] = set()
         self.uses_constants = False
+        #: The columns of some file were not asked for, since they usually follow from the query.
+        self.skipped_files = False
+        #: A name could have been a column of a relation whose columns are not known.
+        self.assumed = False
+        #: A view that no longer binds is being planned, so a missing name is no Python object.
+        self.broken_view = False
         self._index: dict[tuple[str, ...], int] = {}
-
-    def parse(self, sql: str) -> exp.Expression:
-        return sqlglot.parse_one(sql, read=self.dialect)
+        self._found: dict[tuple[object, ...], Relation | None] = {}
+        self._macros: dict[tuple[object, ...], tuple[Macro, ...]] = {}
+        self._steps = 0
 
     def index(self, relation: Relation) -> int:
         position = self._index.setdefault(identity(relation), len(self.relations))
@@ -35,27 +60,56 @@ class Context:
         return position
 
     def relation(self, parts: tuple[str, ...], inside: Relation | None = None) -> Relation | None:
-        self.names.add(fold(parts[-1]))
-        return self.catalog.relation(parts, inside)
+        key = (parts, inside)
+        if key not in self._found:
+            self.names.add(fold(parts[-1]))
+            self._found[key] = self.catalog.relation(parts, inside)
+        return self._found[key]
 
-    def macros(self, name: str) -> tuple[Macro, ...]:
-        self.names.add(fold(name))
-        return self.catalog.macros((name,))
+    def macros(self, parts: tuple[str, ...], inside: Relation | None, *, table: bool) -> tuple[Macro, ...]:
+        key = (parts, inside, table)
+        if key not in self._macros:
+            self.names.add(fold(parts[-1]))
+            self._macros[key] = self.catalog.called_macros(parts, inside, table)
+        return self._macros[key]
 
-    def constant(self, node: exp.Expression) -> Any:
-        """The value of a literal, a list of them or a parameter; None for anything else.
+    def step(self) -> None:
+        self._steps += 1
+        if self._steps > MAX_STEPS:
+            raise UntraceableError(
+                GapCode.TOO_COMPLEX, f"it expands to over {MAX_STEPS:,} queries and macros"
+            )
 
-        Every reading of a constant goes through here, so that callers know whether the plan also
-        holds for the same statement with other constants.
-        """
+    def text(self, node: exp.Expr, *, copy: bool = True) -> str:
+        """A tree as SQL. Without `copy`, the tree may be changed."""
+        return self._generator.generate(node, copy=copy)
+
+    def label(self, field: Field) -> str:
+        """A field's name, or else about what the engine would call it."""
+        if field.name or isinstance(field.hint, tuple):
+            return field.name or next(iter(field.hint), "")  # type: ignore[arg-type]
         self.uses_constants = True
-        if isinstance(node, exp.Literal):
-            return node.this if node.is_string else node.to_py()
-        if isinstance(node, exp.Array):
-            return [self.constant(item) for item in node.expressions]
-        return None
+        return self.text(field.hint)
+
+    def may_be_called(self, field: Field, name: str) -> bool:
+        """Whether the engine's name for an unnamed field could be `name`."""
+        if isinstance(field.hint, tuple):
+            return any(_loosely(hint) == _loosely(name) for hint in field.hint)
+        spells_an_expression = not name.isidentifier() or isinstance(field.hint, exp.Null | exp.Boolean)
+        return spells_an_expression and _loosely(self.label(field)) == _loosely(name)
+
+    @cached_property
+    def _generator(self) -> Generator:
+        dialect = Dialect.get_or_raise(self.dialect)
+        return dialect.generator(
+            comments=False, unsupported_level=ErrorLevel.IGNORE, normalize_functions=False
+        )
 
 
 def identity(relation: Relation) -> tuple[str, ...]:
     """Equal for two spellings of one relation. Paths are case-sensitive."""
-    return tuple(map(fold, relation.parts)) if relation.catalog else relation.parts
+    return relation.parts if relation.kind == "STAGE" else tuple(map(fold, relation.parts))
+
+
+def _loosely(name: str) -> str:
+    return _PUNCTUATION.sub("", fold(name)).replace("count_star", "count*").replace("<>", "!=")

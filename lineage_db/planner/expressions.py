@@ -2,61 +2,232 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from sqlglot import exp
 
 from lineage_db.model import Subtype
+from lineage_db.planner import calls, constants, functions, shapes, stars
 from lineage_db.planner.flows import CONSTANT, Value, union, unknown
-from lineage_db.planner.scope import Scope
+from lineage_db.planner.gaps import GapCode
+from lineage_db.planner.parsing import Unparsed
+from lineage_db.planner.scope import Scope, Variable
+from lineage_db.sqltext.names import fold
 
 if TYPE_CHECKING:
     from lineage_db.planner.queries import Resolver
 
-_HASHES = (exp.MD5, exp.MD5Digest, exp.SHA, exp.SHA2)
-_NOT_VALUES = (exp.Literal, exp.Null, exp.Boolean, exp.DataType, exp.Var, exp.Identifier, exp.Placeholder)
-_UNSUPPORTED = (exp.Columns, exp.PositionalColumn, exp.Comprehension, exp.Star, exp.Lambda)
+_NULL = CONSTANT.shaped(shapes.NULL)
+_LITERAL = CONSTANT.shaped(shapes.SCALAR)
+_ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.Neg, exp.Predicate)
+_NOT_VALUES = (exp.Literal, exp.Boolean, exp.DataType, exp.Var, exp.Placeholder, exp.Parameter, exp.JSONPath)
+_WRAPPERS = (exp.Alias, exp.Paren, exp.Ordered, exp.Where, exp.IgnoreNulls, exp.RespectNulls)
 
 
-def evaluate(resolver: Resolver, node: exp.Expression, scope: Scope) -> Value:
-    if isinstance(node, _NOT_VALUES):
-        return CONSTANT
-    if isinstance(node, _UNSUPPORTED) or (isinstance(node, exp.Column) and node.is_star):
-        return unknown("UNSUPPORTED_SYNTAX", f"{node.key} is not traced")
-    if isinstance(node, exp.Column):
-        return scope.column(tuple(part.name for part in node.parts))
-    if isinstance(node, exp.Alias | exp.Paren | exp.Ordered | exp.Where):
-        return evaluate(resolver, node.this, scope)
-    if isinstance(node, exp.Query):
-        rows = resolver.query(node, scope)
-        scope.reads.add(rows.reads)
-        return union([*(value for _, value in rows.fields), rows.rest or CONSTANT])
-    return _operation(resolver, node, scope).computed_by(node)
+def evaluate(resolver: Resolver, node: exp.Expr, scope: Scope) -> Value:
+    return _rule_for(type(node))(resolver, node, scope)
 
 
-def _operation(resolver: Resolver, node: exp.Expression, scope: Scope) -> Value:
-    def of(*nodes: exp.Expression | None) -> Value:
-        return union(evaluate(resolver, child, scope) for child in nodes if child is not None)
+def evaluate_all(resolver: Resolver, nodes: Iterable[exp.Expr | None], scope: Scope) -> Value:
+    return union([evaluate(resolver, node, scope) for node in nodes if node is not None])
 
-    if isinstance(node, exp.Exists):
-        scope.reads.add(resolver.query(node.this, scope).reads)
-        return CONSTANT
-    if isinstance(node, exp.Case):
-        branches = node.args["ifs"]
-        conditions = of(node.this, *(branch.this for branch in branches))
-        results = of(*(branch.args["true"] for branch in branches), node.args.get("default"))
-        return union([conditions.through(Subtype.CONDITIONAL), results.through(Subtype.TRANSFORMATION)])
-    if isinstance(node, exp.Window):
-        if node.args.get("alias"):
-            return unknown("UNSUPPORTED_SYNTAX", "a named window is not traced")
-        frame = of(*(child for child in node.iter_expressions() if child is not node.this))
-        return union([of(node.this), frame.through(Subtype.WINDOW)])
-    if isinstance(node, exp.Count) and (node.this is None or isinstance(node.this, exp.Star)):
-        return scope.origin().through(Subtype.AGGREGATION, masking=True)
-    if isinstance(node, exp.Anonymous) and resolver.context.macros(node.name):
-        return unknown("UNSUPPORTED_SYNTAX", f"macro {node.name} is not traced")
-    aggregates = isinstance(node, exp.AggFunc) or (
-        isinstance(node, exp.Anonymous) and resolver.context.catalog.is_aggregate(node.name)
+
+def _operator(resolver: Resolver, node: exp.Expr, scope: Scope) -> Value:
+    """Any syntax without a rule of its own is made of its operands. A long OR is no recursion."""
+    inputs, pending = [], [node]
+    while pending:
+        for child in pending.pop().iter_expressions():
+            rule = _rule_for(type(child))
+            if rule is _operator:
+                pending.append(child)
+            elif rule is not _constant:
+                inputs.append(rule(resolver, child, scope))
+    value = union(inputs).through(Subtype.TRANSFORMATION, node)
+    return value.shaped(shapes.SCALAR) if isinstance(node, _ARITHMETIC) else value
+
+
+def _constant(resolver: Resolver, node: exp.Expr, scope: Scope) -> Value:
+    return CONSTANT if isinstance(node, exp.Placeholder) else _LITERAL
+
+
+def _column(resolver: Resolver, node: exp.Column, scope: Scope) -> Value:
+    if node.is_star:
+        return _star(resolver, node, scope)
+    return scope.column(tuple(part.name for part in node.parts)).value
+
+
+def _identifier(resolver: Resolver, node: exp.Identifier, scope: Scope) -> Value:
+    """sqlglot leaves a lambda's parameters as bare identifiers. Any other is a label."""
+    variable = scope.variables.get(fold(node.name))
+    return variable.value(scope) if variable else CONSTANT
+
+
+def _star(resolver: Resolver, node: exp.Expr, scope: Scope) -> Value:
+    if isinstance(node, exp.Columns) and not node.args.get("unpack") and scope.expansion:
+        return scope.expansion.value
+    return union(field.value for field in functions.unpacked(resolver, node, scope))
+
+
+def _positional(resolver: Resolver, node: exp.PositionalColumn, scope: Scope) -> Value:
+    position = int(constants.value_of(node.this, scope))
+    fields = [field for binding in scope.bindings for field in binding.fields][:position]
+    if len(fields) < position or any(field.run for field in fields):
+        return unknown(GapCode.UNKNOWN_COLUMNS, "the column that a positional reference means is not known")
+    return fields[-1].value
+
+
+def _dot(resolver: Resolver, node: exp.Dot, scope: Scope) -> Value:
+    if isinstance(node.expression, exp.Func):
+        return _call(resolver, node, scope)
+    if stars.is_star(node):
+        return _star(resolver, node, scope)
+    if parts := calls.dotted_name(node):
+        return scope.column(parts).value
+    return shapes.member(evaluate(resolver, node.this, scope), node.name, node)
+
+
+def _bracket(resolver: Resolver, node: exp.Bracket, scope: Scope) -> Value:
+    whole = evaluate(resolver, node.this, scope)
+    index = node.expressions[0] if len(node.expressions) == 1 else None
+    if index is None or isinstance(index, exp.Slice):
+        bounds = evaluate_all(resolver, node.expressions, scope).through(Subtype.TRANSFORMATION, node)
+        return shapes.carry(whole, Subtype.TRANSFORMATION, node, bounds)
+    # sqlglot shifts an integer index by the dialect's base, unless the node says that it has not.
+    if index.is_int and not node.args.get("offset") and shapes.fields_of(whole):
+        return whole.through(Subtype.TRANSFORMATION, node)
+    return functions.subscript(resolver, whole, index, node, scope)
+
+
+def _subquery(resolver: Resolver, node: exp.Expr, scope: Scope) -> Value:
+    rows = resolver.query(node, scope)
+    scope.reads.add(rows.reads)
+    return rows.fields[0].value if len(rows.fields) == 1 else rows.everything()
+
+
+def _exists(resolver: Resolver, node: exp.Exists, scope: Scope) -> Value:
+    if node.expression is not None:  # Spark's exists(array, lambda)
+        return _operator(resolver, node, scope)
+    reads = resolver.query(node.this, scope).reads
+    scope.reads.add(reads)
+    scope.reads.probed |= reads.relations
+    return CONSTANT
+
+
+def _case(resolver: Resolver, node: exp.Case | exp.If, scope: Scope) -> Value:
+    branches = node.args["ifs"] if isinstance(node, exp.Case) else [node]
+    subject = node.this if isinstance(node, exp.Case) else None
+    conditions = evaluate_all(resolver, (subject, *(branch.this for branch in branches)), scope)
+    results = (
+        *(branch.args["true"] for branch in branches),
+        node.args.get("default") or node.args.get("false"),
     )
-    subtype = Subtype.AGGREGATION if aggregates else Subtype.TRANSFORMATION
-    return of(*node.iter_expressions()).through(subtype, isinstance(node, (exp.Count, *_HASHES)))
+    result = shapes.either([evaluate(resolver, result, scope) for result in results if result])
+    return shapes.carry(result, Subtype.TRANSFORMATION, node, conditions.through(Subtype.CONDITIONAL, node))
+
+
+def _cast(resolver: Resolver, node: exp.Cast, scope: Scope) -> Value:
+    value = evaluate(resolver, node.this, scope)
+    to = node.args.get("to")
+    if not isinstance(to, exp.DataType) or to.this.name not in (
+        "ARRAY",
+        "LIST",
+        "STRUCT",
+        "MAP",
+        "USERDEFINED",
+    ):
+        return value.through(Subtype.TRANSFORMATION, node).shaped(shapes.SCALAR)
+    type_ = to.args["kind"] if isinstance(to.args.get("kind"), str) else scope.context.text(to)
+    if type_.endswith((")", "]")):
+        return shapes.cast(value, type_, node)
+    return value.through(Subtype.TRANSFORMATION, node)
+
+
+def _window(resolver: Resolver, node: exp.Window, scope: Scope) -> Value:
+    frame: list[Value] = []
+    window: exp.Expr | None = node
+    seen: set[str] = set()
+    while window is not None:
+        parts = (*(window.args.get("partition_by") or ()), window.args.get("order"), window.args.get("spec"))
+        frame.append(evaluate_all(resolver, parts, scope))
+        base = fold(window.text("alias"))
+        window = scope.windows.get(base) if base not in seen else None
+        seen.add(base)
+        if base and window is None:
+            frame.append(unknown(GapCode.UNRESOLVED_COLUMN, f"the window {base} is not defined"))
+    # An aggregate over a window groups nothing, though one within its arguments does.
+    before = len(scope.aggregates)
+    value = evaluate(resolver, node.this, scope)
+    del scope.aggregates[before : before + 1]
+    return shapes.carry(value, Subtype.IDENTITY, node, union(frame).through(Subtype.WINDOW, node))
+
+
+def _aggregate_clause(resolver: Resolver, node: exp.Filter | exp.WithinGroup, scope: Scope) -> Value:
+    """FILTER (WHERE ...) and WITHIN GROUP (ORDER BY ...)."""
+    value = evaluate(resolver, node.this, scope)
+    extra = evaluate(resolver, node.expression, replace(scope, preferred=frozenset()))
+    subtype = Subtype.CONDITIONAL if isinstance(node, exp.Filter) else Subtype.AGGREGATION
+    return shapes.carry(value, Subtype.IDENTITY, node, extra.through(subtype, node))
+
+
+def _call(resolver: Resolver, node: exp.Expr, scope: Scope) -> Value:
+    call = calls.read(node, scope)
+    return functions.apply(resolver, call, scope) if call else _operator(resolver, node, scope)
+
+
+def _arrow(resolver: Resolver, node: exp.Lambda, scope: Scope) -> Value:
+    """Outside a function that takes a lambda, `a -> b` extracts from JSON."""
+    if not scope.context.is_duckdb:
+        return functions.lambda_body(resolver, node, [], scope)
+    names = [name.name for name in node.expressions]
+    columns = [scope.column((name,)).value for name in names]
+    inputs = union([*columns, functions.lambda_body(resolver, node, columns, scope)])
+    return inputs.through(Subtype.TRANSFORMATION, node)
+
+
+def _comprehension(resolver: Resolver, node: exp.Comprehension, scope: Scope) -> Value:
+    source = evaluate(resolver, node.args["iterator"], scope)
+    element = Variable(lambda _: shapes.element_of(source) or source.shaped(None))
+    names = (name for name in (node.expression, node.args.get("position")) if name)
+    inner = scope.with_variables({**scope.variables, **{fold(name.name): element for name in names}})
+    made = evaluate_all(resolver, (node.this, node.args.get("condition")), inner)
+    return shapes.list_of(union([source, made]).through(Subtype.TRANSFORMATION, node))
+
+
+def _named_argument(resolver: Resolver, node: exp.Expr, scope: Scope) -> Value:
+    return evaluate(resolver, node.expression, scope)
+
+
+Rule = Callable[["Resolver", Any, Scope], Value]
+
+#: The first entry that a node is an instance of decides.
+_RULES: tuple[tuple[type | tuple[type, ...], Rule], ...] = (
+    (exp.Column, _column),
+    (_NOT_VALUES, _constant),
+    (exp.Null, lambda resolver, node, scope: _NULL),
+    (exp.Identifier, _identifier),
+    (_WRAPPERS, lambda resolver, node, scope: evaluate(resolver, node.this, scope)),
+    ((exp.PropertyEQ, exp.Kwarg), _named_argument),
+    ((exp.Query, exp.Values, Unparsed), _subquery),
+    (exp.Exists, _exists),
+    ((exp.Star, exp.Columns), _star),
+    (exp.PositionalColumn, _positional),
+    (exp.Dot, _dot),
+    (exp.Bracket, _bracket),
+    ((exp.Case, exp.If), _case),
+    (exp.Cast, _cast),
+    (exp.Window, _window),
+    ((exp.Filter, exp.WithinGroup), _aggregate_clause),
+    (exp.Lambda, _arrow),
+    (exp.Comprehension, _comprehension),
+    (exp.Binary, _operator),
+    ((exp.Func, exp.Tuple), _call),
+)
+_rules_by_type: dict[type, Rule] = {}
+
+
+def _rule_for(kind: type) -> Rule:
+    if kind not in _rules_by_type:
+        _rules_by_type[kind] = next((rule for kinds, rule in _RULES if issubclass(kind, kinds)), _operator)
+    return _rules_by_type[kind]

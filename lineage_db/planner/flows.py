@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from sqlglot import exp
 
 from lineage_db.model import Subtype
+from lineage_db.planner.gaps import GapCode
 
 
 class Flow(NamedTuple):
@@ -24,50 +25,99 @@ class Flow(NamedTuple):
 class Unknown(NamedTuple):
     """A part of a value that could not be traced. It becomes a gap if it reaches the target."""
 
-    code: str
+    code: GapCode
     message: str
 
 
-@dataclass(frozen=True, slots=True)
-class Value:
-    flows: frozenset[Flow] = frozenset()
+class Struct(NamedTuple):
+    fields: tuple[Field, ...]
+
+
+class Items(NamedTuple):
+    element: Value
+
+
+#: What is inside a value: a struct or a list built in the query, a DuckDB type, or None if not known.
+Shape: TypeAlias = Struct | Items | str | None
+
+
+class Value(NamedTuple):
+    #: With each flow, the nearest expression that does more than pass it on.
+    flows: Mapping[Flow, exp.Expr | None] = {}
     unknowns: frozenset[Unknown] = frozenset()
-    #: The nearest expression that does more than pass the value on.
-    expression: exp.Expression | None = field(default=None, compare=False)
+    shape: Shape = None
 
-    def through(self, subtype: Subtype, masking: bool = False) -> Value:
-        """This value as the input of an operation."""
-        flows = frozenset(
-            Flow(flow.relation, flow.column, flow.subtype.then(subtype), flow.masking or masking)
-            for flow in self.flows
-        )
-        return Value(flows, self.unknowns, self.expression)
+    def through(self, subtype: Subtype, node: exp.Expr | None = None, *, masking: bool = False) -> Value:
+        """This value as the input of an operation. What comes out has no known shape."""
+        flows = {
+            Flow(relation, column, before.then(subtype), masked or masking): node or earlier
+            for (relation, column, before, masked), earlier in self.flows.items()
+        }
+        return Value(flows, self.unknowns)
 
-    def computed_by(self, expression: exp.Expression) -> Value:
-        return replace(self, expression=expression)
+    def shaped(self, shape: Shape) -> Value:
+        return Value(self.flows, self.unknowns, shape)
 
 
 CONSTANT = Value()
 
 
-def unknown(code: str, message: str) -> Value:
+def unknown(code: GapCode, message: str) -> Value:
     return Value(unknowns=frozenset((Unknown(code, message),)))
 
 
 def union(values: Iterable[Value]) -> Value:
-    parts = [value for value in values if value.flows or value.unknowns]
-    if len(parts) < 2:
-        return parts[0] if parts else CONSTANT
-    return Value(
-        frozenset().union(*(part.flows for part in parts)),
-        frozenset().union(*(part.unknowns for part in parts)),
-        next((part.expression for part in parts if part.expression is not None), None),
-    )
+    """All the inputs of several values, with no shape."""
+    flows: dict[Flow, exp.Expr | None] = {}
+    unknowns = CONSTANT.unknowns
+    for value in values:
+        flows.update(value.flows)
+        if value.unknowns:
+            unknowns |= value.unknowns
+    return Value(flows, unknowns)
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """Adjacent columns whose number and names the text does not give: a file's, or a dynamic pivot's."""
+
+    #: What the columns are made of, by position, repeating.
+    cycle: tuple[Value, ...]
+    #: Set when a column's name says more about it than its position.
+    by_name: Callable[[str], Value] | None = None
+    #: Folded names that are known not to be among them.
+    excluded: frozenset[str] = frozenset()
+    #: They are a relation's columns, so any name may be one of them.
+    any_name: bool = False
+
+    def named(self, name: str) -> Value:
+        return self.by_name(name) if self.by_name else self.any_column()
+
+    def any_column(self) -> Value:
+        first, *others = self.cycle
+        if all(other.flows.keys() == first.flows.keys() for other in others):
+            return first
+        return unknown(GapCode.AMBIGUOUS_COLUMN, "a column could be any of several that the data decides")
+
+    def mapped(self, change: Callable[[Value], Value]) -> Run:
+        by_name = self.by_name
+        return replace(
+            self, cycle=tuple(map(change, self.cycle)), by_name=by_name and (lambda n: change(by_name(n)))
+        )
 
 
 class Field(NamedTuple):
+    #: Empty where the engine makes one up.
     name: str
     value: Value
+    #: What an unnamed field may be called: its expression, or likely names.
+    hint: exp.Expr | tuple[str, ...] = ()
+    #: Set when this stands for an unknown number of columns. `value` is then all of them together.
+    run: Run | None = None
+
+
+def open_field(run: Run, name: str = "") -> Field:
+    return Field(name, union(run.cycle), run=run)
 
 
 @dataclass(slots=True)
@@ -77,29 +127,41 @@ class Reads:
     relations: set[int] = field(default_factory=set)
     steering: set[tuple[int, str, Subtype]] = field(default_factory=set)
     unknowns: set[Unknown] = field(default_factory=set)
+    #: Relations that an EXISTS or a condition reads, perhaps without naming a column.
+    probed: set[int] = field(default_factory=set)
 
     def add(self, other: Reads) -> None:
         self.relations |= other.relations
         self.steering |= other.steering
         self.unknowns |= other.unknowns
+        self.probed |= other.probed
 
     def steer(self, value: Value, subtype: Subtype) -> None:
-        self.steering.update((f.relation, f.column, subtype) for f in value.flows if f.column is not None)
+        for relation, column, _, _ in value.flows:
+            if column is None:
+                self.probed.add(relation)
+            else:
+                self.steering.add((relation, column, subtype))
         self.unknowns |= value.unknowns
 
 
 @dataclass(slots=True)
 class Rows:
-    """A query's result."""
+    """A query's result. Its parts may be shared, and are not changed once it is returned."""
 
     fields: list[Field]
     reads: Reads
     #: The relations whose rows these are, for `count(*)`.
     origin: Value = CONSTANT
-    #: Set when the columns are not all known: what any further column is made of.
-    rest: Value | None = None
 
-    def renamed(self, names: list[str]) -> Rows:
-        """With a column list, as in `AS t(a, b)`, which may be shorter than the result."""
-        fields = [Field(name, old.value) for name, old in zip(names, self.fields, strict=False)]
-        return replace(self, fields=fields + self.fields[len(fields) :])
+    def everything(self) -> Value:
+        return union(field.value for field in self.fields)
+
+    def with_fields(self, fields: list[Field]) -> Rows:
+        return Rows(fields, self.reads, self.origin)
+
+
+def opaque_rows(code: GapCode, message: str) -> Rows:
+    """Rows of which nothing is known."""
+    run = Run((unknown(code, message),), any_name=True)
+    return Rows([open_field(run)], Reads(unknowns={Unknown(code, message)}))

@@ -3,124 +3,181 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from dataclasses import replace
 
 from sqlglot import exp
 
 from lineage_db.model import Relation, Subtype
-from lineage_db.planner import expressions, sources
+from lineage_db.planner import ctes, expressions, joins, projections, set_operations, shapes, sources
+from lineage_db.planner.alignment import fit, renamed
 from lineage_db.planner.context import Context
-from lineage_db.planner.flows import Field, Reads, Rows, Value, union
+from lineage_db.planner.flows import Field, Rows, Value, opaque_rows, unknown
+from lineage_db.planner.gaps import GapCode, UntraceableError
+from lineage_db.planner.limits import MAX_CHAIN
+from lineage_db.planner.parsing import Unparsed
 from lineage_db.planner.scope import Scope
 from lineage_db.sqltext.names import fold
 
+_GROUPINGS = (exp.Group, exp.Cube, exp.Rollup, exp.GroupingSets, exp.Tuple, exp.Paren, exp.Order, exp.Ordered)
+
 
 class Resolver:
-    def __init__(self, context: Context) -> None:
-        self.context = context
+    """`write` resolves a statement that stands in a CTE, and returns its RETURNING rows."""
 
-    def value(self, node: exp.Expression, scope: Scope) -> Value:
+    def __init__(self, context: Context, write: Callable[[exp.Expr, Scope], Rows]) -> None:
+        self.context = context
+        self.write = write
+        self._depth = 0
+        self._views: dict[Relation, Rows] = {}
+
+    def value(self, node: exp.Expr, scope: Scope) -> Value:
         return expressions.evaluate(self, node, scope)
 
-    def query(self, node: exp.Expression, outer: Scope) -> Rows:
-        scope = self.with_ctes(node, outer)
-        if isinstance(node, exp.Subquery):
-            return self.query(node.this, scope)
-        if isinstance(node, exp.Select):
-            return self._select(node, scope.child())
-        if isinstance(node, exp.SetOperation) and not node.args.get("by_name"):
-            return self._set_operation(node, scope)
-        if isinstance(node, exp.Values):
-            return self._values(node, scope.child())
-        return sources.opaque_rows("UNSUPPORTED_SYNTAX", f"{node.key} is not traced")
+    def steer(self, node: exp.Expr | None, scope: Scope, subtype: Subtype) -> None:
+        """Note that an expression, or each that its COLUMNS expand to, decides about rows."""
+        if node is not None:
+            for field in projections.expand(self, node, scope):
+                scope.reads.steer(field.value, subtype)
+
+    def query(self, node: exp.Expr, outer: Scope) -> Rows:
+        self.context.step()
+        if self._depth > MAX_CHAIN:
+            raise UntraceableError(GapCode.TOO_COMPLEX, f"over {MAX_CHAIN:,} queries lead one to the next")
+        self._depth += 1
+        try:
+            return self._query(node, outer)
+        finally:
+            self._depth -= 1
 
     def view(self, view: Relation) -> Rows:
         """See through a view to what it reads now."""
+        if view not in self._views:
+            self._views[view] = opaque_rows(GapCode.UNKNOWN_COLUMNS, f"{view.name} reads itself")
+            self._views[view] = self._view(view)
+        return self._views[view]
+
+    def _view(self, view: Relation) -> Rows:
         definition = self.context.catalog.view_definition(view)
-        if not definition:
-            return sources.opaque_rows("IN_MEMORY_SOURCE", f"{view.name} is a Python object")
-        rows = self.query(self.context.parse(definition).expression, Scope(inside=view))
-        return rows.renamed([column.name for column in view.columns or ()])
+        create = self.context.parser.statement(definition) if definition else None
+        if create is None or create.expression is None:
+            rows = opaque_rows(GapCode.IN_MEMORY_SOURCE, f"{view.name} is a Python object")
+        else:
+            rows = self.query(create.expression, Scope(self.context, inside=view))
+            rows = renamed(rows, sources.listed_columns(create.this))
+        if view.columns is None:
+            return rows
+        names = [column.name for column in view.columns]
+        message = f"the definition of {view.name} does not match its columns"
+        fields = fit(rows.fields, len(names), names)
+        values = (
+            [f.value for f in fields] if fields else [unknown(GapCode.COLUMN_MISMATCH, message)] * len(names)
+        )
+        return rows.with_fields(list(map(Field, names, values)))
 
-    def with_ctes(self, node: exp.Expression, outer: Scope) -> Scope:
-        """CTEs are resolved when first read, and once: an unused one is no source."""
-        clause = node.args.get("with_")
-        scope = outer
-        for cte in clause.expressions if clause else ():
-            before, scope = scope, scope.child()
-            scope.ctes[fold(cte.alias)] = cache(self._cte(cte, before, bool(clause and clause.recursive)))
-        return scope
-
-    def _cte(self, cte: exp.CTE, scope: Scope, recursive: bool) -> Callable[[], Rows]:
-        def resolve() -> Rows:
-            names = cte.alias_column_names
-            if not (recursive and isinstance(cte.this, exp.Union)):
-                return self.query(cte.this, scope).renamed(names)
-            rows = self.query(cte.this.this, scope).renamed(names)
-            while True:
-                step = scope.child()
-                step.ctes[fold(cte.alias)] = lambda known=rows: known
-                grown = self.query(cte.this, step).renamed(names)
-                if grown.fields == rows.fields:
-                    return grown
-                rows = grown
-
-        return resolve
+    def _query(self, node: exp.Expr, outer: Scope) -> Rows:
+        if isinstance(node, exp.Insert | exp.Update | exp.Delete | exp.Merge | exp.Copy):
+            return self.write(node, outer)
+        scope = ctes.declare(self, node, outer).child()
+        if isinstance(node, exp.Select):
+            return self._select(node, scope)
+        if isinstance(node, exp.SetOperation):
+            return self._sorted(node, set_operations.combine(self, node, scope), scope)
+        if isinstance(node, exp.Values):
+            return self._values(node, scope)
+        if isinstance(node, exp.Subquery | exp.Paren) and not node.args.get("pivots"):
+            return self._sorted(node, self.query(node.this, scope), scope)
+        if isinstance(node, Unparsed):
+            return sources.unparsed_rows(self, node, scope)
+        if isinstance(node, exp.Table | exp.Subquery | exp.Pivot | exp.Describe | exp.Summarize):
+            joins.add_from(self, node, [], scope)
+            return Rows(projections.expand(self, exp.Star(), scope), scope.reads, scope.origin())
+        return opaque_rows(GapCode.UNSUPPORTED_SYNTAX, f"{node.key} is not traced")
 
     def _select(self, node: exp.Select, scope: Scope) -> Rows:
-        if from_clause := node.args.get("from_"):
-            sources.add_from(self, from_clause.this, node.args.get("joins") or [], scope)
-        fields: list[Field] = []
-        rest = None
-        for item in node.expressions:
-            if item.is_star and not any((item.find(exp.Star) or item).args.values()):
-                qualifier = tuple(fold(part.name) for part in getattr(item, "parts", ())[:-1])
-                bindings = [b for b in scope.bindings if not qualifier or b.answers_to(qualifier)]
-                fields += bindings[0].rows.fields if qualifier and bindings else scope.star
-                rest = next((b.rows.rest for b in bindings if b.rows.rest is not None), rest)
-                continue
-            fields.append(Field(item.output_name, self.value(item, scope)))
-            if item.alias:
-                scope.aliases[fold(item.alias)] = fields[-1].value
-        for key in ("where", "having", "qualify"):
-            if clause := node.args.get(key):
-                scope.reads.steer(self.value(clause.this, scope), Subtype.FILTER)
-        if node.args.get("distinct"):
-            scope.reads.steer(union(value for _, value in fields), Subtype.GROUP_BY)
-        for key, subtype in (("group", Subtype.GROUP_BY), ("order", Subtype.SORT)):
-            for value in self._keys(node.args.get(key), fields, scope):
-                scope.reads.steer(value, subtype)
-        return Rows(fields, scope.reads, scope.origin(), rest)
+        clauses = node.args
+        if from_clause := clauses.get("from_"):
+            joins.add_from(self, from_clause.this, clauses.get("joins") or [], scope)
+        for lateral in clauses.get("laterals") or ():
+            joins.add_from(self, lateral, [], scope)
+        scope.windows.update((fold(window.name), window) for window in clauses.get("windows") or ())
+        fields = projections.select_list(self, node.expressions, scope)
+        scope.steering = True
+        for name in ("where", "qualify"):
+            if clause := clauses.get(name):
+                self.steer(clause.this, scope, Subtype.FILTER)
+        grouped = self._group(node, fields, scope)
+        if having := clauses.get("having"):
+            # Outside an aggregate, a name that is not grouped by can only be an alias.
+            self.steer(
+                having.this, replace(scope, preferred=frozenset(scope.aliases) - grouped), Subtype.FILTER
+            )
+        if distinct := clauses.get("distinct"):
+            keys = distinct.args.get("on")
+            for value in self._keys(keys, fields, scope, True) if keys else (f.value for f in fields):
+                scope.reads.steer(value, Subtype.GROUP_BY)
+        self._order(node, fields, scope)
+        if clauses.get("kind") == "STRUCT":
+            fields = [Field("", shapes.pack(fields))]
+        return Rows(fields, scope.reads, scope.origin())
 
-    def _keys(self, clause: exp.Expression | None, fields: list[Field], scope: Scope) -> Iterator[Value]:
-        for item in clause.iter_expressions() if clause else ():
-            key = item.this if isinstance(item, exp.Ordered) else item
-            if key.is_int:
-                yield fields[self.context.constant(key) - 1].value
-            else:
-                yield self.value(key, scope)
+    def _group(self, node: exp.Select, fields: list[Field], scope: Scope) -> set[str]:
+        """Returns the folded names that are grouped by."""
+        group = node.args.get("group")
+        if group is None:
+            return set()
+        if group.args.get("all"):
+            keys = projections.without_aggregates(self, node.expressions, scope)
+            names = {fold(item.name) for item in node.expressions if isinstance(item, exp.Column)}
+        else:
+            keys = list(self._keys(group, fields, scope, False))
+            names = {fold(key.name) for key in _leaves(group) if isinstance(key, exp.Column)}
+        for value in keys:
+            scope.reads.steer(value, Subtype.GROUP_BY)
+        return names
 
-    def _set_operation(self, node: exp.SetOperation, scope: Scope) -> Rows:
-        left, right = self.query(node.this, scope), self.query(node.expression, scope)
-        reads = Reads()
-        reads.add(left.reads)
-        reads.add(right.reads)
-        rest = left.rest or right.rest
-        if rest is not None:
-            return Rows([], reads, rest=rest)
-        if isinstance(node, exp.Except):
-            reads.steer(union(value for _, value in right.fields), Subtype.FILTER)
-            return Rows(left.fields, reads, left.origin)
-        pairs = zip(left.fields, right.fields, strict=True)
-        fields = [Field(ours.name, union([ours.value, theirs.value])) for ours, theirs in pairs]
-        if node.args.get("distinct"):
-            reads.steer(union(value for _, value in fields), Subtype.GROUP_BY)
-        return Rows(fields, reads, union([left.origin, right.origin]))
+    def _sorted(self, node: exp.Expr, rows: Rows, scope: Scope) -> Rows:
+        """Apply the ORDER BY and LIMIT that follow a set operation or brackets."""
+        if not any(node.args.get(name) for name in ("order", "limit", "offset")):
+            return rows
+        scope.reads.add(rows.reads)
+        for key in _leaves(node.args.get("order")):
+            for value in set_operations.sort_key(self, key, node, rows, scope):
+                scope.reads.steer(value, Subtype.SORT)
+        self._limit(node, scope)
+        return Rows(rows.fields, scope.reads, rows.origin)
+
+    def _order(self, node: exp.Expr, fields: list[Field], scope: Scope) -> None:
+        for value in self._keys(node.args.get("order"), fields, scope, True):
+            scope.reads.steer(value, Subtype.SORT)
+        self._limit(node, scope)
+
+    def _limit(self, node: exp.Expr, scope: Scope) -> None:
+        for name in ("limit", "offset"):
+            if clause := node.args.get(name):
+                self.steer(clause.args.get("expression"), scope, Subtype.FILTER)
+
+    def _keys(
+        self, clause: exp.Expr | None, fields: list[Field], scope: Scope, outputs_first: bool
+    ) -> Iterator[Value]:
+        """The keys of GROUP BY, ORDER BY or DISTINCT ON, which may be output columns."""
+        for key in _leaves(clause):
+            found = projections.output_key(key, fields, scope, by_name=outputs_first)
+            yield from (field.value for field in found or projections.expand(self, key, scope))
 
     def _values(self, node: exp.Values, scope: Scope) -> Rows:
-        columns = zip(*(row.expressions for row in node.expressions), strict=True)
+        rows = (row.expressions if isinstance(row, exp.Tuple) else [row] for row in node.expressions)
         fields = [
-            Field(f"col{position}", union(self.value(cell, scope) for cell in cells))
-            for position, cells in enumerate(columns)
+            Field(
+                "", shapes.either([self.value(cell, scope) for cell in cells]), (f"col{n}", f"column{n + 1}")
+            )
+            for n, cells in enumerate(zip(*rows, strict=False))
         ]
         return Rows(fields, scope.reads)
+
+
+def _leaves(clause: exp.Expr | None) -> Iterator[exp.Expr]:
+    if isinstance(clause, _GROUPINGS):
+        for child in clause.iter_expressions():
+            yield from _leaves(child)
+    elif clause is not None:
+        yield clause

@@ -2,12 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-from lineage_db.model import Relation, Subtype
-from lineage_db.planner.flows import Field, Reads, Rows, Value, union, unknown
+from sqlglot import exp
+
+from lineage_db.model import Relation
+from lineage_db.planner import shapes
+from lineage_db.planner.alignment import unique_names
+from lineage_db.planner.context import Context
+from lineage_db.planner.flows import CONSTANT, Field, Reads, Rows, Run, Value, union, unknown
+from lineage_db.planner.gaps import GapCode
 from lineage_db.sqltext.names import fold
+
+#: Functions called without brackets, unless a column has the name.
+_VALUE_FUNCTIONS = frozenset(
+    ["current_catalog", "current_date", "current_role", "current_schema", "current_time", "current_timestamp", "current_user", "default", "localtime", "localtimestamp", "merge_action", "session_user", "user"]
+)
+#: What every stored table or file has beside its columns. They say which row it is.
+_ROW_COLUMNS = frozenset(("rowid", "filename", "file_row_number", "file_index", "snapshot_id"))
+
+
+@dataclass(slots=True, eq=False)
+class Key:
+    """A USING key, shared by the bindings that it joins."""
+
+    value: Value
 
 
 class Binding:
@@ -16,36 +37,67 @@ class Binding:
     def __init__(self, parts: tuple[str, ...], rows: Rows) -> None:
         self.parts = tuple(map(fold, parts))
         self.rows = rows
-        self.columns = {fold(name): value for name, value in reversed(rows.fields)}
+        self.fields = rows.fields
+        self.columns = {fold(field.name): field for field in self.fields if field.name}
+        if len(self.columns) < len(self.fields):
+            names = unique_names([field.name for field in self.fields])
+            self.fields = [field._replace(name=name) for field, name in zip(self.fields, names, strict=True)]
+            self.columns = {fold(field.name): field for field in self.fields if field.name}
+        self.keys: dict[str, Key] = {}
 
     def answers_to(self, qualifier: tuple[str, ...]) -> bool:
         if qualifier == self.parts[-len(qualifier) :]:
             return True
         return len(self.parts) > 2 and qualifier == (self.parts[0], self.parts[-1])
 
+    def column(self, name: str, context: Context) -> Field | None:
+        """A column that the binding is known to have, by folded name."""
+        found = self.columns.get(name)
+        if found is None and len(self.columns) < len(self.fields):
+            return next((f for f in self.fields if not f.name and context.may_be_called(f, name)), None)
+        return found
+
+    def runs(self, name: str) -> list[Run]:
+        """The runs of unknown columns that could hold a folded name."""
+        return [field.run for field in self.fields if field.run and name not in field.run.excluded]
+
+
+class Variable(NamedTuple):
+    """A parameter of a lambda or a macro."""
+
+    #: Its value, given the scope where it is used.
+    value: Callable[[Scope], Value]
+    #: The argument as written, and where, for a macro that takes a name or a constant.
+    node: exp.Expr | None = None
+    scope: Scope | None = None
+
 
 @dataclass(slots=True)
 class Scope:
+    context: Context
     parent: Scope | None = None
     #: The view whose text is being read.
     inside: Relation | None = None
-    ctes: dict[str, Callable[[], Rows]] = field(default_factory=dict)
+    ctes: Mapping[str, Callable[[], Rows]] = field(default_factory=dict)
+    variables: Mapping[str, Variable] = field(default_factory=dict)
     bindings: list[Binding] = field(default_factory=list)
-    #: What `*` expands to, with each USING key once.
-    star: list[Field] = field(default_factory=list)
-    #: USING keys, which win over the columns of either side.
-    keys: dict[str, Value] = field(default_factory=dict)
     aliases: dict[str, Value] = field(default_factory=dict)
+    windows: dict[str, exp.Expr] = field(default_factory=dict)
     reads: Reads = field(default_factory=Reads)
+    #: The aggregate calls met so far.
+    aggregates: list[exp.Expr] = field(default_factory=list)
+    #: The aliases that win over columns, as in HAVING.
+    preferred: frozenset[str] = frozenset()
+    #: Set after the SELECT list, where aliases are commonly used.
+    steering: bool = False
+    #: The column that `COLUMNS(...)` stands for at the moment.
+    expansion: Field | None = None
 
     def child(self) -> Scope:
-        return Scope(self, self.inside)
+        return Scope(self.context, self, self.inside, self.ctes, self.variables)
 
-    def cte(self, name: str) -> Callable[[], Rows] | None:
-        scope: Scope | None = self
-        while scope is not None and name not in scope.ctes:
-            scope = scope.parent
-        return scope.ctes[name] if scope else None
+    def with_variables(self, variables: Mapping[str, Variable]) -> Scope:
+        return replace(self, variables=variables)
 
     def add(self, binding: Binding) -> None:
         self.bindings.append(binding)
@@ -54,30 +106,140 @@ class Scope:
     def origin(self) -> Value:
         return union(binding.rows.origin for binding in self.bindings)
 
-    def column(self, written: tuple[str, ...]) -> Value:
+    def binding(self, qualifier: tuple[str, ...]) -> Binding | None:
+        return next((binding for binding in self.bindings if binding.answers_to(qualifier)), None)
+
+    def column(self, written: tuple[str, ...]) -> Field:
+        """What a dotted name refers to, under the name that it gives an output column."""
+        found = self.find(written)
+        if found is not None:
+            return found
+        name = ".".join(written)
+        return Field(
+            "", unknown(GapCode.UNRESOLVED_COLUMN, f"nothing in the query has a column {name}"), written[-1:]
+        )
+
+    def find(self, written: tuple[str, ...]) -> Field | None:
         parts = tuple(map(fold, written))
+        variable = self.variables.get(parts[0])
+        if variable and len(parts) == 1:
+            return Field("", variable.value(self), written)
+        for scope in self._outwards():
+            found = scope._qualified(parts, written) if len(parts) > 1 else None
+            if found is None and not variable:
+                found = scope._unqualified(parts, written) or scope._assume(parts, written)
+            if found is not None:
+                return found
+        if variable:
+            return _members(Field("", variable.value(self)), written[1:])
+        return Field("", CONSTANT, written) if parts[-1] in _VALUE_FUNCTIONS else None
+
+    def _outwards(self) -> Iterator[Scope]:
         scope: Scope | None = self
         while scope is not None:
-            value = scope._own_column(parts)
-            if value is not None:
-                return value
+            yield scope
             scope = scope.parent
-        return unknown("UNRESOLVED_COLUMN", f"no relation in the query has a column {'.'.join(written)}")
 
-    def _own_column(self, parts: tuple[str, ...]) -> Value | None:
-        # The longest qualifier wins; the parts after the column are fields of a struct.
-        for length in range(len(parts) - 1, -1, -1):
-            value = self._find(parts[:length], parts[length])
-            if value is not None:
-                return value if length == len(parts) - 1 else value.through(Subtype.TRANSFORMATION)
-        if parts[0] in self.aliases:
-            return self.aliases[parts[0]]
-        return next((b.rows.rest for b in self.bindings if b.rows.rest is not None), None)
-
-    def _find(self, qualifier: tuple[str, ...], name: str) -> Value | None:
-        if not qualifier and name in self.keys:
-            return self.keys[name]
-        for binding in self.bindings:
-            if name in binding.columns and (not qualifier or binding.answers_to(qualifier)):
-                return binding.columns[name]
+    def _qualified(self, parts: tuple[str, ...], written: tuple[str, ...]) -> Field | None:
+        """`table.column`. The longest qualifier wins; parts after the column are fields of a struct."""
+        for length in range(len(parts) - 1, 0, -1):
+            for binding in self.bindings:
+                if binding.answers_to(parts[:length]):
+                    found = binding.column(parts[length], self.context) or _row_column(binding, parts[length])
+                    runs = binding.runs(parts[length])
+                    if found is None and runs and not (length == 1 and self._known(parts[0])):
+                        found = _from_runs(runs, written[length])
+                    if found is not None:
+                        return _members(found, written[length + 1 :])
         return None
+
+    def _unqualified(self, parts: tuple[str, ...], written: tuple[str, ...]) -> Field | None:
+        name = parts[0]
+        if name in self.preferred and len(parts) == 1:
+            return Field(written[0], self.aliases[name])
+        if (found := self._known(name)) is not None:
+            return _members(found, written[1:])
+        if (binding := self.binding(parts)) is not None:
+            if not self._rivals(name):
+                return Field(written[-1], shapes.pack(binding.fields))
+            return None
+        if name == "alias" and len(parts) > 1 and parts[1] in self.aliases:
+            return _members(Field(written[1], self.aliases[parts[1]]), written[2:])
+        if name in self.aliases:
+            return _members(self._alias(written[0]), written[1:])
+        rows = (_row_column(binding, name) for binding in self.bindings if not binding.runs(name))
+        return next(filter(None, rows), None)
+
+    def _known(self, name: str) -> Field | None:
+        for binding in self.bindings:
+            found = binding.column(name, self.context)
+            if name in binding.keys:
+                return Field(found.name if found else "", binding.keys[name].value, (name,))
+            if found is not None:
+                return found
+        return None
+
+    def _rivals(self, name: str) -> list[Run]:
+        """The relations here that may have a column of this name, for all that is known."""
+        runs = [run for binding in self.bindings for run in binding.runs(name) if run.any_name]
+        self.context.assumed |= bool(runs)
+        return runs
+
+    def _alias(self, written: str) -> Field:
+        name = fold(written)
+        value = self.aliases[name]
+        rivals = self._rivals(name)
+        if not rivals:
+            return Field(written, value)
+        column = _from_runs(rivals, written)
+        inputs = {flow[:2] for flow in value.flows}
+        if column.value.flows and all(flow[:2] in inputs for flow in column.value.flows):
+            return column  # The alias itself reads such a column, so there is one.
+        if self.steering:
+            return Field(written, value)
+        if not self.context.is_duckdb and self.context.dialect not in _REUSE_ALIASES:
+            return column
+        return Field(written, _ambiguous(written))
+
+    def _assume(self, parts: tuple[str, ...], written: tuple[str, ...]) -> Field | None:
+        """A name that nothing here is known to have is a column of the only relation that may have it."""
+        runs = [run for binding in self.bindings for run in binding.runs(parts[0])]
+        if not runs or parts[0] in _VALUE_FUNCTIONS - {"user"}:
+            return None
+        outer = list(self._outwards())[1:]
+        if len(parts) > 1 and any(scope._qualified(parts, written) for scope in outer):
+            return None
+        if any(scope._known(parts[0]) for scope in outer):
+            return Field(written[-1], _ambiguous(written[0])) if self._rivals(parts[0]) else None
+        for scope in outer:
+            scope._rivals(parts[0])
+        return _members(_from_runs(runs, written[0]), written[1:])
+
+
+#: The other dialects in which a SELECT list may use its own earlier aliases.
+_REUSE_ALIASES = ("clickhouse", "databricks", "redshift", "snowflake", "spark", "teradata")
+
+
+def _from_runs(runs: list[Run], name: str) -> Field:
+    first, *others = (run.named(name) for run in runs)
+    if any(other.flows.keys() != first.flows.keys() for other in others):
+        return Field(name, Value({}, _ambiguous(name).unknowns | union([first, *others]).unknowns))
+    return Field(name, first)
+
+
+def _row_column(binding: Binding, name: str) -> Field | None:
+    if name in _ROW_COLUMNS and not binding.runs(name):
+        return Field(name, binding.rows.origin.shaped(shapes.SCALAR))
+    return None
+
+
+def _members(column: Field, path: tuple[str, ...]) -> Field:
+    if column.run:
+        column = Field(column.name, column.run.any_column())
+    for name in path:
+        column = Field(name, shapes.member(column.value, name))
+    return column
+
+
+def _ambiguous(name: str) -> Value:
+    return unknown(GapCode.AMBIGUOUS_COLUMN, f"{name} could belong to more than one part of the query")

@@ -5,9 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from sqlglot import exp
+
 from lineage_db.model import Column, ColumnEdge, Gap, Relation, Source, SteeringColumn, Target
 from lineage_db.planner.context import Context, identity
-from lineage_db.planner.flows import Field, Reads
+from lineage_db.planner.flows import Field, Reads, Unknown
+
+_MAX_EXPRESSION = 2_000
 
 
 @dataclass(slots=True)
@@ -16,39 +20,75 @@ class Write:
 
     relation: Relation
     reads: Reads
+    #: A field without a name stands for columns whose names are not known.
     fields: list[Field] = field(default_factory=list)
     replaces: bool = False
+    #: Columns computed from others of the same build.
+    generated: list[Field] = field(default_factory=list)
 
 
 def to_target(context: Context, write: Write) -> tuple[Target, list[Gap]]:
-    edges: dict[int, dict[ColumnEdge, None]] = defaultdict(dict)
-    counted: set[int] = set()
-    gaps: list[Gap] = []
-    unknowns = set(write.reads.unknowns)
-    for name, value in write.fields:
-        expression = value.expression.sql(context.dialect) if value.expression else None
-        for flow in sorted(value.flows, key=lambda flow: (flow.column or "", flow.subtype, flow.masking)):
-            if flow.column is None:
-                counted.add(flow.relation)
-            else:
-                edge = ColumnEdge(Column(flow.column), Column(name), flow.subtype, flow.masking, expression)
-                edges[flow.relation][edge] = None
-        gaps += [Gap(code, message, write.relation, name) for code, message in sorted(value.unknowns)]
-        unknowns -= value.unknowns
-    gaps += [Gap(code, message, write.relation) for code, message in sorted(unknowns)]
-
+    texts: dict[int, str | None] = {}
+    edges = _edges(context, write, write.fields, texts)
+    counted = {
+        f.relation for name, value, *_ in write.fields for f in value.flows if f.column is None or not name
+    }
     steering: dict[int, list[SteeringColumn]] = defaultdict(list)
     for index, column, subtype in sorted(write.reads.steering):
         steering[index].append(SteeringColumn(Column(column), subtype))
 
-    sources, within = [], None
+    sources = []
+    own_edges = [edge for found in _edges(context, write, write.generated, texts).values() for edge in found]
+    own_steering: list[SteeringColumn] = []
     for index in sorted(write.reads.relations):
         relation = context.relations[index]
-        gives = bool(edges[index]) or index in counted or (relation.columns is None and not steering[index])
-        source = Source(relation, tuple(edges[index]), tuple(steering[index]), indirect=not gives)
         if identity(relation) == identity(write.relation) and not write.replaces:
-            within = source
-        else:
-            sources.append(source)
-    written = tuple(Column(name) for name in dict.fromkeys(name for name, _ in write.fields))
-    return Target(write.relation, tuple(sources), within, written, write.replaces), gaps
+            own_edges += edges[index]
+            own_steering = steering[index]
+            continue
+        gives = bool(edges[index]) or index in counted or not (steering[index] or index in write.reads.probed)
+        sources.append(Source(relation, tuple(edges[index]), tuple(steering[index]), indirect=not gives))
+    within = None
+    if own_edges or own_steering:
+        within = Source(write.relation, tuple(own_edges), tuple(own_steering), indirect=not own_edges)
+    written = tuple(map(Column, dict.fromkeys(f.name for f in (*write.fields, *write.generated) if f.name)))
+    return Target(write.relation, tuple(sources), within, written, write.replaces), _gaps(write)
+
+
+def _edges(
+    context: Context, write: Write, fields: list[Field], texts: dict[int, str | None]
+) -> dict[int, dict[ColumnEdge, None]]:
+    """By source relation, in a fixed order and without repeats."""
+    edges: dict[int, dict[ColumnEdge, None]] = defaultdict(dict)
+    for name, value, *_ in fields:
+        flows = [flow for flow in value.flows if flow.column is not None] if name else []
+        for flow in sorted(flows):
+            node = value.flows[flow]
+            if id(node) not in texts:
+                texts[id(node)] = _text(context, node)
+            edge = ColumnEdge(
+                Column(flow.column or ""), Column(name), flow.subtype, flow.masking, texts[id(node)]
+            )
+            edges[flow.relation][edge] = None
+    return edges
+
+
+def _text(context: Context, node: exp.Expr | None) -> str | None:
+    if node is None:
+        return None
+    try:
+        text = context.text(node, copy=False)
+    except (RecursionError, ValueError):  # Too deep to write out, or it holds text that was not parsed.
+        return None
+    # Cutting it short could leave a literal unclosed, where nothing would recognise and blank it.
+    return text if len(text) <= _MAX_EXPRESSION else None
+
+
+def _gaps(write: Write) -> list[Gap]:
+    gaps: dict[Gap, None] = {}
+    elsewhere: set[Unknown] = set(write.reads.unknowns)
+    for name, value, *_ in (*write.fields, *write.generated):
+        for code, message in sorted(value.unknowns):
+            gaps[Gap(code.value, message, write.relation, name or None)] = None
+        elsewhere -= value.unknowns
+    return [*gaps, *(Gap(code.value, message, write.relation) for code, message in sorted(elsewhere))]

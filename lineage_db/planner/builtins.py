@@ -1,0 +1,74 @@
+"""What the planner knows about built-in functions. Any other is made of all its arguments."""
+
+from __future__ import annotations
+
+import re
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+#: DuckDB's own, with the macros that wrap one. The catalog knows those of extensions.
+AGGREGATES = _names(
+    """
+    any_value approx_count_distinct approx_quantile approx_top_k arbitrary arg_max arg_max_null
+    arg_max_nulls_last arg_min arg_min_null arg_min_nulls_last argmax argmin array_agg avg bit_and bit_or
+    bit_xor bitstring_agg bool_and bool_or combine_aggr corr count count_if count_star countif covar_pop
+    covar_samp decimal_average entropy favg first fsum geomean geometric_mean group_concat histogram
+    histogram_exact json_group_array json_group_object json_group_structure kahan_sum kurtosis kurtosis_pop
+    last list listagg lttb mad max max_by mean median min min_by mode percentile_cont percentile_disc product
+    quantile quantile_cont quantile_disc regr_avgx regr_avgy regr_count regr_intercept regr_r2 regr_slope
+    regr_sxx regr_sxy regr_syy reservoir_quantile sem skewness stddev stddev_pop stddev_samp string_agg sum
+    sum_no_overflow sumkahan var_pop var_samp variance variant_group_object wavg weighted_avg
+    """
+)
+#: The input cannot be read back from the result.
+MASKING = _names(
+    """
+    approx_count_distinct approx_distinct count count_if count_star countif farm_fingerprint hash md5
+    md5_digest md5_number md5_number_lower md5_number_upper regr_count sha sha1 sha2 sha256 sha512 xxhash64
+    """
+)
+#: Written like functions, but part of the grammar: no macro can take their place.
+KEYWORDS = _names("coalesce grouping grouping_id ifnull try unnest unlist")
+#: They read which rows there are, and no column.
+COUNTING = _names("count count_star cume_dist dense_rank ntile percent_rank rank rank_dense row_number")
+TAKE_LAMBDAS = _names(
+    """
+    apply array_apply array_filter array_reduce array_transform filter invoke list_apply list_filter
+    list_reduce list_transform reduce transform
+    """
+)
+MAP_ELEMENTS = _names("apply array_apply array_transform list_apply list_transform transform")
+
+# How the result's shape follows from the first argument's.
+PASS_ON = _names(
+    """
+    any_value arbitrary arg_max arg_max_null arg_max_nulls_last arg_min arg_min_null arg_min_nulls_last
+    argmax argmin array_filter array_pop_back array_pop_front array_reverse array_select array_slice
+    array_where filter first first_value last last_value list_filter list_reverse list_select list_slice
+    list_where max_by min_by nth_value try
+    """
+)
+COMPARE_AND_PASS_ON = _names(
+    """
+    array_distinct array_reverse_sort array_sort list_distinct list_reverse_sort list_sort max median min
+    mode nullif
+    """
+)
+PASS_ON_ANY = _names("array_cat array_concat coalesce ifnull list_cat list_concat")
+COLLECT = _names("array_agg array_value collect_list list list_pack list_value")
+SUBSCRIPT = _names("array_extract list_element list_extract struct_extract struct_extract_at")
+PICK_ELEMENT = _names("list_any_value list_first list_last")
+MAKE_STRUCTS = _names("row struct_pack")
+CHANGE_STRUCTS = _names("struct_concat struct_insert struct_update")
+#: They return a list of plain values.
+RETURN_FLAT_LISTS = re.compile(
+    r"(str|string)_(split|split_regex|to_array)|split|regexp_(split_to_array|extract_all)|range"
+    r"|generate_series|json_keys|parse_path|equi_width_bins|(list|array)_grade_up"
+)
+#: They return a list of something.
+RETURN_LISTS = re.compile(
+    r"(list|array)_(append|prepend|push_\w+|intersect|resize|zip)|map_(keys|values|entries|extract)|flatten"
+)

@@ -1,0 +1,89 @@
+"""WITH clauses. A CTE is resolved when first read, and once: an unused one is no source."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from sqlglot import exp
+
+from lineage_db.model import Subtype
+from lineage_db.planner import shapes
+from lineage_db.planner.alignment import renamed
+from lineage_db.planner.flows import Field, Rows
+from lineage_db.planner.scope import Binding, Scope
+from lineage_db.sqltext.names import fold
+
+if TYPE_CHECKING:
+    from lineage_db.planner.queries import Resolver
+
+#: Dialects in which a CTE may read itself without the word RECURSIVE.
+_ALWAYS_RECURSIVE = ("oracle", "snowflake", "sqlite", "tsql")
+
+
+def declare(resolver: Resolver, node: exp.Expr, scope: Scope) -> Scope:
+    """The scope with a node's CTEs, each of which sees those before it."""
+    clause = node.args.get("with_")
+    for cte in clause.expressions if clause else ():
+        recursive = bool(node.args["with_"].recursive) or resolver.context.dialect in _ALWAYS_RECURSIVE
+        read = _reader(resolver, cte, scope, recursive)
+        if isinstance(cte.this, exp.Insert | exp.Update | exp.Delete | exp.Merge | exp.Copy):
+            read()  # It writes whether or not anything reads it.
+        scope = replace(scope, ctes={**scope.ctes, fold(cte.alias): read})
+    return scope
+
+
+def _reader(resolver: Resolver, cte: exp.CTE, scope: Scope, recursive: bool) -> Callable[[], Rows]:
+    resolved: list[Rows] = []
+
+    def read() -> Rows:
+        if not resolved:
+            body = cte.this.unnest() if isinstance(cte.this, exp.Subquery) else cte.this
+            if recursive and isinstance(body, exp.Union):
+                resolved.append(_fixpoint(resolver, cte, body, scope))
+            else:
+                resolved.append(renamed(resolver.query(cte.this, scope), cte.alias_column_names))
+        return resolved[0]
+
+    return read
+
+
+def _fixpoint(resolver: Resolver, cte: exp.CTE, body: exp.Union, scope: Scope) -> Rows:
+    """Feed a recursive CTE its own result until no column gains a source."""
+    names = cte.alias_column_names
+    scope = declare(resolver, body, scope) if body.args.get("with_") else scope
+    rows = renamed(resolver.query(body.this, scope), names)
+    while True:
+        was_read = []
+
+        def so_far(known: Rows = rows, was_read: list[bool] = was_read) -> Rows:
+            was_read.append(True)
+            return known
+
+        step = replace(scope, ctes={**scope.ctes, fold(cte.alias): so_far})
+        grown = _by_key(resolver, cte, renamed(resolver.query(body, step), names), scope)
+        if not was_read or _fingerprints(grown) == _fingerprints(rows):
+            return grown
+        rows = grown
+
+
+def _by_key(resolver: Resolver, cte: exp.CTE, rows: Rows, outer: Scope) -> Rows:
+    """USING KEY: rows are grouped by its plain columns, and its aggregates make the others."""
+    keys = cte.args.get("key_expressions")
+    if not keys:
+        return rows
+    scope = outer.child()
+    scope.add(Binding((cte.alias,), rows))
+    computed = {}
+    for key in keys:
+        if isinstance(key, exp.Column | exp.Identifier):
+            scope.reads.steer(scope.column((key.name,)).value, Subtype.GROUP_BY)
+        else:
+            computed[fold(key.alias or (key.find(exp.Column) or key).name)] = resolver.value(key, scope)
+    fields = [Field(f.name, computed[fold(f.name)]) if fold(f.name) in computed else f for f in rows.fields]
+    return Rows(fields, scope.reads, rows.origin)
+
+
+def _fingerprints(rows: Rows) -> list[object]:
+    return [shapes.fingerprint(field.value) for field in rows.fields]

@@ -1,0 +1,160 @@
+"""A function call -> its value: macros, aggregates, lambdas, and functions on structs and lists."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from sqlglot import exp
+
+from lineage_db.model import Subtype
+from lineage_db.planner import builtins, constants, macros, shapes, stars, unnesting
+from lineage_db.planner.calls import Call
+from lineage_db.planner.flows import CONSTANT, Field, Items, Value, union
+from lineage_db.planner.scope import Scope, Variable
+from lineage_db.sqltext.names import fold
+
+if TYPE_CHECKING:
+    from lineage_db.planner.queries import Resolver
+
+
+def apply(resolver: Resolver, call: Call, scope: Scope) -> Value:
+    name, node = call.name, call.node
+    if name in unnesting.NAMES:
+        return shapes.either([field.value for field in unnesting.columns(resolver, call, "", scope)])
+    if body := macros.open_scalar(resolver, call, scope):
+        return shapes.carry(resolver.value(body.node, body.scope), Subtype.IDENTITY, node)
+    subtype = Subtype.TRANSFORMATION
+    if _is_aggregate(call, scope):
+        subtype = Subtype.AGGREGATION
+        scope.aggregates.append(node)
+        scope = replace(scope, preferred=frozenset()) if scope.preferred else scope
+    if name in builtins.SUBSCRIPT and len(call.arguments) == 2 and not stars.is_star(call.arguments[0]):
+        return subscript(resolver, resolver.value(call.arguments[0], scope), call.arguments[1], node, scope)
+    arguments = _arguments(resolver, call, scope)
+    order = union([resolver.value(key, scope) for key in call.order]).through(subtype, node)
+    if name in builtins.COUNTING and not arguments:
+        arguments = [Field("", scope.origin())]
+    if arguments and (shaped := _shaped(call, arguments, subtype, order, scope)):
+        return shaped
+    whole = union([*(argument.value for argument in arguments), order])
+    return whole.through(subtype, node, masking=name in builtins.MASKING)
+
+
+def subscript(resolver: Resolver, whole: Value, index: exp.Expr, node: exp.Expr, scope: Scope) -> Value:
+    """`whole[index]`, of a struct, a list or a map."""
+    if shapes.fields_of(whole) and isinstance(key := constants.value_of(index, scope), str | int):
+        return shapes.member(whole, key, node)
+    entry = shapes.entry_of(whole)
+    part = entry[1] if entry else shapes.element_of(whole) or whole.shaped(None)
+    chosen_by = resolver.value(index, scope).through(Subtype.TRANSFORMATION, node)
+    return shapes.carry(part, Subtype.TRANSFORMATION, node, chosen_by)
+
+
+def unpacked(resolver: Resolver, node: exp.Expr, scope: Scope) -> list[Field]:
+    """The arguments that a star or `*COLUMNS(...)` stands for."""
+    from lineage_db.planner.projections import expand
+
+    if isinstance(node, exp.Columns) and node.args.get("unpack"):
+        inner = node.this
+        if not stars.is_star(inner) and not stars.find_columns(inner, scope):
+            inner = exp.Columns(this=inner.copy())
+        return expand(resolver, inner, scope)
+    return [match.field for match in stars.matches(resolver, node, scope)]
+
+
+def lambda_body(resolver: Resolver, node: exp.Lambda, given: list[Value], scope: Scope) -> Value:
+    """Parameters beyond those given are positions in the list, which no column makes."""
+    variables = dict(scope.variables)
+    for position, parameter in enumerate(node.expressions):
+        value = given[position] if position < len(given) else CONSTANT
+        variables[fold(parameter.name)] = Variable(lambda _, value=value: value)  # type: ignore[misc]
+    return resolver.value(node.this, scope.with_variables(variables))
+
+
+def _is_aggregate(call: Call, scope: Scope) -> bool:
+    if isinstance(call.node, exp.AggFunc) or call.name in builtins.AGGREGATES:
+        return True
+    may_be = isinstance(call.node, exp.Anonymous | exp.Dot) and call.name not in builtins.KEYWORDS
+    return may_be and call.name.isidentifier() and scope.context.catalog.is_aggregate(call.name)
+
+
+def _arguments(resolver: Resolver, call: Call, scope: Scope) -> list[Field]:
+    """Each with the name that it would give a struct's field."""
+    fields: list[Field] = []
+    lambdas: list[tuple[int, exp.Lambda]] = []
+    takes_lambdas = call.name in builtins.TAKE_LAMBDAS or not scope.context.is_duckdb
+    for node in call.arguments:
+        if takes_lambdas and isinstance(inner := node.unnest(), exp.Lambda):
+            lambdas.append((len(fields), inner))
+            fields.append(Field("", CONSTANT))
+        elif isinstance(node, exp.Columns) and scope.expansion and not node.args.get("unpack"):
+            fields.append(scope.expansion)
+        elif isinstance(node, exp.Columns) or stars.is_star(node):
+            fields += (
+                ()
+                if call.name == "count" and not isinstance(node, exp.Columns)
+                else unpacked(resolver, node, scope)
+            )
+        else:
+            name = node.this.name if isinstance(node, exp.PropertyEQ) else node.output_name
+            fields.append(Field(name, resolver.value(node, scope)))
+    for position, function in lambdas:
+        given = [field.value for at, field in enumerate(fields) if at != position]
+        if call.name != "invoke" and given:
+            element = shapes.element_of(given[0]) or given[0].shaped(None)
+            given = [element] if "reduce" not in call.name else [union(given), element]
+        fields[position] = Field("", lambda_body(resolver, function, given, scope))
+    return fields
+
+
+def _shaped(call: Call, arguments: list[Field], subtype: Subtype, order: Value, scope: Scope) -> Value | None:
+    """The result of a function that builds, or passes on, a struct or a list."""
+    name, node = call.name, call.node
+    first, *others = values = [argument.value for argument in arguments]
+
+    def beside(extra: list[Value]) -> Value:
+        return union([*extra, order]).through(subtype, node)
+
+    if name in builtins.MAKE_STRUCTS:
+        return shapes.pack((f._replace(name="") if name == "row" else f for f in arguments), node)
+    if name in builtins.CHANGE_STRUCTS:
+        return _changed_struct(call, arguments)
+    if name in builtins.COLLECT:
+        return shapes.carry(shapes.list_of(shapes.either(values)), subtype, node, order)
+    if name in builtins.PASS_ON_ANY:
+        # Which argument is taken depends on whether it is NULL as a whole, not on its fields.
+        return shapes.carry(shapes.either(values), subtype, node)
+    if name in ("lag", "lead"):
+        return shapes.carry(shapes.either(values[::2]), subtype, node, beside(others[:1]))
+    if name in builtins.PASS_ON or name in builtins.COMPARE_AND_PASS_ON:
+        passed = shapes.carry if name in builtins.PASS_ON else shapes.blur
+        result = passed(first, subtype, node, beside(others))
+        takes_top_n = subtype == Subtype.AGGREGATION and len(others) > ("_" in name or name.startswith("arg"))
+        return shapes.list_of(result) if takes_top_n else result
+    if name in builtins.PICK_ELEMENT and (element := shapes.element_of(first)):
+        return shapes.carry(element, subtype, node)
+    if name in builtins.MAP_ELEMENTS and others:
+        return shapes.carry(shapes.list_of(others[0]), subtype, node, beside([first]))
+    if (entry := shapes.entry_of(first)) and name in ("map_keys", "map_values", "map_entries"):
+        both = shapes.pack(map(Field, ("key", "value"), entry))
+        element = {"map_keys": entry[0], "map_values": entry[1]}.get(name, both)
+        return shapes.carry(shapes.list_of(element), subtype, node)
+    if builtins.RETURN_FLAT_LISTS.fullmatch(name) and (name != "regexp_extract_all" or len(values) < 3):
+        return beside(values).shaped(shapes.SCALAR + "[]")
+    if builtins.RETURN_LISTS.fullmatch(name):
+        return beside(values).shaped(Items(beside(values)))
+    return None
+
+
+def _changed_struct(call: Call, arguments: list[Field]) -> Value | None:
+    structs = arguments if call.name == "struct_concat" else arguments[:1]
+    parts = [shapes.fields_of(struct.value) for struct in structs]
+    if any(fields is None for fields in parts):
+        return None
+    fields = [field for part in parts for field in part or ()]
+    changes = {fold(field.name): field for field in arguments[len(structs) :]}
+    kept = [changes.pop(fold(field.name), field) for field in fields]
+    # The struct as a whole refers to all the arguments, even if every field of one is replaced.
+    whole = union(argument.value for argument in arguments).through(Subtype.TRANSFORMATION, call.node)
+    return whole.shaped(shapes.pack([*kept, *changes.values()]).shape)

@@ -1,0 +1,106 @@
+"""Sees through macros: the body is resolved where it is called, with the arguments as variables."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from sqlglot import exp
+
+from lineage_db.catalog import Macro
+from lineage_db.planner import builtins, calls
+from lineage_db.planner.calls import Call
+from lineage_db.planner.flows import CONSTANT, Rows, Value
+from lineage_db.planner.gaps import GapCode
+from lineage_db.planner.parsing import Unparsed
+from lineage_db.planner.scope import Scope, Variable
+from lineage_db.sqltext.names import fold
+
+if TYPE_CHECKING:
+    from lineage_db.planner.queries import Resolver
+
+#: A parameter left to its default, which DuckDB requires to be a constant.
+_DEFAULT = Variable(lambda _: CONSTANT)
+
+
+class Body(NamedTuple):
+    node: exp.Expr
+    scope: Scope
+
+
+def open_scalar(resolver: Resolver, call: Call, scope: Scope) -> Body | None:
+    """None if the call is not to a user's macro."""
+    if call.name in builtins.KEYWORDS or isinstance(call.node, exp.Tuple | exp.Struct | exp.Array):
+        return None
+    overloads = scope.context.macros((*call.schema, call.name), scope.inside, table=False)
+    return _open(resolver, call, overloads, scope) if overloads else None
+
+
+def table_rows(resolver: Resolver, call: Call, scope: Scope) -> Rows | None:
+    """None if the call is not to a table macro."""
+    overloads = scope.context.macros((*call.schema, call.name), scope.inside, table=True)
+    if not overloads:
+        return None
+    body = _open(resolver, call, overloads, scope)
+    return resolver.query(body.node, body.scope)
+
+
+def _open(resolver: Resolver, call: Call, overloads: tuple[Macro, ...], scope: Scope) -> Body:
+    context = scope.context
+    context.step()
+    is_table = overloads[0].returns_table
+    given, named = calls.split_named(call.arguments, equals=False)
+    positional = [variable for node in given for variable in _variables(resolver, node, scope, is_table)]
+    macro = _choose(overloads, positional, set(named), scope)
+    if macro is None:
+        return Body(
+            Unparsed.because(GapCode.OPAQUE_FUNCTION, f"which {call.name} is called is not known"), scope
+        )
+    variables = dict.fromkeys(map(fold, macro.parameters), _DEFAULT)
+    variables.update(zip(map(fold, macro.parameters), positional, strict=False))
+    variables.update((name, _variables(resolver, node, scope, is_table)[0]) for name, node in named.items())
+    body = context.parser.query(macro.body) if is_table else context.parser.expression(macro.body)
+    return Body(body, scope.with_variables(variables))
+
+
+def _variables(resolver: Resolver, node: exp.Expr, caller: Scope, is_table: bool) -> list[Variable]:
+    """An argument is resolved only if the body uses it."""
+    if isinstance(node, exp.Columns) and node.args.get("unpack"):
+        from lineage_db.planner.functions import unpacked
+
+        return [Variable(lambda _, value=field.value: value) for field in unpacked(resolver, node, caller)]  # type: ignore[misc]
+    known: list[Value] = []
+
+    def at_the_call(_: Scope) -> Value:
+        if not known:
+            known.append(resolver.value(node, caller))
+        return known[0]
+
+    def where_used(scope: Scope) -> Value:
+        # A table macro's argument is pasted in, so it can name a column of the body's tables.
+        return resolver.value(node, replace(scope, variables=caller.variables))
+
+    return [Variable(where_used if is_table else at_the_call, node, caller)]
+
+
+def _choose(
+    overloads: tuple[Macro, ...], positional: list[Variable], named: set[str], scope: Scope
+) -> Macro | None:
+    """The overload that takes these arguments. None if only their types could tell, and those are not known."""
+    count = len(positional) + len(named)
+    possible = [
+        macro
+        for macro in overloads
+        if len(macro.parameters) >= count and named <= set(map(fold, macro.parameters[len(positional) :]))
+    ]
+    if len(possible) > 1:
+        possible = [macro for macro in possible if len(macro.parameters) == count] or possible
+    if len(possible) > 1 and not possible[0].returns_table:
+        types = [
+            variable.value(scope).shape if isinstance(variable.node, exp.Column) else None
+            for variable in positional
+        ]
+        possible = [
+            macro for macro in possible if types and list(macro.types[: len(types)]) == types
+        ] or possible
+    return possible[0] if len({(macro.parameters, macro.body) for macro in possible}) == 1 else None

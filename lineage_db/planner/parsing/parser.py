@@ -1,0 +1,106 @@
+"""Chooses how each piece of text is parsed."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+
+from lineage_db.catalog import Catalog
+from lineage_db.planner.gaps import GapCode, UntraceableError
+from lineage_db.planner.parsing import plain, rewrites
+from lineage_db.planner.parsing.statements import StatementReader
+from lineage_db.planner.parsing.unparsed import Unparsed
+from lineage_db.sqltext.tokens import tokenize
+
+_COLUMNS = re.compile(r"columns", re.IGNORECASE)
+
+
+class Parser:
+    """Parses for one plan. Text that cannot be parsed becomes an `Unparsed` node."""
+
+    def __init__(self, catalog: Catalog, dialect: str, *, prefer_engine: bool) -> None:
+        self._catalog = catalog
+        self._dialect = dialect
+        self._prefer_engine = prefer_engine
+        self._trees: dict[str, exp.Expr] = {}
+        #: When set, only the frame of a statement is read, and this is why.
+        self.refusal: UntraceableError | None = None
+        self.saw_columns = False
+        #: A string literal was read as a name, as in `AS 'total'`.
+        self.strings_are_names = False
+
+    def statement(self, sql: str) -> exp.Expr | None:
+        """None for a statement of a kind that has no lineage."""
+        if self._dialect != "duckdb":
+            return self._foreign(sql)
+        sql = rewrites.number_parameters(sql)
+        try:
+            sql = rewrites.shortened(sql) if self.refusal is None else sql
+        except UntraceableError as error:
+            self.refusal = error
+        reader = StatementReader(sql, self)
+        try:
+            return reader.statement()
+        finally:
+            self.strings_are_names |= reader.strings_are_names
+
+    def query(self, text: str) -> exp.Expr:
+        if self.refusal is not None:
+            return Unparsed.because(self.refusal.code, self.refusal.message, text)
+        if text not in self._trees:
+            self.saw_columns |= _COLUMNS.search(text) is not None
+            tree = self._duckdb(text) if self._dialect == "duckdb" else self._foreign(text)
+            self._trees[text] = tree or Unparsed.because(
+                GapCode.UNPARSED_SQL, "a query could not be parsed", text
+            )
+        return self._trees[text]
+
+    def expression(self, text: str) -> exp.Expr:
+        query = self.query(f"SELECT {text}")
+        return query.expressions[0] if isinstance(query, exp.Select) else query
+
+    def from_clause(self, text: str) -> exp.Expr:
+        """The first item, with the others as its joins."""
+        query = self.query(f"SELECT 1 FROM {text}").copy()
+        if not isinstance(query, exp.Select):
+            return query
+        item: exp.Expr = query.args["from_"].this
+        item.set("joins", [*(item.args.get("joins") or ()), *(query.args.get("joins") or ())])
+        return item
+
+    def _duckdb(self, text: str) -> exp.Expr | None:
+        trusted = None if self._prefer_engine else plain.parse_query(text, only_if_trusted=True)
+        if tree := trusted or self._by_engine(text):
+            return tree
+        self.strings_are_names = True
+        return plain.parse_query(text, only_if_trusted=False)
+
+    def _by_engine(self, text: str) -> exp.Expr | None:
+        from lineage_db.planner.parsing.engine_queries import QueryConverter
+
+        attempts = [text]
+        if "pivot" in text.lower():
+            attempts = [rewrites.with_static_pivots(text, every_key=every) for every in (False, True)]
+        serialized = next(filter(None, map(self._catalog.parse_tree, attempts)), None)
+        if serialized is None:
+            return None
+        converter = QueryConverter()
+        tree = converter.query(json.loads(serialized)["statements"][0]["node"])
+        if "'" in text or "$" in text:
+            written = Counter(token.value for token in tokenize(text) if token.kind == "string")
+            self.strings_are_names |= bool(written - Counter(converter.strings))
+        return tree
+
+    def _foreign(self, sql: str) -> exp.Expr:
+        try:
+            tree = None if self.refusal else sqlglot.parse_one(rewrites.shortened(sql), read=self._dialect)
+        except SqlglotError:
+            tree = None
+        if tree is None or isinstance(tree, exp.Command):
+            raise self.refusal or UntraceableError(GapCode.UNPARSED_SQL, "the statement could not be parsed")
+        return tree

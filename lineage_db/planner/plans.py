@@ -1,0 +1,152 @@
+"""The planner's entry points, and the attempts that it makes before it settles for a gap."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from sqlglot import exp
+
+from lineage_db.catalog import Catalog
+from lineage_db.errors import warn
+from lineage_db.model import Gap, LineageKind, ObjectKind, QueryLineage, Relation, Source
+from lineage_db.planner import creates, outputs
+from lineage_db.planner.changes import Changes
+from lineage_db.planner.context import Context, Parameters
+from lineage_db.planner.flows import Field
+from lineage_db.planner.gaps import GapCode, UntraceableError
+from lineage_db.planner.limits import deep_stack
+from lineage_db.planner.scope import Scope
+from lineage_db.planner.targets import Write, to_target
+
+#: Gaps that a misreading by sqlglot would cause, and the engine's parse tree may close.
+_MAY_BE_MISREAD = {GapCode.COLUMN_MISMATCH, GapCode.UNRESOLVED_COLUMN, GapCode.UNSUPPORTED_SYNTAX}
+_RESULT = Relation("", "", "", ObjectKind.VIEW, "result")
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    lineage: QueryLineage
+    #: The bare, folded names of the relations and functions looked up. A view is planned again
+    #: when one of them changes.
+    names: frozenset[str] = frozenset()
+    #: False if the plan holds whatever the statement's literals and parameters are.
+    uses_constants: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class ReadPlan:
+    """What a query uses. The targets of its column edges are its own output columns."""
+
+    sources: tuple[Source, ...]
+    gaps: tuple[Gap, ...] = ()
+    names: frozenset[str] = frozenset()
+    uses_constants: bool = True
+
+
+#: Resolves a statement, and returns its kind and its writes.
+Work = Callable[[Changes], tuple[LineageKind | None, list[Write]]]
+
+
+def plan(sql: str, catalog: Catalog, parameters: Parameters = None, *, dialect: str = "duckdb") -> Plan:
+    """The lineage of one statement. What cannot be traced is a gap, not an error."""
+    return _best(_statement, lambda thorough: Context(sql, catalog, parameters, dialect, thorough=thorough))
+
+
+def plan_view(view: Relation, catalog: Catalog) -> Plan:
+    """The lineage of an existing view, as it reads the catalog now."""
+
+    def work(changes: Changes) -> tuple[LineageKind | None, list[Write]]:
+        changes.context.broken_view = view.columns is None
+        rows = changes.resolver.view(view)
+        return LineageKind.CREATE_VIEW, [creates.build(changes.resolver, view, rows, [], None)]
+
+    return _best(work, lambda thorough: Context("", catalog, None, "duckdb", thorough=thorough))
+
+
+def plan_read(
+    sql: str, catalog: Catalog, parameters: Parameters = None, *, dialect: str = "duckdb"
+) -> ReadPlan:
+    """The relations and columns that a query uses, for its values or to steer."""
+    found = _best(_read, lambda thorough: Context(sql, catalog, parameters, dialect, thorough=thorough))
+    sources = tuple(source for target in found.lineage.targets for source in target.sources)
+    gaps = tuple(replace(gap, relation=None) for gap in found.lineage.gaps)
+    return ReadPlan(sources, gaps, found.names, found.uses_constants)
+
+
+def _statement(changes: Changes) -> tuple[LineageKind | None, list[Write]]:
+    context = changes.context
+    tree = context.parser.statement(context.sql)
+    built = None
+    if isinstance(tree, exp.Create):
+        built = creates.create(changes.resolver, tree)
+    elif isinstance(tree, exp.Select) and tree.args.get("into"):
+        built = creates.select_into(changes.resolver, tree)
+    elif tree is not None and tree.find(exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.Copy):
+        changes.resolver.query(tree, Scope(context))
+    if built is None:
+        return LineageKind.DML if changes.writes else None, changes.writes
+    kind = LineageKind.CREATE_VIEW if built.relation.kind == ObjectKind.VIEW else LineageKind.CTAS
+    return kind, [built, *changes.writes]
+
+
+def _read(changes: Changes) -> tuple[LineageKind | None, list[Write]]:
+    context = changes.context
+    tree = context.parser.statement(context.sql)
+    if tree is None or isinstance(tree, exp.Create):
+        return None, []
+    rows = changes.resolver.query(tree, Scope(context))
+    # An output column without an alias is called by its position, which no literal can change.
+    fields = [
+        field if field.name or (field.run and field.value.unknowns) else Field(f"#{position}", field.value)
+        for position, field in enumerate(rows.fields, 1)
+    ]
+    return None, [
+        Write(_RESULT, rows.reads, outputs.named_by_query(context, rows.with_fields(fields), None), True)
+    ]
+
+
+def _best(work: Work, start: Callable[[bool], Context]) -> Plan:
+    """A quick attempt; if that leaves doubt, one with all the engine's help; at worst, the objects alone."""
+    try:
+        try:
+            return _quick_or_thorough(work, start)
+        except RecursionError:
+            with deep_stack():
+                return _quick_or_thorough(work, start)
+    except RecursionError:
+        refusal = UntraceableError(GapCode.TOO_COMPLEX, "the statement nests too deeply")
+    except UntraceableError as error:
+        refusal = error
+    except (AssertionError, AttributeError, LookupError, TypeError, ValueError) as error:
+        warn("a statement was not understood", error)
+        refusal = UntraceableError(GapCode.UNSUPPORTED_SYNTAX, "the statement has a form that is not traced")
+    context = start(False)
+    context.parser.refusal = refusal
+    try:
+        return replace(_attempt(work, context), uses_constants=True)
+    except UntraceableError:
+        return Plan(
+            QueryLineage(None, gaps=(Gap(refusal.code.value, refusal.message),)), frozenset(context.names)
+        )
+
+
+def _quick_or_thorough(work: Work, start: Callable[[bool], Context]) -> Plan:
+    context = start(False)
+    quick = _attempt(work, context)
+    codes = {gap.code for gap in quick.lineage.gaps}
+    needs_columns = context.skipped_files and (context.assumed or codes - {GapCode.IN_MEMORY_SOURCE})
+    if not context.is_duckdb or not (needs_columns or codes & _MAY_BE_MISREAD):
+        return quick
+    thorough = _attempt(work, start(True))
+    return replace(thorough, uses_constants=quick.uses_constants or thorough.uses_constants)
+
+
+def _attempt(work: Work, context: Context) -> Plan:
+    kind, writes = work(Changes(context))
+    results = [to_target(context, write) for write in writes]
+    gaps = tuple(gap for _, found in results for gap in found)
+    if (refusal := context.parser.refusal) and not gaps:
+        gaps = (Gap(refusal.code.value, refusal.message, writes[0].relation if writes else None),)
+    lineage = QueryLineage(kind, tuple(target for target, _ in results), gaps)
+    return Plan(lineage, frozenset(context.names), context.uses_constants or context.parser.strings_are_names)

@@ -1,0 +1,143 @@
+"""UNION, INTERSECT and EXCEPT, by position and by name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from sqlglot import exp
+
+from lineage_db.model import Subtype
+from lineage_db.planner import projections, shapes
+from lineage_db.planner.alignment import fit
+from lineage_db.planner.context import Context
+from lineage_db.planner.flows import Field, Reads, Rows, Run, Value, open_field, union, unknown
+from lineage_db.planner.gaps import GapCode
+from lineage_db.planner.scope import Binding, Scope
+from lineage_db.sqltext.names import fold
+
+if TYPE_CHECKING:
+    from lineage_db.planner.queries import Resolver
+
+
+def combine(resolver: Resolver, node: exp.SetOperation, scope: Scope) -> Rows:
+    """A chain of set operations, without recursion: generated SQL has hundreds of branches."""
+    chain = [node]
+    while isinstance(left := chain[-1].this, exp.SetOperation) and not _has_clauses(left):
+        chain.append(left)
+    terms = [resolver.query(left, scope)]
+    operators: list[exp.SetOperation] = []
+    for operation in reversed(chain):
+        rows = resolver.query(operation.expression, scope)
+        # sqlglot reads from left to right, but INTERSECT binds more tightly.
+        if isinstance(operation, exp.Intersect):
+            terms[-1] = _apply(resolver.context, operation, terms[-1], rows, scope.reads)
+        else:
+            terms.append(rows)
+            operators.append(operation)
+    result = terms[0]
+    for operation, rows in zip(operators, terms[1:], strict=True):
+        result = _apply(resolver.context, operation, result, rows, scope.reads)
+    return result
+
+
+def sort_key(resolver: Resolver, key: exp.Expr, node: exp.Expr, rows: Rows, scope: Scope) -> Iterator[Value]:
+    """A key of the ORDER BY after a set operation: an output column, or an item of any branch."""
+    found = projections.output_key(key, rows.fields, scope, by_name=True)
+    if not found and not any(field.run for field in rows.fields):
+        found = [
+            field
+            for select in _branches(node)
+            if len(select.expressions) == len(rows.fields) and not node.args.get("by_name")
+            for field, item in zip(rows.fields, select.expressions, strict=True)
+            if item.unalias() == key
+            or (isinstance(key, exp.Column) and fold(item.output_name) == fold(key.name))
+        ][:1]
+    if not found:
+        outputs = scope.child()
+        outputs.reads = scope.reads
+        outputs.add(Binding(("",), rows))
+        found = projections.expand(resolver, key, outputs)
+    return (field.value for field in found)
+
+
+def _branches(node: exp.Expr) -> Iterator[exp.Select]:
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, exp.Select):
+            yield node
+        elif isinstance(node, exp.SetOperation | exp.Subquery):
+            pending += filter(None, (node.expression, node.this))
+
+
+def _has_clauses(node: exp.Expr) -> bool:
+    return any(node.args.get(name) for name in ("with_", "order", "limit", "offset"))
+
+
+def _apply(context: Context, node: exp.SetOperation, left: Rows, right: Rows, reads: Reads) -> Rows:
+    for side in (left, right):
+        if side.reads is not reads:
+            reads.add(side.reads)
+    if isinstance(node, exp.Except):
+        reads.steer(right.everything(), Subtype.FILTER)
+        result = Rows(left.fields, reads, left.origin)
+    else:
+        by_name = node.args.get("by_name")
+        fields = _by_name(context, left.fields, right.fields) if by_name else _by_position(left, right)
+        result = Rows(fields, reads, union([left.origin, right.origin]))
+    if node.args.get("distinct") or not isinstance(node, exp.Union):
+        reads.steer(result.everything(), Subtype.GROUP_BY)
+    return result
+
+
+def _by_position(left: Rows, right: Rows) -> list[Field]:
+    ours, theirs = left.fields, right.fields
+    closed = [len(fields) for fields in (ours, theirs) if not any(field.run for field in fields)]
+    if closed:
+        fitted = fit(ours, closed[0]), fit(theirs, closed[0])
+        if fitted[0] is not None and fitted[1] is not None:
+            names = ours if len(ours) == closed[0] else fitted[0]
+            return [_merge(*three) for three in zip(names, fitted[0], fitted[1], strict=True)]
+        doubt = unknown(GapCode.COLUMN_MISMATCH, "the branches of a set operation differ in width")
+    elif [bool(field.run) for field in ours] == [bool(field.run) for field in theirs]:
+        return [
+            open_field(Run((union([a.run.any_column(), b.run.any_column()]),)), a.name)
+            if a.run and b.run
+            else _merge(a, a, b)
+            for a, b in zip(ours, theirs, strict=True)
+        ]
+    else:
+        doubt = unknown(GapCode.UNKNOWN_COLUMNS, "the width of a set operation is not known")
+    doubt = Value(union([left.origin, right.origin]).flows, doubt.unknowns)
+    return [open_field(Run((doubt,), any_name=True))]
+
+
+def _merge(named: Field, ours: Field, theirs: Field) -> Field:
+    value = shapes.either([ours.value, theirs.value])
+    return Field("", value, (named.name,)) if named.run else Field(named.name, value, named.hint)
+
+
+def _by_name(context: Context, left: list[Field], right: list[Field]) -> list[Field]:
+    runs = [field.run for field in (*left, *right) if field.run]
+    merged: dict[str, Field] = {}
+    for field in (*left, *right):
+        if field.run and not field.name:
+            continue
+        field = field._replace(run=None)
+        first = merged.setdefault(fold(context.label(field)), field)
+        if first is not field:
+            merged[fold(context.label(field))] = _merge(first, first, field)
+    if all(field.name for field in (*left, *right) if field.run):
+        return list(merged.values())
+    # Neither the order of the columns is known, nor which side has which.
+    doubt = unknown(GapCode.UNKNOWN_COLUMNS, "a branch of UNION BY NAME has columns that are not known")
+    anything = union([doubt, Value(unknowns=union(field.value for field in (*left, *right)).unknowns)])
+
+    def by_name(name: str) -> Value:
+        known = merged.get(fold(name))
+        if known is None and len(runs) == 1:
+            return runs[0].named(name)
+        return union([known.value, anything]) if known else anything
+
+    return [open_field(Run((anything,), by_name, any_name=True))]

@@ -1,0 +1,181 @@
+"""Structs and lists: a field of a struct that the query builds has only that field's inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+from sqlglot import exp
+
+from lineage_db.model import Subtype
+from lineage_db.planner.flows import CONSTANT, Field, Items, Run, Shape, Struct, Value, open_field, union
+from lineage_db.sqltext.names import fold
+from lineage_db.sqltext.tokens import Token, tokenize
+
+#: The type of a bare NULL, which takes the shape of whatever it meets.
+NULL = '"NULL"'
+SCALAR = "VARCHAR"
+_STRUCTS = ("STRUCT(", "TUPLE(")
+
+
+def pack(fields: Iterable[Field], node: exp.Expr | None = None) -> Value:
+    struct = Struct(tuple(fields))
+    whole = union(field.value for field in struct.fields)
+    return whole.through(Subtype.TRANSFORMATION, node).shaped(struct)
+
+
+def list_of(element: Value) -> Value:
+    return element.shaped(Items(element))
+
+
+def fields_of(value: Value) -> tuple[Field, ...] | None:
+    """None unless the value is known to be a struct. A stored struct's fields count as the whole column."""
+    shape = value.shape
+    if isinstance(shape, Struct):
+        return shape.fields
+    if isinstance(shape, str) and shape.startswith(_STRUCTS) and shape.endswith(")"):
+        part = value.through(Subtype.TRANSFORMATION)
+        return tuple(Field(name, part.shaped(type_)) for name, type_ in _members(shape))
+    return None
+
+
+def element_of(value: Value) -> Value | None:
+    """None unless the value is known to be a list."""
+    shape = value.shape
+    if isinstance(shape, Items):
+        return shape.element
+    if isinstance(shape, str) and shape.endswith("]"):
+        return value.shaped(shape[: shape.rindex("[")])
+    return None
+
+
+def entry_of(value: Value) -> tuple[Value, Value] | None:
+    """The key and the value of a stored map."""
+    if not (isinstance(value.shape, str) and value.shape.startswith("MAP(") and value.shape.endswith(")")):
+        return None
+    key, held = (value.shaped(_text(value.shape, tokens)) for tokens in _arguments(value.shape))
+    return key, held
+
+
+def member(value: Value, key: str | int, node: exp.Expr | None = None) -> Value:
+    """A struct's field, by name or by position from 1."""
+    for position, field in enumerate(fields_of(value) or (), 1):
+        if field.run:
+            if isinstance(key, str) and len(fields_of(value) or ()) == 1:
+                return carry(field.run.named(key), Subtype.TRANSFORMATION, node)
+            break
+        if key == position or (isinstance(key, str) and fold(key) == fold(field.name)):
+            return carry(field.value, Subtype.TRANSFORMATION, node)
+    return value.through(Subtype.TRANSFORMATION, node)
+
+
+def spread(value: Value, name: str = "") -> list[Field]:
+    """A struct's fields as columns. If they are not known, each is made of the whole value."""
+    fields = fields_of(value)
+    if fields is None:
+        return [open_field(Run((value.through(Subtype.TRANSFORMATION),)), name)]
+    return [field._replace(value=carry(field.value, Subtype.TRANSFORMATION)) for field in fields]
+
+
+def carry(value: Value, subtype: Subtype, node: exp.Expr | None = None, extra: Value = CONSTANT) -> Value:
+    """A value passed on whole by an operation. `extra`, such as a condition, joins every part of it."""
+    shape = value.shape
+    if isinstance(shape, Items):
+        shape = Items(carry(shape.element, subtype, node, extra))
+    elif isinstance(shape, Struct):
+        shape = Struct(
+            tuple(
+                Field(name, carry(part, subtype, node, extra), hint, run and Run((union([part, extra]),)))
+                for name, part, hint, run in shape.fields
+            )
+        )
+    return union([value.through(subtype, node), extra]).shaped(shape)
+
+
+def blur(value: Value, subtype: Subtype, node: exp.Expr | None = None, extra: Value = CONSTANT) -> Value:
+    """Like `carry`, for an operation that compares whole values: every part depends on all."""
+    return carry(value, subtype, node, union([value.through(subtype, node), extra]))
+
+
+def either(values: Sequence[Value]) -> Value:
+    """One of several values, as in UNION or CASE. Structs are matched field by field."""
+    if len(values) == 1:
+        return values[0]
+    return union(values).shaped(_common_shape([value for value in values if value.shape != NULL]))
+
+
+def cast(value: Value, type_: str, node: exp.Expr) -> Value:
+    """A cast between structs matches fields by name; an unnamed struct's go by position."""
+    result = value.through(Subtype.TRANSFORMATION, node).shaped(type_)
+    if isinstance(value.shape, Items) and (element := element_of(result)):
+        return result.shaped(Items(cast(value.shape.element, str(element.shape), node)))
+    wanted = fields_of(result)
+    if not isinstance(value.shape, Struct) or wanted is None or any(f.run for f in value.shape.fields):
+        return result
+    given = value.shape.fields
+    named = {fold(field.name): field.value for field in given}
+    if "" in named or not wanted[0].name:
+        parts = [field.value for field in given]
+    else:
+        parts = [named.get(fold(field.name), CONSTANT) for field in wanted]
+    pairs = zip(wanted, parts, strict=False)
+    return pack((Field(to.name, cast(part, str(to.value.shape), node)) for to, part in pairs), node)
+
+
+def fingerprint(value: Value) -> object:
+    """Equal for values with the same inputs, part for part."""
+    inside: list[object] = []
+    if isinstance(value.shape, Struct):
+        inside = [fingerprint(field.value) for field in value.shape.fields]
+    elif isinstance(value.shape, Items):
+        inside = [fingerprint(value.shape.element)]
+    return set(value.flows), value.unknowns, inside
+
+
+def _common_shape(values: list[Value]) -> Shape:
+    if not values:
+        return NULL
+    first = values[0].shape
+    if not isinstance(first, Struct | Items) and all(value.shape == first for value in values):
+        return first
+    elements = [element_of(value) for value in values]
+    if any(elements):
+        return Items(either([e or value.shaped(None) for e, value in zip(elements, values, strict=True)]))
+    structs = [fields for value in values if (fields := fields_of(value)) and not any(f.run for f in fields)]
+    if not structs and all(isinstance(value.shape, str) for value in values):
+        return first
+    if len(structs) < len(values):
+        return None
+    model = next((fields for fields in structs if fields[0].name), structs[0])
+    merged: dict[str | int, list[Field]] = {}
+    for fields in (model, *structs):
+        for position, field in enumerate(fields):
+            name = field.name or (model[position].name if position < len(model) else "")
+            merged.setdefault(fold(name) or position, []).append(field)
+    return Struct(tuple(Field(same[0].name, either([f.value for f in same])) for same in merged.values()))
+
+
+@lru_cache(maxsize=512)
+def _members(type_: str) -> tuple[tuple[str, str], ...]:
+    """The names and types in `STRUCT(a INTEGER, "b c" VARCHAR[])`."""
+    members = []
+    for tokens in _arguments(type_):
+        named = type_.startswith("STRUCT") and len(tokens) > 1 and tokens[1].kind in ("word", "quoted")
+        members.append((tokens[0].value, _text(type_, tokens[1:])) if named else ("", _text(type_, tokens)))
+    return tuple(members)
+
+
+def _arguments(type_: str) -> list[list[Token]]:
+    arguments: list[list[Token]] = [[]]
+    depth = 0
+    for token in list(tokenize(type_))[2:-1]:
+        depth += (token.keyword == "(") - (token.keyword == ")")
+        if token.keyword == "," and not depth:
+            arguments.append([])
+        else:
+            arguments[-1].append(token)
+    return [tokens for tokens in arguments if tokens]
+
+
+def _text(type_: str, tokens: list[Token]) -> str:
+    return type_[tokens[0].start : tokens[-1].end]

@@ -1,0 +1,44 @@
+"""The rows of a table, a view or a file: where every flow starts."""
+
+from __future__ import annotations
+
+from lineage_db.model import Relation
+from lineage_db.planner.context import Context, identity
+from lineage_db.planner.flows import CONSTANT, Field, Flow, Reads, Rows, Run, Value, open_field, unknown
+from lineage_db.planner.gaps import GapCode
+from lineage_db.sqltext.names import fold
+
+
+def stored_rows(context: Context, relation: Relation) -> Rows:
+    key = (identity(relation), relation.columns if relation.kind == "STAGE" else None)
+    if key not in context.stored:
+        context.stored[key] = (_system_rows if relation.catalog_type == "system" else _rows)(
+            context, relation
+        )
+    return context.stored[key]
+
+
+def _system_rows(context: Context, relation: Relation) -> Rows:
+    if relation.columns is None:
+        return Rows([open_field(Run((CONSTANT,), any_name=True))], Reads())
+    return Rows([Field(column.name, CONSTANT.shaped(column.type)) for column in relation.columns], Reads())
+
+
+def _rows(context: Context, relation: Relation) -> Rows:
+    index = context.index(relation)
+    origin = Value({Flow(index, None): None})
+    none = CONSTANT.unknowns
+    if relation.columns is not None:
+        fields = [Field(c.name, Value({Flow(index, c.name): None}, none, c.type)) for c in relation.columns]
+        return Rows(fields, Reads({index}), origin)
+    spelling: dict[str, str] = {}
+
+    def by_name(name: str) -> Value:
+        return Value({Flow(index, spelling.setdefault(fold(name), name)): None})
+
+    doubt = unknown(GapCode.UNKNOWN_COLUMNS, f"the columns of {relation.name} are not known")
+    return Rows(
+        [open_field(Run((Value(origin.flows, doubt.unknowns),), by_name, any_name=True))],
+        Reads({index}),
+        origin,
+    )

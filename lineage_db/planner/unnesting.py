@@ -1,0 +1,65 @@
+"""`unnest`: a list becomes rows, and a struct becomes columns."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from sqlglot import exp
+
+from lineage_db.model import Subtype
+from lineage_db.planner import calls, constants, shapes
+from lineage_db.planner.calls import Call
+from lineage_db.planner.flows import Field, Run, Value, open_field
+from lineage_db.planner.scope import Scope
+
+if TYPE_CHECKING:
+    from lineage_db.planner.queries import Resolver
+
+NAMES = frozenset(("unnest", "unlist"))
+_ANY_DEPTH = 1_000
+
+
+def is_unnest(node: exp.Expr, scope: Scope) -> bool:
+    call = calls.read(node, scope)
+    return call is not None and call.name in NAMES
+
+
+def columns(resolver: Resolver, call: Call, alias: str, scope: Scope) -> list[Field]:
+    """Lists are opened first, then structs, as far as the options allow."""
+    positional, named = calls.split_named(call.arguments)
+    options = {name: constants.value_of(node, scope) for name, node in named.items()}
+    depth = options.get("max_depth") or (_ANY_DEPTH if options.get("recursive") else 1)
+    value = resolver.value(positional[0], scope)
+    if shapes.element_of(value) is not None:
+        # The list's length decides how often the rest of the row is repeated.
+        scope.reads.steer(value, Subtype.JOIN)
+    value = shapes.carry(value, Subtype.TRANSFORMATION, call.node)
+    if not scope.context.is_duckdb:
+        return [Field(alias, shapes.element_of(value) or value, ("col", "unnest"))]
+    if not isinstance(depth, int):
+        return [open_field(Run((value.shaped(None),)), alias)]
+    if shapes.element_of(value) is None and shapes.fields_of(value) is None:
+        value = value.shaped(None)  # A type known only by a name of the user's.
+    while depth and (element := shapes.element_of(value)):
+        value, depth = element, depth - 1
+    if depth and value.shape is None:
+        scope.reads.steer(value, Subtype.JOIN)
+        return [open_field(Run((value,)), alias)]
+    if depth and shapes.fields_of(value):
+        return _open_struct(value, depth, "" if options.get("keep_parent_names") else None)
+    return [Field(alias, value, call.node)]
+
+
+def _open_struct(value: Value, depth: int, path: str | None) -> list[Field]:
+    fields = []
+    for position, field in enumerate(shapes.fields_of(value) or (), 1):
+        name = field.name and f"{path or ''}{field.name}"
+        if depth > 1 and shapes.fields_of(field.value):
+            fields += _open_struct(field.value, depth - 1, path if path is None else f"{name}.")
+        elif field.run:
+            fields.append(field)
+        elif depth > 1 and field.value.shape is None:
+            fields.append(open_field(Run((field.value,)), name))
+        else:
+            fields.append(Field(name, field.value, (f"element{position}",)))
+    return fields
