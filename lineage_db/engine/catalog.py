@@ -170,7 +170,7 @@ class LiveCatalog:
         return known
 
     def rows(self, sql: str, parameters: Sequence[Any] = (), *, temporary: bool = False) -> list[compat.Row]:
-        """Query the catalog: on a second cursor, which leaves the user's profiler alone, if that sees enough."""
+        """Query the catalog: on a second cursor if that sees enough, which spares the user's profiler."""
         if temporary or compat.in_transaction(self.con):
             return compat.peek(self.con, sql, parameters or None)
         with compat.cursor(self.con) as side:

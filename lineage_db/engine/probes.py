@@ -82,7 +82,7 @@ def can_be_read_again(path: str) -> bool:
 
 
 def is_built_in(con: compat.Connection, parts: tuple[str, ...], table: bool) -> bool:
-    """DuckDB 2.0 refuses to bind a comment on a function of its own. 1.5 cannot bind one without running it."""
+    """DuckDB 2.0 refuses to bind a comment on its own functions. 1.5 would run one that it binds."""
     if not compat.IS_2 or (table and parts[-1] in _READS_A_TABLE):
         return False
     return "System Catalog" in _refusal(con, f"COMMENT ON MACRO {'TABLE' * table} {quote(*parts)} IS NULL")

@@ -32,6 +32,13 @@ MASKING = _names(
 )
 #: Written like functions, but part of the grammar: no macro can take their place.
 KEYWORDS = _names("coalesce grouping grouping_id ifnull try unnest unlist")
+#: Called without brackets, unless a column has the name.
+WITHOUT_BRACKETS = _names(
+    """
+    current_catalog current_date current_role current_schema current_time current_timestamp current_user
+    default localtime localtimestamp merge_action session_user user
+    """
+)
 #: They read which rows there are, and no column.
 COUNTING = _names("count count_star cume_dist dense_rank ntile percent_rank rank rank_dense row_number")
 TAKE_LAMBDAS = _names(
@@ -63,6 +70,12 @@ SUBSCRIPT = _names("array_extract list_element list_extract struct_extract struc
 PICK_ELEMENT = _names("list_any_value list_first list_last")
 MAKE_STRUCTS = _names("row struct_pack")
 CHANGE_STRUCTS = _names("struct_concat struct_insert struct_update")
+#: The position of the argument that lists the fields of the result.
+LIST_THEIR_FIELDS = {
+    **dict.fromkeys(("date_part", "datepart"), 0),
+    **dict.fromkeys(("from_json", "from_json_strict", "json_transform", "json_transform_strict"), 1),
+    **dict.fromkeys(("regexp_extract", "regexp_extract_all"), 2),
+}
 #: They return a list of plain values.
 RETURN_FLAT_LISTS = re.compile(
     r"(str|string)_(split|split_regex|to_array)|split|regexp_(split_to_array|extract_all)|range"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ from lineage_db.planner import builtins, constants, macros, shapes, stars, unnes
 from lineage_db.planner.calls import Call
 from lineage_db.planner.flows import CONSTANT, Field, Items, Value, union
 from lineage_db.planner.scope import Scope, Variable
-from lineage_db.sqltext.names import fold
+from lineage_db.sqltext.names import fold, quote
 
 if TYPE_CHECKING:
     from lineage_db.planner.queries import Resolver
@@ -140,11 +141,39 @@ def _shaped(call: Call, arguments: list[Field], subtype: Subtype, order: Value, 
         both = shapes.pack(map(Field, ("key", "value"), entry))
         element = {"map_keys": entry[0], "map_values": entry[1]}.get(name, both)
         return shapes.carry(shapes.list_of(element), subtype, node)
+    if type_ := _declared_struct(call, scope):
+        return beside(values).shaped(type_)
     if builtins.RETURN_FLAT_LISTS.fullmatch(name) and (name != "regexp_extract_all" or len(values) < 3):
         return beside(values).shaped(shapes.SCALAR + "[]")
     if builtins.RETURN_LISTS.fullmatch(name):
         return beside(values).shaped(Items(beside(values)))
     return None
+
+
+def _declared_struct(call: Call, scope: Scope) -> str | None:
+    """The type of a result whose fields an argument lists, as in `regexp_extract(s, p, ['x', 'y'])`."""
+    position = builtins.LIST_THEIR_FIELDS.get(call.name)
+    if position is None or position >= len(call.arguments):
+        return None
+    argument = call.arguments[position]
+    if "json" not in call.name and isinstance(argument, exp.Literal):
+        return None
+    fields = constants.value_of(argument, scope)
+    if isinstance(fields, list):
+        return _type_of(dict.fromkeys(fields)) + "[]" * call.name.endswith("_all")
+    try:
+        return _type_of(json.loads(fields)) if "json" in call.name and isinstance(fields, str) else None
+    except ValueError:
+        return None
+
+
+def _type_of(structure: object) -> str:
+    if isinstance(structure, dict):
+        members = (f"{quote(str(name))} {_type_of(inner)}" for name, inner in structure.items())
+        return f"STRUCT({', '.join(members)})"
+    if isinstance(structure, list) and structure:
+        return _type_of(structure[0]) + "[]"
+    return structure if isinstance(structure, str) else shapes.SCALAR
 
 
 def _changed_struct(call: Call, arguments: list[Field]) -> Value | None:

@@ -86,7 +86,7 @@ def _variables(resolver: Resolver, node: exp.Expr, caller: Scope, is_table: bool
 def _choose(
     overloads: tuple[Macro, ...], positional: list[Variable], named: set[str], scope: Scope
 ) -> Macro | None:
-    """The overload that takes these arguments. None if only their types could tell, and those are not known."""
+    """The overload that takes these arguments. None if only types that are not known could tell."""
     count = len(positional) + len(named)
     possible = [
         macro
@@ -96,11 +96,13 @@ def _choose(
     if len(possible) > 1:
         possible = [macro for macro in possible if len(macro.parameters) == count] or possible
     if len(possible) > 1 and not possible[0].returns_table:
-        types = [
-            variable.value(scope).shape if isinstance(variable.node, exp.Column) else None
-            for variable in positional
+        # Only a plain column's type is known for sure.
+        types = [v.value(scope).shape if isinstance(v.node, exp.Column) else None for v in positional]
+        exact = [
+            macro
+            for macro in possible
+            if any(macro.types)
+            and all(want in (None, has) for want, has in zip(macro.types, types, strict=False))
         ]
-        possible = [
-            macro for macro in possible if types and list(macro.types[: len(types)]) == types
-        ] or possible
+        possible = exact or possible
     return possible[0] if len({(macro.parameters, macro.body) for macro in possible}) == 1 else None

@@ -9,17 +9,13 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from lineage_db.model import Relation
-from lineage_db.planner import shapes
+from lineage_db.planner import builtins, shapes
 from lineage_db.planner.alignment import unique_names
 from lineage_db.planner.context import Context
 from lineage_db.planner.flows import CONSTANT, Field, Reads, Rows, Run, Value, union, unknown
 from lineage_db.planner.gaps import GapCode
 from lineage_db.sqltext.names import fold
 
-#: Functions called without brackets, unless a column has the name.
-_VALUE_FUNCTIONS = frozenset(
-    ["current_catalog", "current_date", "current_role", "current_schema", "current_time", "current_timestamp", "current_user", "default", "localtime", "localtimestamp", "merge_action", "session_user", "user"]
-)
 #: What every stored table or file has beside its columns. They say which row it is.
 _ROW_COLUMNS = frozenset(("rowid", "filename", "file_row_number", "file_index", "snapshot_id"))
 
@@ -132,7 +128,7 @@ class Scope:
                 return found
         if variable:
             return _members(Field("", variable.value(self)), written[1:])
-        return Field("", CONSTANT, written) if parts[-1] in _VALUE_FUNCTIONS else None
+        return Field("", CONSTANT, written) if parts[-1] in builtins.WITHOUT_BRACKETS else None
 
     def _outwards(self) -> Iterator[Scope]:
         scope: Scope | None = self
@@ -204,7 +200,7 @@ class Scope:
     def _assume(self, parts: tuple[str, ...], written: tuple[str, ...]) -> Field | None:
         """A name that nothing here is known to have is a column of the only relation that may have it."""
         runs = [run for binding in self.bindings for run in binding.runs(parts[0])]
-        if not runs or parts[0] in _VALUE_FUNCTIONS - {"user"}:
+        if not runs or parts[0] in builtins.WITHOUT_BRACKETS - {"user"}:
             return None
         outer = list(self._outwards())[1:]
         if len(parts) > 1 and any(scope._qualified(parts, written) for scope in outer):

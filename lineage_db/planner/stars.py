@@ -55,6 +55,8 @@ def matches(resolver: Resolver, node: exp.Expr, scope: Scope) -> list[Match]:
     if _star_of(selector) is not None:
         return list(map(Match, _expand(resolver, selector, scope)))
     if (star := _filtered_star(selector)) is not None:
+        if isinstance(selector, exp.Anonymous) and selector.name.startswith("regexp_"):
+            return _by_regex_operator(selector, _expand(resolver, star, scope), scope)
         predicate = _with_star_as(selector, exp.column("name", quoted=True))
         selector = exp.Lambda(this=predicate, expressions=[exp.to_identifier("name", quoted=True)])
     else:
@@ -226,6 +228,21 @@ def _by_pattern(pattern: str, fields: list[Field], scope: Scope) -> list[Match]:
         elif found := compiled.search(label):
             picked.append(Match(field, found.groups("")))
     return picked
+
+
+def _by_regex_operator(call: exp.Anonymous, fields: list[Field], scope: Scope) -> list[Match]:
+    """`* SIMILAR TO p` and `* ~ p`. Whether all of a name must match depends on DuckDB's version."""
+    star, pattern, *options = call.expressions
+    text = constants.value_of(pattern, scope)
+    if not isinstance(text, str):
+        return [_undecided()]
+    if options and "i" in options[0].name:
+        text = f"(?i:{text})"
+    if call.name == "regexp_full_match":
+        has_exclude = bool((_star_of(star) or star).args.get("except_"))
+        if has_exclude or not scope.context.catalog.describe("SELECT * SIMILAR TO 'a' FROM (SELECT 1 AS ab)"):
+            text = f"^(?:{text})$"
+    return _by_pattern(text, fields, scope)
 
 
 def _by_list(names: list[str], fields: list[Field], scope: Scope) -> list[Match]:

@@ -300,7 +300,8 @@ def _bound_type_text(type_: Json) -> str:
     if name in ("LIST", "ARRAY"):
         return f"{_bound_type_text(info['child_type'])}[{info.get('size', '')}]"
     if name == "MAP":
-        return f"MAP({', '.join(_bound_type_text(c['second']) for c in info['child_type']['type_info']['child_types'])})"
+        key, value = info["child_type"]["type_info"]["child_types"]
+        return f"MAP({_bound_type_text(key['second'])}, {_bound_type_text(value['second'])})"
     if name == "STRUCT":
         members = (
             f"{quote(child['first'])} {_bound_type_text(child['second'])}" for child in info["child_types"]

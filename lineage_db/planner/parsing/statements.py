@@ -12,6 +12,7 @@ from sqlglot import exp
 
 from lineage_db.planner.parsing.nodes import identifier, table
 from lineage_db.planner.parsing.reader import Reader
+from lineage_db.sqltext.names import quote
 
 if TYPE_CHECKING:
     from lineage_db.planner.parsing.parser import Parser
@@ -130,8 +131,8 @@ class StatementReader(Reader):
         if self.accept("AS"):
             text = self._query_text("WITH")
             if "RECURSIVE" in modifiers:
-                head = exp.TableAlias(this=identifier(parts[-1]), columns=[c.this for c in columns if c])
-                text = f"WITH RECURSIVE {head.sql('duckdb')} AS ({text.rstrip().rstrip(';')}\n) FROM {head.this.sql('duckdb')}"
+                name, listed = quote(parts[-1]), ", ".join(quote(c.name) for c in columns if c)
+                text = f"WITH RECURSIVE {name} ({listed}) AS ({Reader(text).until()}) FROM {name}"
             tree.set("expression", self._inner(text))
             tree.meta["query"] = text
         return tree

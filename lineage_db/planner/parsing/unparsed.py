@@ -12,7 +12,7 @@ from lineage_db.planner.parsing.reader import Reader
 from lineage_db.sqltext.names import fold
 from lineage_db.sqltext.tokens import tokenize
 
-_ENDS_FROM = frozenset(["SELECT", "WHERE", "GROUP", "HAVING", "QUALIFY", "WINDOW", "ORDER", "LIMIT", "UNION", "EXCEPT", "INTERSECT"])
+_ENDS_FROM = ("SELECT", "WHERE", "GROUP", "HAVING", "QUALIFY", "WINDOW", "ORDER", "UNION", "EXCEPT")
 
 
 class Unparsed(exp.Expression):
