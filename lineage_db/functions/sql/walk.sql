@@ -1,5 +1,5 @@
--- The one traversal. From `start`, over `usable`, in the direction `args.upstream`, it gives `found`: one
--- row for each stored edge (object walk) or column link of one (column walk), with its distance.
+-- The one traversal. From `{{ start }}`, over `usable`, in the direction `args.upstream`, it gives `found`:
+-- one row for each stored edge (object walk) or column link of one (column walk), with its distance.
 -- Objects are walked first, so that only the column mappings of the edges reached are read.
 object_links AS MATERIALIZED (
     SELECT u.*, CASE WHEN upstream THEN target_id ELSE source_id END AS near,
@@ -9,7 +9,8 @@ object_links AS MATERIALIZED (
 {{ include functions/breadth_first out=reached_objects over=object_links key=object_id }},
 reached_edges AS MATERIALIZED (
     SELECT l.*, r.steps + 1 AS steps, s.is_column
-    FROM object_links l JOIN reached_objects r ON r.node = l.near JOIN start s ON true
+    FROM object_links l JOIN reached_objects r ON r.node = l.near
+    JOIN (SELECT DISTINCT is_column FROM {{ start }}) s ON true
 ),
 mapped_edges AS MATERIALIZED (SELECT * FROM reached_edges WHERE is_column AND has_columns),
 mapped_objects AS (SELECT unnest([source_id, target_id]) AS object_id FROM mapped_edges),

@@ -1,0 +1,60 @@
+"""Puts tags on objects and columns. They are kept on the node, so they follow renames and rebuilds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from lineage_db import functions
+from lineage_db.connection.access import editing, require_writable, session_of
+from lineage_db.engine import compat
+from lineage_db.errors import LineageError
+from lineage_db.history.events import Event
+from lineage_db.history.ledger import addresses, columns
+from lineage_db.history.ledger.live import Live
+from lineage_db.history.ledger.writes import Writer
+from lineage_db.history.records import Node
+from lineage_db.sqltext.files import read_sql
+from lineage_db.sqltext.names import fold, literal
+
+
+def change_tags(con: compat.Connection, name: str, change: Callable[[set[str]], set[str]]) -> None:
+    require_writable(session_of(con))
+    object_id, parts, column_name = _locate(con, name)
+    with editing(con) as live:
+        node = _node(live, object_id, parts, column_name)
+        if column_name is None:
+            node.tags = sorted(change(set(node.tags)))
+        elif column := columns.by_name(node).get(fold(column_name)):
+            column["tags"] = sorted(change(set(column["tags"])))
+        else:
+            raise LineageError(f'no table, view, file, dataset or column is named "{name}"')
+        live.nodes.workspace.save(node)
+
+
+def _locate(con: compat.Connection, name: str) -> tuple[str | None, tuple[str, ...], str | None]:
+    alias = session_of(con).history_alias(con)
+    rows = compat.run(con, functions.query(read_sql("answers/sql/locate"), literal(alias)), [name])
+    if not rows:
+        raise LineageError(f'no table, view, file, dataset or column is named "{name}"')
+    object_id, parts, column_name, is_ambiguous = rows[0]
+    if is_ambiguous:
+        raise LineageError(f'"{name}" matches more than one dataset: pass its full name, or its id')
+    return object_id, tuple(parts), column_name
+
+
+def _node(live: Live, object_id: str | None, parts: tuple[str, ...], column_name: str | None) -> Node:
+    """A table that has no lineage yet gets its ids here."""
+    node = live.nodes.workspace.get(Node, object_id) if object_id else None
+    if node and (node.binding == addresses.NAME or node.dropped_us is not None):
+        return node
+    if node and node.columns and (column_name is None or fold(column_name) in columns.by_name(node)):
+        return node
+    relation = live.catalog.relation(parts) if parts[0] in live.aliases else None
+    if relation is not None:
+        return Writer(live.nodes, Event(live.origin, "TAG", (), time_us=live.now_us)).observe(relation)
+    if node is None:
+        raise LineageError(
+            f"{parts[-1]} cannot be tagged: it is temporary, in an attached in-memory or encrypted database, "
+            "or not committed yet"
+        )
+    return node
