@@ -44,6 +44,7 @@ class Family:
         with _lock:
             others = _families.setdefault(self._key, [])
             self.recorder: Recorder = others[0].recorder if others else make_recorder(main, facts)
+            self.recorder.keepers.append(self.keeper)
             if not others:
                 self.recorder.recover(self.keeper)
             others.append(self)
@@ -63,6 +64,7 @@ class Family:
             self.is_closed = True
             others = _families[self._key]
             others.remove(self)
+            self.recorder.release_keeper(self.keeper)
             if not others:
                 del _families[self._key]
                 self.recorder.close(self.keeper)

@@ -67,10 +67,10 @@ class UpkeepMethods(Handle):
         """Take the history, its views and its macros out of the database. The next write starts a new one."""
         recorder, keeper = self._session.recorder, self._session.family.keeper
         require_writable(self._session)
+        if recorder.site.is_shared:
+            raise LineageError("a shared history is removed on its server, by DROP SCHEMA lineage_db CASCADE")
         with recorder.lock:
             store = recorder.site.store(keeper, recorder.databases(keeper))
             macros = store.settings(of_any_format=True).get("macros", "").split()
-            with store.transaction():
-                for statement in schema.uninstall(store.alias, macros):
-                    store.run(statement)
+            store.run_all(schema.uninstall(store.alias, macros))
             recorder.forget_everything()

@@ -125,6 +125,8 @@ class Origin:
     instance: str
     #: The alias of the database that holds the history, if the user's tables live in it too.
     home: str | None
+    #: The machine, in a history that several share.
+    host: str = ""
 
 
 @dataclass(slots=True)

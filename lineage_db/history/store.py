@@ -19,9 +19,13 @@ from lineage_db.history.tables import FORMAT_VERSION, SCHEMA, record_tables, sql
 from lineage_db.sqltext.names import literal, quote
 
 #: The tables that are bounded: the column that tells a row's age, and how many rows stay.
-_BOUNDS = {"log_history": ("version", 1000), "lineage_runs": ("ended_us", 1000)}
+BOUNDS = {"log_history": ("version", 1000), "lineage_runs": ("ended_us", 1000)}
 
 R = TypeVar("R", bound=Record)
+#: Version, table, key, and the record as JSON, which is empty for a tombstone.
+LogRow = tuple[int, str, str, str]
+
+_encode = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, check_circular=False).encode
 
 
 class Store:
@@ -44,9 +48,14 @@ class Store:
                 self.run("ROLLBACK")
             raise
 
+    def run_all(self, statements: Iterable[str]) -> None:
+        with self.transaction():
+            for statement in statements:
+                self.run(statement)
+
     def settings(self, *, of_any_format: bool = False) -> dict[str, str]:
         """The rows of `lineage_meta`; none where there is no history."""
-        if compat.locate(self.cursor, [(self.alias, SCHEMA, "lineage_meta")]) is None:
+        if not compat.has_table(self.cursor, self.alias, SCHEMA, "lineage_meta"):
             return {}
         settings: dict[str, str] = dict(self.run(f"SELECT setting, value FROM {self.schema}.lineage_meta"))
         if int(settings.get("format_version", FORMAT_VERSION)) > FORMAT_VERSION and not of_any_format:
@@ -77,16 +86,19 @@ class Store:
 
     def write(self, batch: Sequence[tuple[int, Change]]) -> None:
         """Append versioned changes to the log, and fold them into their tables."""
+        self.write_rows([log_row(version, change) for version, change in batch])
+
+    def write_rows(self, batch: Sequence[LogRow]) -> None:
         if not batch:
             return
         compat.PLAIN["register"](self.cursor, "lineage_batch", _to_arrow(batch))
         self.run(sql("append_log", schema=self.schema))
         compat.PLAIN["unregister"](self.cursor, "lineage_batch")
-        versions = ", ".join(map(str, {version for version, _ in batch}))
-        tables = sorted({change.table for _, change in batch})
+        versions = ", ".join(map(str, {row[0] for row in batch}))
+        tables = sorted({row[1] for row in batch})
         for table in tables:
             self.run(self._merge(table, versions))
-        for table, (age, keep) in _BOUNDS.items():
+        for table, (age, keep) in BOUNDS.items():
             if table == "log_history" or table in tables:
                 self.run(sql("trim", schema=self.schema, table=table, age=age, keep=keep))
 
@@ -109,7 +121,11 @@ def literals(values: Iterable[str]) -> str:
     return ", ".join(map(literal, values))
 
 
-def _to_arrow(batch: Sequence[tuple[int, Change]]) -> Any:
+def log_row(version: int, change: Change) -> LogRow:
+    return version, change.table, change.key, "" if change.fields is None else _encode(change.fields)
+
+
+def _to_arrow(batch: Sequence[LogRow]) -> Any:
     # Arrays are made from buffers because `pyarrow.array` imports pandas, which takes 0.3 s.
     import pyarrow
 
@@ -119,12 +135,11 @@ def _to_arrow(batch: Sequence[tuple[int, Change]]) -> Any:
         buffers = [None, pyarrow.py_buffer(offsets), pyarrow.py_buffer(b"".join(encoded))]
         return pyarrow.Array.from_buffers(pyarrow.large_string(), len(encoded), buffers)
 
-    encode = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, check_circular=False).encode
-    versions = pyarrow.py_buffer(array("q", (version for version, _ in batch)))
+    versions = pyarrow.py_buffer(array("q", (row[0] for row in batch)))
     columns = {
         "version": pyarrow.Array.from_buffers(pyarrow.int64(), len(batch), [None, versions]),
-        "record_table": strings(change.table for _, change in batch),
-        "record_key": strings(change.key for _, change in batch),
-        "record": strings("" if change.fields is None else encode(change.fields) for _, change in batch),
+        "record_table": strings(row[1] for row in batch),
+        "record_key": strings(row[2] for row in batch),
+        "record": strings(row[3] for row in batch),
     }
     return pyarrow.Table.from_arrays(list(columns.values()), names=list(columns))

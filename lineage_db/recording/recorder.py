@@ -20,11 +20,10 @@ from lineage_db.errors import HistoryFormatError, warn
 from lineage_db.history import clock
 from lineage_db.history.events import Event, Origin
 from lineage_db.history.store import Store
-from lineage_db.model import QueryLineage
 from lineage_db.recording import site as sites
 from lineage_db.recording.backlog import Backlog, Entry
 from lineage_db.recording.extension import Extension
-from lineage_db.recording.privacy import StatementText, storable_lineage
+from lineage_db.recording.privacy import Policy, StatementText
 from lineage_db.recording.site import Site
 
 if TYPE_CHECKING:
@@ -58,6 +57,8 @@ class Recorder:
         self.reconcile_is_due = True
         #: The folded names of the user's views and macros that read lineage.
         self.readers: set[str] = set()
+        #: The open cursors that a flush may run on.
+        self.keepers: list[compat.Connection] = []
         self.extensions: dict[str, Extension] = {}
         self.read_watchers: list[Extension] = []
         self._queue_lock = threading.RLock()
@@ -69,6 +70,7 @@ class Recorder:
         self._refusal: HistoryFormatError | None = None
         self._text_size = self._expired_us = self._touched_us = 0
         self._patience = 1
+        self._secret_copies: set[tuple[str, ...]] = set()
         self._warned: set[str] = set()
 
     def databases(self, cursor: compat.Connection) -> dict[str, Database]:
@@ -77,13 +79,12 @@ class Recorder:
     def origin(self, session: str) -> Origin:
         return Origin(session, self.instance, self.site.home_alias(self.facts.databases or {}))
 
-    def encrypted(self) -> set[str]:
-        """The aliases of the databases that a history in plain text must know nothing of."""
+    def policy(self, mode: StatementText) -> Policy:
         databases = self.facts.databases or {}
         own = self.site.database(databases)
         if not self.site.is_durable or (own and own.encrypted):
-            return set()
-        return {database.alias for database in databases.values() if database.encrypted}
+            return Policy(mode)
+        return Policy(mode, frozenset(db.alias for db in databases.values() if db.encrypted), self._secret_copies)
 
     def extend(self, name: str, extension: Extension) -> None:
         self.extensions[name] = extension
@@ -163,8 +164,7 @@ class Recorder:
     @contextmanager
     def editing(self, cursor: compat.Connection, *, every_view: bool = False) -> Iterator[Live]:
         """Apply the waiting events, let the caller change more, and write it all in one transaction."""
-        from lineage_db.history import batch, upkeep
-        from lineage_db.history.ledger.apply import apply_events
+        from lineage_db.history import upkeep
 
         with self.lock:
             self._flushing = True
@@ -172,8 +172,7 @@ class Recorder:
                 store = self._writable_store(cursor)
                 settings = sites.set_up(store)
                 events = self._take_events()
-                with batch.editing(store) as nodes:
-                    apply_events(nodes, events)
+                with self._batch(store, events) as nodes:
                     live = self._live(nodes, cursor, events)
                     if (
                         reconciles := (self.reconcile_is_due or every_view)
@@ -202,6 +201,10 @@ class Recorder:
                     extension.after_flush()
             finally:
                 self._flushing = False
+
+    def release_keeper(self, cursor: compat.Connection) -> None:
+        """The cursor is about to be closed."""
+        self.keepers.remove(cursor)
 
     def close(self, cursor: compat.Connection) -> None:
         """The last connection is closing. If the flush fails, the journal stays for the next one."""
@@ -300,23 +303,29 @@ class Recorder:
         databases = self.databases(cursor)
         return (self.site.store if self.site.can_be_written else self.site.stand_in)(cursor, databases)
 
+    @contextmanager
+    def _batch(self, store: Store, events: list[Event]) -> Iterator[Nodes]:
+        """A workspace with the events applied. It is written when the block ends."""
+        from lineage_db.history import batch
+        from lineage_db.history.ledger.apply import apply_events
+
+        with batch.editing(store) as nodes:
+            apply_events(nodes, events)
+            yield nodes
+
     def _live(self, nodes: Nodes, cursor: compat.Connection, events: list[Event]) -> Live:
         from lineage_db.history.ledger.live import Live
 
-        encrypted = self.encrypted()
-
-        def redact(lineage: QueryLineage) -> QueryLineage:
-            return storable_lineage(lineage, self.text, encrypted)
-
+        policy = self.policy(self.text)
         aliases = [
             database.alias
             for database in self.databases(cursor).values()
-            if database.alias not in encrypted and (database.location or database.alias == self.facts.main)
+            if database.alias not in policy.encrypted and (database.location or database.alias == self.facts.main)
         ]
         now_us = clock.now_us()
         began_us = events[0].time_us if events else now_us
         return Live(
-            nodes, LiveCatalog(cursor, self.facts), self.origin(""), began_us, now_us, redact, aliases
+            nodes, LiveCatalog(cursor, self.facts), self.origin(""), began_us, now_us, policy.apply, aliases
         )
 
     def _take_events(self) -> list[Event]:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from functools import cache
+
+import duckdb
 
 from lineage_db import functions
 from lineage_db.engine import compat
 from lineage_db.engine.databases import Database
-from lineage_db.errors import LineageError
+from lineage_db.errors import LineageError, warn
 from lineage_db.history import clock, schema, tables
 from lineage_db.history.store import Store
 from lineage_db.resolve import assembly
@@ -25,6 +28,9 @@ def definitions() -> schema.Definitions:
 
 
 class Site:
+    #: Other processes write to it too.
+    is_shared = False
+
     def __init__(self, main: Database, path: str | None) -> None:
         self.main = main
         #: The file that holds the history; None in memory.
@@ -88,17 +94,20 @@ def is_current(settings: dict[str, str]) -> bool:
 
 def set_up(store: Store) -> dict[str, str]:
     """Install or update our objects where need be, and return the history's settings."""
-    if compat.locate(store.cursor, [(store.alias, schema.ASIDE, "lineage_meta")]):
-        with store.transaction():  # a process died in the middle of an import
-            for statement in schema.move_back(
-                store.alias, stored_tables(store.cursor, store.alias)[schema.ASIDE]
-            ):
-                store.run(statement)
+    if compat.has_table(store.cursor, store.alias, schema.ASIDE, "lineage_meta"):
+        # A process died in the middle of an import.
+        store.run_all(schema.move_back(store.alias, stored_tables(store.cursor, store.alias)[schema.ASIDE]))
+        store.run_all(schema.install(store.alias, definitions(), functions.macro_names()))
     settings = store.settings()
     if not is_current(settings):
-        with store.transaction():
-            for statement in schema.install(store.alias, definitions(), settings.get("macros", "")):
-                store.run(statement)
+        own = settings.get("macros", "").split()
+        try:
+            store.run_all(schema.install(store.alias, definitions(), own))
+        except duckdb.CatalogException:
+            listed = store.run(tables.sql("macro_names", alias=literal(store.alias)))
+            taken = frozenset(name for (name,) in listed if name in functions.macro_names()).difference(own)
+            warn(f"the database has a macro of its own named {', '.join(sorted(taken))}, so ours is left out")
+            store.run_all(schema.install(store.alias, replace(definitions(), left_out=taken), own))
         settings = store.settings()
     clock.stay_after(int(settings.get("version", 0)))
     return settings
@@ -125,7 +134,7 @@ def copy_history(
             if (
                 table != "lineage_meta"
                 and original
-                and compat.locate(cursor, [(original.alias, tables.SCHEMA, table)])
+                and compat.has_table(cursor, original.alias, tables.SCHEMA, table)
             ):
                 copy.run(f"DELETE FROM {copy.schema}.{quote(table)}")
                 copy.run(

@@ -50,8 +50,15 @@ def is_transient(relation: Relation) -> bool:
     return relation.transient or (bool(relation.catalog) and bool(_SCRATCH.fullmatch(relation.name)))
 
 
+def database_namespace(location: str | None, origin: Origin) -> str:
+    """In a shared history, a path means something only on its host, and memory only in its process."""
+    if not origin.host or "://" in (location or ""):
+        return f"duckdb://{location or ':memory:'}"
+    return f"duckdb://{origin.host}/{(location or f':memory:{origin.instance}').removeprefix('/')}"
+
+
 def _duckdb_container(relation: Relation, origin: Origin) -> tuple[str, str, str]:
-    namespace = f"duckdb://{relation.location or ':memory:'}"
+    namespace = database_namespace(relation.location, origin)
     alias = fold(relation.catalog)
     if relation.transient:
         owner = origin.session if alias == "temp" else alias

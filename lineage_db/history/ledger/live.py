@@ -51,7 +51,8 @@ class Live:
         differing = []
         for address, (key, container, name, *shape) in shapes.items():
             if container.startswith(addresses.TRANSIENT):
-                if not container.startswith(f"{addresses.TRANSIENT}{self.origin.instance}:"):
+                is_ours = container.startswith(f"{addresses.TRANSIENT}{self.origin.instance}:")
+                if not is_ours and not self.origin.host:  # in a shared history its owner may be alive
                     differing.append(key)  # a dead process left it
             elif container in self._containers and fold(name) not in skipped:
                 found = live.get(address)

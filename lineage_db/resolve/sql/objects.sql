@@ -15,13 +15,17 @@ home AS MATERIALIZED (
     ) AS home_alias
 ),
 placed AS (
-    SELECT n.record_key, n.namespace, n.domain AS object_domain, n.binding, n.catalog_name, n.schema_path,
+    SELECT n.record_key, n.namespace, n.domain AS object_domain, n.schema_path,
+           CASE WHEN away.value IS NULL THEN n.binding ELSE 'CATALOG' END AS binding,
+           coalesce(away.value, n.catalog_name) AS catalog_name,
            n.object_name, n.build, n.built_us, n.written_us, n.dropped_us,
            CASE WHEN n.binding = 'HOME' THEN home.home_alias ELSE d.database_name END AS attached_as
     FROM {{ table lineage_nodes }} n
     JOIN home ON true
+    -- A shared history has a setting for each database of another process, with the name to show for it.
+    LEFT JOIN {{ table lineage_meta }} away ON away.setting = n.namespace
     LEFT JOIN duckdb_databases() d ON coalesce(d.path, d.database_name) = coalesce(n.location, n.catalog_name)
-                                  AND n.binding IN ('FILE', 'MEMORY')
+                                  AND n.binding IN ('FILE', 'MEMORY') AND away.value IS NULL
     WHERE NOT n.transient
 ),
 objects AS MATERIALIZED (
