@@ -81,6 +81,7 @@ def _apply(context: Context, node: exp.SetOperation, left: Rows, right: Rows, re
             reads.add(side.reads)
     if isinstance(node, exp.Except):
         reads.steer(right.everything(), Subtype.FILTER)
+        reads.steer(right.origin, Subtype.FILTER)
         result = Rows(left.fields, reads, left.origin)
     else:
         by_name = node.args.get("by_name")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from lineage_db.model import Relation
 from lineage_db.planner.context import Context, identity
 from lineage_db.planner.flows import CONSTANT, Field, Flow, Reads, Rows, Run, Value, open_field, unknown
@@ -24,13 +26,19 @@ def _system_rows(context: Context, relation: Relation) -> Rows:
     return Rows([Field(column.name, CONSTANT.shaped(column.type)) for column in relation.columns], Reads())
 
 
+@lru_cache(maxsize=128)
+def _fields(index: int, columns: tuple[tuple[str, str | None], ...]) -> list[Field]:
+    """Statement after statement reads the same tables, and most of their columns go unused."""
+    return [Field(name, Value({Flow(index, name): None}, shape=type_)) for name, type_ in columns]
+
+
 def _rows(context: Context, relation: Relation) -> Rows:
     index = context.index(relation)
     origin = Value({Flow(index, None): None})
-    none = CONSTANT.unknowns
     if relation.columns is not None:
-        fields = [Field(c.name, Value({Flow(index, c.name): None}, none, c.type)) for c in relation.columns]
-        return Rows(fields, Reads({index}), origin)
+        return Rows(
+            _fields(index, tuple([(c.name, c.type) for c in relation.columns])), Reads({index}), origin
+        )
     spelling: dict[str, str] = {}
 
     def by_name(name: str) -> Value:

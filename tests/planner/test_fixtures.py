@@ -55,7 +55,7 @@ def test_case(setup, sql, expected, tmp_path, monkeypatch):
         con.execute(sql).fetchall()
         catalog = planning.catalog(con)
         by_sqlglot = plan(sql, catalog).lineage
-        monkeypatch.setattr(plain, "_TRUSTED", frozenset())
+        monkeypatch.setattr(plain, "parse_standard", lambda text: None)
         by_engine = plan(sql, catalog).lineage
 
     assert planning.gaps(by_sqlglot) == gaps

@@ -191,6 +191,8 @@ class ExpressionConverter:
             return _BINARY[name](this=_bracketed(arguments[0]), expression=_bracketed(arguments[1]))
         if name == "-" and len(arguments) == 1:
             return exp.Neg(this=_bracketed(arguments[0]))
+        if name == "if" and len(arguments) == 3:
+            return exp.If(this=arguments[0], true=arguments[1], false=arguments[2])
         if name == "count_star":
             name, arguments = "count", [exp.Star()]
         if node.get("distinct") and arguments:

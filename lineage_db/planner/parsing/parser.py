@@ -74,11 +74,11 @@ class Parser:
         return item
 
     def _duckdb(self, text: str) -> exp.Expr | None:
-        trusted = None if self._prefer_engine else plain.parse_query(text, only_if_trusted=True)
+        trusted = None if self._prefer_engine else plain.parse_standard(text)
         if tree := trusted or self._by_engine(text):
             return tree
         self.strings_are_names = True
-        return plain.parse_query(text, only_if_trusted=False)
+        return plain.parse_anything(text)
 
     def _by_engine(self, text: str) -> exp.Expr | None:
         from lineage_db.planner.parsing.engine_queries import QueryConverter

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import cache
+from itertools import pairwise
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import SqlglotError
@@ -20,17 +21,16 @@ def _types(names: str) -> frozenset[TokenType]:
 
 _NAMES = _types("VAR IDENTIFIER")
 _TYPES = _types("BIGINT BOOLEAN DATE DECIMAL DOUBLE FLOAT INT SMALLINT TEXT TIMESTAMPNTZ TIMESTAMPTZ VARCHAR")
-_SYNTAX = _types(
+#: The tokens of standard SQL, which sqlglot and DuckDB read alike.
+_STANDARD = _types(
     """
     ALIAS ALL AND ANY ASC BETWEEN CASE COMMA CROSS CUBE DASH DCOLON DESC DISTINCT DOT DPIPE ELSE END EQ
     EXCEPT EXISTS FALSE FILTER FIRST FROM FULL GROUP_BY GROUPING_SETS GT GTE HAVING ILIKE IN INNER INTERSECT
-    INTERVAL IS JOIN L_PAREN LEFT LIKE LIMIT LT LTE MOD NEQ NOT NULL NUMBER OFFSET ON OR ORDER_BY OUTER OVER
-    PARAMETER PARTITION_BY PLACEHOLDER PLUS QUALIFY R_PAREN RANGE RECURSIVE RIGHT ROLLUP ROW ROWS SELECT
-    SEMICOLON SLASH STAR STRING THEN TRUE UNION USING VALUES WHEN WHERE WINDOW WITH
+    INTERVAL IS JOIN L_PAREN LEFT LIKE LIMIT LT LTE MOD NEQ NOT NULL OFFSET ON OR ORDER_BY OUTER OVER
+    PARAMETER PARTITION_BY PLUS QUALIFY R_PAREN RANGE RECURSIVE RIGHT ROLLUP ROW ROWS SELECT SEMICOLON SLASH
+    STAR THEN TRUE UNION USING VALUES WHEN WHERE WINDOW WITH
     """
 )
-#: The tokens of standard SQL, which sqlglot and DuckDB read alike.
-_TRUSTED = _NAMES | _TYPES | _SYNTAX
 #: Words that sqlglot takes for plain names or gives a meaning of another dialect.
 _MISREAD = _words(
     """
@@ -44,10 +44,19 @@ _AFTER_STAR = _types("FROM COMMA R_PAREN SEMICOLON")
 _BEFORE_STAR = _types("SELECT COMMA DOT DISTINCT ALL L_PAREN")
 _BEFORE_TYPE = _types("ALIAS DCOLON DOT")
 _BEFORE_ALIAS = _NAMES | _types("ALIAS R_PAREN END NUMBER STRING")
-_UNTRUSTED_TEXT = re.compile(r"[^\x01-\x23\x25-\x7a\x7c]|/\*\+|\$(?:\D|(?<=\w\$))")
-_TEXT_AND_COMMENTS = re.compile(r"""'[^']*+'|"[^"]*+"|--[^\n]*+""")
+_DEPEND_ON_NEIGHBOURS = _TYPES | _types("L_PAREN R_PAREN STAR STRING INTERVAL")
 #: Some of sqlglot's rules backtrack, which is exponential in depth.
 _MAX_DEPTH = 12
+_TOKEN = re.compile(
+    r"""(?:\s++|--[^\n\r]*+|/\*(?:[^*/]++|\*(?!/)|/(?!\*))*+\*/)*+(?:
+        (?P<word>(?:(?:GROUP|ORDER|PARTITION)\s++BY|GROUPING\s++SETS)\b|[a-z_]\w*+(?![$'])
+            |[(),;]|::|\.(?!\d)|(?:(?!--|/\*)[-+*/<>=!|%])++|\$(?=\d))
+        |(?P<number>\d++(?:\.\d++)?(?![\w.]))
+        |'(?P<string>[^']*+(?:''[^']*+)*+)'
+        |"(?P<quoted>[^"]++(?:""[^"]*+)*+)"
+        |(?P<end>\Z)|.)""",
+    re.ASCII | re.DOTALL | re.IGNORECASE | re.VERBOSE,
+)
 
 
 @cache
@@ -55,18 +64,39 @@ def _duckdb() -> Dialect:
     return Dialect.get_or_raise("duckdb")
 
 
-def parse_query(text: str, *, only_if_trusted: bool) -> exp.Expr | None:
-    """None if sqlglot cannot parse the text, or if it has syntax that sqlglot may misread."""
-    if (
-        only_if_trusted
-        and _UNTRUSTED_TEXT.search(text)
-        and _UNTRUSTED_TEXT.search(_TEXT_AND_COMMENTS.sub(" ", text))
-    ):
-        return None
+@cache
+def _vocabulary() -> dict[str, TokenType | None]:
+    """sqlglot's keywords and symbols. None for those that it cannot be trusted with."""
+    tokenizer = _duckdb().tokenizer_class
+    kinds = {**tokenizer.SINGLE_TOKENS, **tokenizer.KEYWORDS}
+    trusted = {word: kind if kind in _STANDARD | _TYPES else None for word, kind in kinds.items()}
+    return trusted | dict.fromkeys(_MISREAD)
+
+
+def parse_standard(text: str) -> exp.Expr | None:
+    """None unless the query keeps to standard SQL, and sqlglot can parse it."""
+    tokens = _standard_tokens(text)
+    return _parse(tokens, text) if tokens and _fit_together(tokens) else None
+
+
+def parse_anything(text: str) -> exp.Expr | None:
+    """sqlglot's reading, right or wrong, for when no engine can be asked."""
     try:
-        tokens = _duckdb().tokenize(text)
-        if not _keep_functions_as_written(tokens) and only_if_trusted:
-            return None
+        return _parse(_duckdb().tokenize(text), text)
+    except SqlglotError:
+        return None
+
+
+def _parse(tokens: list[Token], text: str) -> exp.Expr | None:
+    # Unless a call is marked, sqlglot renames the function, which hides a macro, and turns some
+    # arguments into keywords: the column `unit` would vanish from `date_trunc(unit, day)`.
+    called = []
+    for before, token in pairwise(tokens):
+        if token.token_type is TokenType.L_PAREN:
+            called.append(before.text.upper())
+        elif token.token_type is TokenType.R_PAREN and called and called.pop() != "COLUMNS":
+            token.comments = [exp.SQLGLOT_ANONYMOUS]
+    try:
         trees = _duckdb().parser().parse(tokens, text)
     except SqlglotError:
         return None
@@ -74,42 +104,57 @@ def parse_query(text: str, *, only_if_trusted: bool) -> exp.Expr | None:
     return tree if isinstance(tree, exp.Query | exp.Values | exp.Pivot) else None
 
 
-def _keep_functions_as_written(tokens: list[Token]) -> bool:
-    """Mark every call with `sqlglot.anonymous`, and return whether all the tokens are trusted.
+def _standard_tokens(text: str) -> list[Token] | None:
+    """sqlglot's tokens, if all are standard. One pass both checks and lexes."""
+    vocabulary = _vocabulary()
+    tokens = []
+    for found in _TOKEN.finditer(text):
+        group = found.lastgroup
+        if group is None:
+            return None
+        written = found[group]
+        if group == "word":
+            kind = vocabulary.get(written.upper(), TokenType.VAR)
+            if kind is TokenType.VAR and not written.isidentifier():
+                kind = vocabulary.get(" ".join(written.upper().split()))
+            if kind is None:
+                return None
+        elif group == "number":
+            kind = TokenType.NUMBER
+        elif group == "string":
+            kind, written = TokenType.STRING, written.replace("''", "'")
+        elif group == "quoted":
+            kind, written = TokenType.IDENTIFIER, written.replace('""', '"')
+        else:
+            break
+        tokens.append(Token(kind, written, 1, 1, found.start(group), found.end() - 1))
+    return tokens
 
-    Otherwise sqlglot renames functions, which hides macros, and turns some arguments into keywords:
-    the column `unit` would vanish from `date_trunc(unit, day)`.
-    """
+
+def _fit_together(tokens: list[Token]) -> bool:
+    """Whether the tokens that have several meanings stand where they have the standard one."""
     special = _duckdb().parser_class.FUNCTION_PARSERS
-    trusted = True
+    kinds = [TokenType.SEMICOLON, *(token.token_type for token in tokens), TokenType.SEMICOLON]
     depth = 0
-    kinds = [token.token_type for token in tokens]
-    for token, before, kind, after in zip(tokens, [None, *kinds], kinds, [*kinds[1:], None], strict=False):
-        if kind is TokenType.VAR:
-            word = token.text.upper()
-            if word in _MISREAD or (
-                after is TokenType.L_PAREN and word in special and word not in _STANDARD_FUNCTIONS
-            ):
-                trusted = False
-        elif kind is TokenType.R_PAREN:
-            token.comments = [exp.SQLGLOT_ANONYMOUS]
-            depth -= 1
-            trusted &= after is not TokenType.DOT
-        elif kind is TokenType.L_PAREN:
+    for position, kind in enumerate(kinds):
+        if kind not in _DEPEND_ON_NEIGHBOURS:
+            continue
+        before, after = kinds[position - 1], kinds[position + 1]
+        if kind is TokenType.L_PAREN:
             depth += 1
-            trusted &= depth <= _MAX_DEPTH
-        elif kind not in _TRUSTED or not _is_trusted_here(before, kind, after):
-            trusted = False
-    return trusted
-
-
-def _is_trusted_here(before: TokenType | None, kind: TokenType, after: TokenType | None) -> bool:
-    if kind is TokenType.STAR:
-        return before not in _BEFORE_STAR or after is None or after in _AFTER_STAR
-    if kind is TokenType.STRING:
-        return before not in _BEFORE_ALIAS
-    if kind is TokenType.INTERVAL:
-        return after in (TokenType.STRING, TokenType.NUMBER)
-    if kind in _TYPES:
-        return before in _BEFORE_TYPE or after is TokenType.STRING
+            name = tokens[position - 2].text.upper()
+            fits = depth <= _MAX_DEPTH and (name not in special or name in _STANDARD_FUNCTIONS)
+        elif kind is TokenType.R_PAREN:
+            depth -= 1
+            fits = after is not TokenType.DOT
+        elif kind is TokenType.STAR:
+            fits = before not in _BEFORE_STAR or after in _AFTER_STAR
+        elif kind is TokenType.STRING:
+            fits = before not in _BEFORE_ALIAS
+        elif kind is TokenType.INTERVAL:
+            fits = after in (TokenType.STRING, TokenType.NUMBER)
+        else:
+            fits = before in _BEFORE_TYPE or after is TokenType.STRING
+        if not fits:
+            return False
     return True

@@ -1,0 +1,106 @@
+"""Times column lineage for a file of cases, beside other tools, in one run.
+
+usage: python benchmarks/extraction.py CASES.jsonl [--rounds N] [--min-speedup X]
+
+Each line of the file has `setup` statements and a `sql` CREATE TABLE AS. Our time includes parsing and
+every question to the live catalog; the other tools get the schema ready-made. polyglot-sql and
+openlineage-sql are timed if they are installed. The figure is the median, over the cases, of each
+case's best round.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from importlib.metadata import version
+from importlib.util import find_spec
+from typing import Any
+
+import duckdb
+from sqlglot.lineage import lineage
+from sqlglot.schema import MappingSchema
+
+from lineage_db.engine.catalog import Facts, LiveCatalog
+from lineage_db.planner import plan
+
+Tool = Callable[[], object]
+
+
+def tools_for(case: dict[str, Any], con: duckdb.DuckDBPyConnection, facts: Facts) -> dict[str, Tool]:
+    sql = case["sql"]
+    query = sql.split(" AS ", 1)[1]
+    schema: dict[str, dict[str, str]] = {}
+    for table, column, type_ in con.execute(
+        "SELECT table_name, column_name, data_type FROM duckdb_columns() WHERE NOT internal AND table_name <> ?",
+        [case["target"]],
+    ).fetchall():
+        schema.setdefault(table, {})[column] = type_
+    mapping = MappingSchema(dict(schema), dialect="duckdb")
+    tools: dict[str, Tool] = {
+        "lineage-db": lambda: plan(sql, LiveCatalog(con, facts)),
+        "sqlglot": lambda: lineage(None, query, schema=mapping, dialect="duckdb"),
+    }
+    if find_spec("polyglot_sql"):
+        import polyglot_sql
+
+        tables = [
+            {"name": table, "columns": [{"name": name, "type": type_} for name, type_ in columns.items()]}
+            for table, columns in schema.items()
+        ]
+        tools["polyglot-sql"] = lambda: polyglot_sql.analyze_query(
+            query, {"dialect": "duckdb", "schema": {"tables": tables}}
+        )
+    if find_spec("openlineage_sql"):
+        import openlineage_sql
+
+        tools["openlineage-sql"] = lambda: openlineage_sql.parse([sql], dialect="generic")
+    return tools
+
+
+def best_times(tools: dict[str, Tool], rounds: int) -> dict[str, float]:
+    """In milliseconds. The tools take turns, so that a busy machine slows them alike."""
+    best: dict[str, float] = {}
+    for _ in range(rounds):
+        for name, tool in tools.items():
+            start = time.process_time()
+            try:
+                tool()
+            except Exception:
+                if name == "lineage-db":
+                    raise
+                continue
+            best[name] = min(best.get(name, float("inf")), (time.process_time() - start) * 1000)
+    return best
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("cases")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--min-speedup", type=float, default=0, help="over sqlglot; exit 1 below it")
+    args = parser.parse_args()
+    with open(args.cases, encoding="utf-8") as file:
+        cases = [json.loads(line) for line in file if line.strip()]
+    times: dict[str, list[float]] = {}
+    for case in cases:
+        with duckdb.connect() as con:
+            con.execute(";".join([*case["setup"], case["sql"]]))
+            for name, best in best_times(tools_for(case, con, Facts("memory")), args.rounds).items():
+                times.setdefault(name, []).append(best)
+    medians = {name: statistics.median(found) for name, found in times.items()}
+    print(f"DuckDB {duckdb.__version__}, {len(cases)} cases")
+    print(f"{'tool':<26}{'cases':>6}{'median ms':>11}{'times ours':>12}")
+    for name, median in medians.items():
+        label = name if name == "lineage-db" else f"{name} {version(name)}"
+        print(f"{label:<26}{len(times[name]):>6}{median:>11.2f}{median / medians['lineage-db']:>12.2f}")
+    return int(medians["sqlglot"] / medians["lineage-db"] < args.min_speedup)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
