@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from lineage_db.model import Gap, QueryLineage, Relation
 
@@ -92,6 +92,16 @@ class Retracted:
     scope: str
 
 
+@dataclass(frozen=True, slots=True)
+class Saved:
+    """A record that is already whole, and depends on no other. It is stored as it is."""
+
+    table: str
+    key: str
+    #: JSON values, with no "_" key at any depth: the journal marks its own types with that.
+    fields: dict[str, Any]
+
+
 Action: TypeAlias = (
     Wrote
     | Dropped
@@ -104,6 +114,7 @@ Action: TypeAlias = (
     | Missed
     | Reported
     | Retracted
+    | Saved
 )
 
 

@@ -29,6 +29,9 @@ def apply_events(nodes: Nodes, batch: Sequence[Event]) -> None:
 
 
 def _apply(nodes: Nodes, event: Event, action: Action) -> None:
+    if isinstance(action, events.Saved):
+        nodes.workspace.save_whole(action.table, action.key, action.fields)
+        return
     writer, workspace, time_us = Writer(nodes, event), nodes.workspace, event.time_us
     match action:
         case events.Wrote():

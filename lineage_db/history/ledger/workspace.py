@@ -4,13 +4,21 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from lineage_db.history.records import Change, Edge, GapRecord, Node, Record
 from lineage_db.history.store import Store, literals
 
 R = TypeVar("R", bound=Record)
 _Slot = tuple[str, str]
+
+
+class _Whole(Record):
+    def __init__(self, key: str, fields: dict[str, Any]) -> None:
+        self.record_key, self._fields = key, fields
+
+    def fields(self) -> dict[str, Any]:
+        return self._fields
 
 
 class Workspace:
@@ -91,6 +99,10 @@ class Workspace:
     def save(self, record: Record) -> None:
         self._changed[record.TABLE, record.record_key] = record
         self._hold(record)
+
+    def save_whole(self, table: str, key: str, fields: dict[str, Any]) -> None:
+        """Write a record that nothing in the batch looks up."""
+        self._changed[table, key] = _Whole(key, fields)
 
     def delete(self, record: Record) -> None:
         slot = (record.TABLE, record.record_key)
