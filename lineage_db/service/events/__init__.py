@@ -1,0 +1,1 @@
+"""Checks OpenLineage events, and takes them apart. Nothing here knows a database."""

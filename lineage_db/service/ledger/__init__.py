@@ -1,0 +1,1 @@
+"""Stores events, and keeps the jobs, datasets and edges that they add up to."""

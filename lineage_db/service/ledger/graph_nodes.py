@@ -1,0 +1,145 @@
+"""Keeps the node of each dataset in step with what events say of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from lineage_db.history.ledger import addresses, columns, stages
+from lineage_db.history.ledger.live import Live
+from lineage_db.history.records import Node
+from lineage_db.model import Column, ObjectKind, Relation
+from lineage_db.service.events.values import Name, named
+from lineage_db.service.ledger.file_links import link_files
+from lineage_db.service.ledger.places import Places
+from lineage_db.service.ledger.records import SCOPE, Dataset
+from lineage_db.sqltext.names import fold
+
+
+class GraphNodes:
+    def __init__(self, live: Live) -> None:
+        self._live, self._workspace = live, live.nodes.workspace
+        self.places = Places(live)
+        self._relations: dict[str, Relation] = {}
+        self._datasets: dict[str, Dataset] = {}
+        #: The addresses that datasets have left, as when a symlink becomes known.
+        self.left: set[str] = set()
+
+    def relation(self, name: Name) -> Relation:
+        if name.id not in self._relations:
+            self.place(filter(None, [self._workspace.get(Dataset, name.id)]))
+        return self._relations.get(name.id) or self.places.relation(name.namespace, name.name)
+
+    def place(self, datasets: Iterable[Dataset]) -> None:
+        """Give each a node."""
+        unplaced = [dataset for dataset in datasets if dataset.record_key not in self._relations]
+        self._workspace.load_keys(Dataset, (_real(d).id for d in unplaced if d.alias_of))
+        real = {dataset: self._followed(dataset) for dataset in unplaced}
+        candidates = (self._folded(self.places.candidate(*name[:2])) for name in real.values())
+        self._workspace.load_addresses(map(self.places.address, candidates))
+        for dataset, name in real.items():
+            relation = self._folded(self.places.relation(name.namespace, name.name))
+            self._relations[dataset.record_key], self._datasets[dataset.record_key] = relation, dataset
+            address = self.places.address(relation)
+            if address != dataset.address:
+                self.left.update(filter(None, [dataset.address]))
+                dataset.address = address
+                self._workspace.save(dataset)
+            self.places.node(relation, dataset.created_us)
+
+    def node(self, dataset: Dataset) -> Node:
+        relation = self.relation(Name(dataset.namespace, dataset.name, dataset.record_key))
+        return self.places.node(relation, dataset.created_us)
+
+    def update(self, redrawn: set[Node]) -> None:
+        """Call it once the edges are drawn. `redrawn` has the ends of those that came or went."""
+        spellings: dict[Node, list[Dataset]] = {}
+        for dataset in list(self._datasets.values()):
+            spellings.setdefault(self.node(dataset), []).append(dataset)
+        # We follow a DuckDB table ourselves.
+        outside = {n: d for n, d in spellings.items() if n.binding in (addresses.NAME, addresses.CATALOG)}
+        schemas = {node: _schema(datasets) for node, datasets in outside.items()}
+        reshaped = [node for node in outside if node in redrawn or not _has_columns(node, schemas[node])]
+        self._workspace.load_inputs(reshaped)
+        self._workspace.load_outputs(reshaped)
+        files = {node for node in reshaped if node.domain == ObjectKind.STAGE}
+        for node in reshaped:
+            self._set_columns(node, schemas[node], max(dataset.updated_us for dataset in outside[node]))
+        for node, datasets in spellings.items():
+            was_written = node.written_us is not None
+            if node in outside or not was_written:
+                self._set_times(node, datasets)
+            if node in outside:
+                self._set_liveness(node, datasets)
+            if node.domain == ObjectKind.STAGE and not was_written and node.written_us is not None:
+                files.add(node)
+        link_files(self._live, files)
+        self._purge_left(set(spellings))
+
+    def _followed(self, dataset: Dataset) -> Name:
+        """Each alias points at a lesser name, so this ends."""
+        while dataset.alias_of and (real := self._workspace.get(Dataset, _real(dataset).id)):
+            dataset = real
+        return Name(dataset.namespace, dataset.name, dataset.record_key)
+
+    def _folded(self, relation: Relation) -> Relation:
+        return stages.folded(self._workspace, relation)
+
+    def _set_columns(self, node: Node, schema: list[Column], time_us: int) -> None:
+        """Those of the newest schema, then any other that an edge uses."""
+        edges = [*self._workspace.edges_into(node), *self._workspace.edges_out_of(node)]
+        used = set()
+        for edge in edges:
+            if edge.ended_us is None:
+                used.update(edge.written_columns, (s["column_id"] for s in edge.steering_columns))
+                used.update(end for f in edge.column_flows for end in (f["source_id"], f["target_id"]))
+        # What we saw in a file or catalog ourselves stays.
+        is_seen = any(edge.scope is None for edge in edges)
+        kept = [c for c in columns.by_name(node).values() if c["column_id"] in used and c["position"] is None]
+        kept += [c for c in columns.present(node).values() if c["column_id"] in used or is_seen or c["tags"]]
+        listed = {fold(column.name): column for column in schema}
+        for stored in sorted(kept, key=lambda column: column["name"]):
+            listed.setdefault(fold(stored["name"]), Column(stored["name"]))
+        columns.replace_all(node, listed.values(), time_us, retire=False)
+        self._workspace.save(node)
+
+    def _set_times(self, node: Node, datasets: list[Dataset]) -> None:
+        before = (node.written_us, node.names[:1] and node.names[0]["began_us"])
+        writes = [write[0] for dataset in datasets if (write := dataset.last_write())]
+        node.written_us = max(*writes, node.written_us or writes[0]) if writes else node.written_us
+        for period in node.names[:1]:
+            period["began_us"] = min(period["began_us"], *(dataset.created_us for dataset in datasets))
+        if before != (node.written_us, node.names[:1] and node.names[0]["began_us"]):
+            self._workspace.save(node)
+
+    def _set_liveness(self, node: Node, datasets: list[Dataset]) -> None:
+        changes = [d.facets["lifecycleStateChange"] for d in datasets if "lifecycleStateChange" in d.facets]
+        time_us, _, change = max(changes, key=lambda facet: facet[:2], default=(0, "", None))
+        if change == "DROP" and time_us >= (node.written_us or time_us):
+            if node.dropped_us is None:
+                self.places.nodes.drop(node, time_us)
+        elif (
+            node.dropped_us is not None and (back_us := max(time_us, node.written_us or 0)) > node.dropped_us
+        ):
+            self.places.nodes.build(self._relations[datasets[0].record_key], self._live.origin, back_us)
+
+    def _purge_left(self, held: set[Node]) -> None:
+        for address in self.left:
+            node = self.places.nodes.at(address)
+            if node and node not in held and node.binding == addresses.NAME:
+                edges = [*self._workspace.edges_into(node), *self._workspace.edges_out_of(node)]
+                if all(edge.ended_us is not None and (edge.scope or "").startswith(SCOPE) for edge in edges):
+                    self.places.nodes.purge(node)
+
+
+def _real(dataset: Dataset) -> Name:
+    return named("dataset", *(dataset.alias_of or [])[1:])
+
+
+def _schema(datasets: list[Dataset]) -> list[Column]:
+    newest = max(datasets, key=lambda dataset: dataset.facets.get("schema", [])[:2])
+    return [Column(name, type=type_) for name, type_, _ in newest.gist("schema") or ()]
+
+
+def _has_columns(node: Node, schema: list[Column]) -> bool:
+    present = [(column["name"], column["type"]) for column in columns.present(node).values()]
+    return not schema or present == [(column.name, column.type) for column in schema]

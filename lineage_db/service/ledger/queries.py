@@ -1,0 +1,26 @@
+"""Runs the files of `service/sql/`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from lineage_db.engine.compat import Row
+from lineage_db.history.store import Store
+from lineage_db.resolve.assembly import assemble
+from lineage_db.sqltext.files import read_sql
+from lineage_db.sqltext.names import literal
+
+
+def text(store: Store, name: str, **fields: object) -> str:
+    """`fields` are pasted in, so they hold only numbers, ids and SQL of ours."""
+    filled = {key: str(value) for key, value in fields.items()}
+    return assemble(read_sql(f"service/sql/{name}"), lambda table: f"{store.schema}.{table}", **filled)
+
+
+def query(store: Store, name: str, **fields: object) -> list[Row]:
+    return store.run(text(store, name, **fields))
+
+
+def id_list(ids: Iterable[str]) -> str:
+    """A subquery. For thousands of ids, it is planned far faster than a list of literals."""
+    return f"SELECT try_cast(unnest(string_split({literal(','.join(ids))}, ',')) AS UUID)"

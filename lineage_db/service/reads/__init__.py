@@ -1,0 +1,1 @@
+"""Answers from the history, in the shapes of the API."""

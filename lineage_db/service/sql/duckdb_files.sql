@@ -1,0 +1,2 @@
+SELECT DISTINCT location, catalog_name FROM {{ table lineage_nodes }}
+WHERE binding = 'FILE' ORDER BY ALL

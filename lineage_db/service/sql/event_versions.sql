@@ -1,0 +1,1 @@
+SELECT DISTINCT version FROM {{ table lineage_events }}
