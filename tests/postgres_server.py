@@ -40,6 +40,10 @@ class PostgresServer:
     def __exit__(self, *_):
         self.stop()
 
+    @property
+    def is_running(self):
+        return bool(self._home) and (self._home / "data" / "postmaster.pid").exists()
+
     def start(self):
         self._home = self._home or self._initialize()
         settings = {
@@ -54,7 +58,7 @@ class PostgresServer:
 
     def stop(self, mode="fast"):
         """`mode="immediate"` is a crash."""
-        if self._home and (self._home / "data" / "postmaster.pid").exists():
+        if self.is_running:
             self._run("pg_ctl", "stop", "--wait", "-D", "data", "-m", mode)
 
     def url(self, database="postgres"):

@@ -1,0 +1,53 @@
+"""What a writer leaves for others to finish: its objects in memory, and views that we cannot see."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from lineage_db.history.ledger import addresses
+from lineage_db.history.ledger.nodes import Nodes
+from lineage_db.history.records import Node
+from lineage_db.history.store import Store, literals
+from lineage_db.sqltext.names import fold, literal
+
+
+def has_objects_in_memory(store: Store, writer: str) -> bool:
+    return bool(store.run(f"SELECT 1 FROM {store.schema}.{Node.TABLE} WHERE {_in_memory(writer)} LIMIT 1"))
+
+
+def drop_objects_in_memory(nodes: Nodes, writer: str, time_us: int) -> None:
+    """The writer's database is closed. Tables that nothing was made from leave no trace."""
+    workspace = nodes.workspace
+    gone = [
+        node
+        for node in workspace.find(Node, _in_memory(writer))
+        if node.binding == addresses.MEMORY and writer in node.container and node.dropped_us is None
+    ]
+    workspace.load_inputs(gone)
+    workspace.load_outputs(gone)
+    for node in gone:
+        if workspace.edges_out_of(node):
+            nodes.drop(node, time_us)
+        else:
+            nodes.purge(node)
+
+
+def postpone_views(nodes: Nodes, attached: Collection[str]) -> None:
+    """Have the views that a batch affects derived again by whoever next attaches their file."""
+    workspace, changed = nodes.workspace, nodes.changed_names
+    files = {
+        node.container
+        for node in workspace.held(Node)
+        if node.binding == addresses.FILE and node.container not in attached
+        if fold(node.object_name) in changed
+    }
+    if files:
+        condition = f"container IN ({literals(files)}) AND list_has_any(depends_on, [{literals(changed)}])"
+        for view in workspace.find(Node, condition):
+            if view.container in files and not changed.keys().isdisjoint(view.depends_on):
+                view.definition_hash = None
+                workspace.save(view)
+
+
+def _in_memory(writer: str) -> str:
+    return f"binding = 'MEMORY' AND dropped_us IS NULL AND contains(container, {literal(writer)})"
