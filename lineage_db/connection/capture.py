@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from lineage_db.catalog import Catalog
 from lineage_db.connection.plans import BeforeCreate, Planned, Remembering, holds_for_any_literals
@@ -18,10 +18,13 @@ from lineage_db.errors import describe, warn
 from lineage_db.history import events
 from lineage_db.history.events import Action
 from lineage_db.model import ColumnEdge, Gap, LineageKind, ObjectKind, QueryLineage, Relation, Source, Target
-from lineage_db.recording.privacy import StatementText, storable_lineage, touches
+from lineage_db.recording.privacy import Policy
 from lineage_db.sqltext.files import read_sql
 from lineage_db.sqltext.names import quote
 from lineage_db.sqltext.statements import Statement, Verb
+
+if TYPE_CHECKING:
+    from lineage_db.planner import Plan
 
 _HAS_LITERAL = re.compile(r"'|(?<![\w$])\d")
 _NAMES_AN_OBJECT = (Verb.DROP, Verb.RENAME, Verb.RENAME_COLUMN, Verb.ALTER)
@@ -31,8 +34,7 @@ _NAMES_AN_OBJECT = (Verb.DROP, Verb.RENAME, Verb.RENAME_COLUMN, Verb.ALTER)
 class Capture:
     statement: Statement
     catalog: LiveCatalog
-    mode: StatementText
-    encrypted: set[str]
+    policy: Policy
     #: After `describe`: whether the result holds for the same text, and for other literals too.
     is_reusable: bool = False
     for_any_literals: bool = False
@@ -73,9 +75,7 @@ class Capture:
         if statement.verb is Verb.COPY_DATABASE:
             return replace(self._written(self._copied_database()), collapses=False)
         changes = (action for action in self._changes() if self._may_store(action))
-        return Planned(
-            tuple(changes), statement.text, keeps_text=statement.verb is Verb.ALTER and statement.may_read
-        )
+        return Planned(tuple(changes), statement.text, keeps_text=False)
 
     def _write(self, parameters: Any) -> Planned:
         statement = self.statement
@@ -85,11 +85,7 @@ class Capture:
                 self.is_reusable = True
                 self.for_any_literals = not re.match(r"[^(]*'", statement.text)
                 return self._written(QueryLineage(LineageKind.DML, (Target(table),)))
-        from lineage_db.planner import plan
-
-        catalog = Remembering(self.catalog)
-        result = plan(statement.text, catalog.as_catalog(), parameters)
-        catalog.disconnect()
+        result, catalog = _plan(statement.text, self.catalog, parameters)
         lineage = result.lineage
         if not lineage.targets and lineage.gaps:
             lineage = self._untraced(lineage.gaps[0])
@@ -101,7 +97,7 @@ class Capture:
         )
         self.for_any_literals = holds_for_any_literals(statement.text, result)
         if any(_HAS_LITERAL.search(edge.expression or "") for s in _sources(lineage) for edge in s.columns):
-            return replace(planned, replan=_Replanner(catalog, planned, self.mode, self.encrypted))
+            return replace(planned, replan=_Replanner(catalog, planned, self.policy))
         return planned
 
     def _create(self, parameters: Any) -> Planned:
@@ -109,11 +105,10 @@ class Capture:
         if statement.conditional and before.replaced is not None:
             return Planned((), statement.text, keeps_text=False)
         if statement.may_read:
-            from lineage_db.planner import plan
-
-            result = plan(statement.text, cast(Catalog, before), parameters)
+            result, _ = _plan(statement.text, cast(Catalog, before), parameters)
             if result.lineage.targets:
-                return self._written(result.lineage, tuple(sorted(result.names)))
+                follows = _kind(statement) == ObjectKind.VIEW and not self.policy.withholds(result.lineage)
+                return self._written(result.lineage, tuple(sorted(result.names)) if follows else ())
             if result.lineage.gaps:
                 return self._written(self._untraced(result.lineage.gaps[0]))
         created = Target(self.catalog.with_columns(before.created), replaces=True)
@@ -175,19 +170,17 @@ class Capture:
         )
 
     def _written(self, lineage: QueryLineage, depends_on: tuple[str, ...] = ()) -> Planned:
-        keeps_text = not touches(lineage, self.encrypted) and any(
+        keeps_text = not self.policy.withholds(lineage) and any(
             target.sources or (target.within and target.within.columns) for target in lineage.targets
         )
-        actions = _storable(lineage, depends_on, self.mode, self.encrypted)
+        actions = _storable(lineage, depends_on, self.policy)
         collapses = not any(target.relation.transient for target in lineage.targets)
         is_bare = not lineage.gaps and not any(t.sources or t.within or t.replaces for t in lineage.targets)
         return Planned(actions, self.statement.text, keeps_text, collapses, is_bare)
 
     def _may_store(self, action: Action) -> bool:
         relation = getattr(action, "relation", None) or getattr(action, "within", None)
-        return relation is None or not (
-            relation.catalog_type == "system" or relation.catalog in self.encrypted
-        )
+        return relation is None or (relation.catalog_type != "system" and self.policy.is_open(relation))
 
 
 @dataclass(frozen=True)
@@ -196,8 +189,7 @@ class _Replanner:
 
     catalog: Remembering
     planned: Planned
-    mode: StatementText
-    encrypted: set[str]
+    policy: Policy
 
     def __call__(self, text: str) -> tuple[Action, ...]:
         from lineage_db.planner import plan
@@ -206,15 +198,23 @@ class _Replanner:
             lineage = plan(text, self.catalog.as_catalog()).lineage
         except Exception:
             return self.planned.actions  # right in all but the literals of their expressions
-        return self.planned.actions if lineage.gaps else _storable(lineage, (), self.mode, self.encrypted)
+        return self.planned.actions if lineage.gaps else _storable(lineage, (), self.policy)
 
 
-def _storable(
-    lineage: QueryLineage, depends_on: tuple[str, ...], mode: StatementText, encrypted: set[str]
-) -> tuple[Action, ...]:
+def _plan(text: str, live: Catalog, parameters: Any) -> tuple[Plan, Remembering]:
+    from lineage_db.planner import plan
+
+    catalog = Remembering(live)
+    try:
+        return plan(text, catalog.as_catalog(), parameters), catalog
+    finally:
+        catalog.disconnect()  # the planner's objects form cycles, which would keep the connection alive
+
+
+def _storable(lineage: QueryLineage, depends_on: tuple[str, ...], policy: Policy) -> tuple[Action, ...]:
     targets = tuple(target for target in lineage.targets if target.relation.catalog_type != "system")
     gaps = tuple(gap for gap in lineage.gaps if not gap.relation or gap.relation.catalog_type != "system")
-    lineage = storable_lineage(replace(lineage, targets=targets, gaps=gaps), mode, encrypted)
+    lineage = policy.apply(replace(lineage, targets=targets, gaps=gaps))
     return (events.Wrote(lineage, depends_on),) if lineage.targets or lineage.gaps else ()
 
 

@@ -187,7 +187,7 @@ def _detach(call: Call) -> Any:
     with recorder.lock:
         database = (recorder.facts.databases or {}).get(fold(call.statement.name[-1]))
         recorder.try_flush(session.family.keeper)  # its views can be derived only while it is attached
-        if database and database.location == recorder.site.path != None:  # noqa: E711
+        if database and database.location and database.location == recorder.site.path:
             recorder.close_journal()
         result = call.run()
         with shielded("note a detached database"):

@@ -15,7 +15,7 @@ from lineage_db.connection.capture import Capture
 from lineage_db.connection.family import Family
 from lineage_db.connection.plans import PlanCache, Planned
 from lineage_db.engine import compat
-from lineage_db.engine.catalog import LiveCatalog
+from lineage_db.engine.catalog import Facts, LiveCatalog
 from lineage_db.errors import LineageError, warn
 from lineage_db.history import events
 from lineage_db.history.events import Action, Event, Job
@@ -61,7 +61,7 @@ class Session:
         return LiveCatalog(con, self.recorder.facts, private=self.has_private_routines)
 
     def capture(self, con: compat.Connection, statement: Statement) -> Capture:
-        return Capture(statement, self.catalog(con), self.family.text, self.recorder.encrypted())
+        return Capture(statement, self.catalog(con), self.recorder.policy(self.family.text))
 
     def note(self, planned: Planned, kind: str, text: str) -> None:
         """Record a statement that succeeded: now, or when its transaction commits."""
@@ -123,12 +123,9 @@ class Session:
 
     def refresh_databases(self, con: compat.Connection) -> None:
         facts = self.recorder.facts
-        fresh = type(facts)(facts.main)
-        databases = LiveCatalog(con, fresh).databases()
-        main = self.recorder.site.main
-        facts.main = next(
-            (db.alias for db in databases.values() if main.location == db.location != None), facts.main
-        )
+        databases = LiveCatalog(con, Facts(facts.main)).databases()
+        if location := self.recorder.site.main.location:  # its alias can be changed
+            facts.main = next((db.alias for db in databases.values() if db.location == location), facts.main)
         facts.databases, facts.functions, facts.triggers = databases, None, None
         self.recorder.epoch += 1
 

@@ -191,3 +191,10 @@ def intercept(con: Connection, methods: dict[str, Any]) -> None:
         _intercepting = Connection
     if type(con) is not _intercepting:
         con.__class__ = _intercepting
+
+
+def has_table(side: Connection, *parts: str) -> bool:
+    """Unlike `locate`, it sees into hidden databases, which 1.5 leaves out of its lists."""
+    if "_table_kind" in PLAIN:
+        return bool(PLAIN["_table_kind"](side, parts) == "table")
+    return columns_of(side, parts) is not None

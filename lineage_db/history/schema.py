@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from lineage_db.history.ids import derive
@@ -20,6 +20,8 @@ class Definitions:
     views: Mapping[str, str]
     #: Name -> `(parameters) AS TABLE query`.
     macros: Mapping[str, str]
+    #: Macro names that the user has taken.
+    left_out: frozenset[str] = frozenset()
 
     def fingerprint(self) -> str:
         return derive(record_tables(), self.views, self.macros)
@@ -37,18 +39,18 @@ def create_tables(alias: str) -> Iterator[str]:
         yield sql("create_record_table", schema=schema, table=table, columns=declared)
 
 
-def install(alias: str, definitions: Definitions, installed_macros: str) -> Iterator[str]:
-    """`installed_macros` is the setting of that name: any other macro that exists is the user's, and stays."""
+def install(alias: str, definitions: Definitions, own_macros: Collection[str]) -> Iterator[str]:
+    """`own_macros` are those of an earlier install. It fails on any other macro that has one of our names."""
     yield from create_tables(alias)
     for name, query in definitions.views.items():
         yield f"CREATE OR REPLACE VIEW {quote(alias)}.{SCHEMA}.{name} AS {query}"
     for name, body in definitions.macros.items():
-        create = "OR REPLACE MACRO" if name in installed_macros.split() else "MACRO IF NOT EXISTS"
-        yield f"CREATE {create} {quote(alias)}.main.{name}{body}"
+        if name not in definitions.left_out:
+            yield f"CREATE {'OR REPLACE ' * (name in own_macros)}MACRO {quote(alias)}.main.{name}{body}"
     settings = {
         "format_version": str(FORMAT_VERSION),
         "definitions": definitions.fingerprint(),
-        "macros": " ".join(sorted({*definitions.macros, *installed_macros.split()})),
+        "macros": " ".join(sorted({*definitions.macros, *own_macros} - definitions.left_out)),
     }
     meta = f"{quote(alias)}.{SCHEMA}.lineage_meta"
     yield f"DELETE FROM {meta} WHERE setting IN ({', '.join(map(literal, settings))})"
@@ -79,4 +81,6 @@ def move_back(alias: str, tables: Iterable[str]) -> Iterator[str]:
             "restore_records", schema=f"{quote(alias)}.{SCHEMA}", table=table, key=key, newest=newest
         )
         yield from script.split(";")
-    yield f"DROP SCHEMA {quote(alias)}.{ASIDE} CASCADE"
+        # One by one: a CASCADE over tables made in the same transaction makes its COMMIT fail.
+        yield f"DROP TABLE {quote(alias, ASIDE, table)}"
+    yield f"DROP SCHEMA {quote(alias)}.{ASIDE}"

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 from lineage_db.model import Gap, QueryLineage, Relation, Source, Target
+from lineage_db.sqltext.names import fold
 from lineage_db.sqltext.redact import blank_literals, scrub
 
 StatementText: TypeAlias = Literal["full", "blank", "none"]
@@ -24,53 +24,67 @@ def storable_text(text: str | None, mode: StatementText) -> str | None:
     return text if len(text) <= TEXT_LIMIT else f"{text[:TEXT_LIMIT]} ..."
 
 
-def storable_lineage(lineage: QueryLineage, mode: StatementText, encrypted: Collection[str]) -> QueryLineage:
-    """`encrypted` has the aliases of the databases of which the history may hold nothing."""
-    if touches(lineage, encrypted):
-        lineage, mode = _withheld(lineage, encrypted), "none"
-    texts: dict[str | None, str | None] = {}
+@dataclass(frozen=True)
+class Policy:
+    mode: StatementText
+    #: The aliases of the encrypted databases, of which a history in plain text may hold nothing.
+    encrypted: frozenset[str] = frozenset()
+    #: The temporary tables filled from those, whose columns would give theirs away. `apply` adds to it.
+    copies: set[tuple[str, ...]] = field(default_factory=set)
 
-    def clean(source: Source) -> Source:
-        for edge in source.columns:
-            if edge.expression not in texts:
-                texts[edge.expression] = storable_text(edge.expression, mode)
-        if all(texts[edge.expression] == edge.expression for edge in source.columns):
-            return source
-        return replace(
-            source, columns=tuple(replace(e, expression=texts[e.expression]) for e in source.columns)
+    def is_open(self, relation: Relation) -> bool:
+        return relation.catalog not in self.encrypted and _key(relation) not in self.copies
+
+    def withholds(self, lineage: QueryLineage) -> bool:
+        return bool(self.encrypted or self.copies) and not all(
+            self.is_open(relation)
+            for target in lineage.targets
+            for relation in (target.relation, *(source.relation for source in target.sources))
         )
 
-    targets = tuple(
-        replace(
-            target, sources=tuple(map(clean, target.sources)), within=target.within and clean(target.within)
+    def apply(self, lineage: QueryLineage) -> QueryLineage:
+        mode = self.mode
+        if self.withholds(lineage):
+            lineage, mode = self._withheld(lineage), "none"
+        texts: dict[str | None, str | None] = {}
+
+        def clean(source: Source) -> Source:
+            for edge in source.columns:
+                if edge.expression not in texts:
+                    texts[edge.expression] = storable_text(edge.expression, mode)
+            if all(texts[edge.expression] == edge.expression for edge in source.columns):
+                return source
+            return replace(
+                source, columns=tuple(replace(e, expression=texts[e.expression]) for e in source.columns)
+            )
+
+        targets = tuple(
+            replace(
+                target,
+                sources=tuple(map(clean, target.sources)),
+                within=target.within and clean(target.within),
+            )
+            for target in lineage.targets
         )
-        for target in lineage.targets
-    )
-    gaps = tuple(replace(gap, message=scrub(gap.message)) for gap in lineage.gaps)
-    return replace(lineage, targets=targets, gaps=gaps)
+        gaps = tuple(replace(gap, message=storable_text(gap.message, "full") or "") for gap in lineage.gaps)
+        return replace(lineage, targets=targets, gaps=gaps)
+
+    def _withheld(self, lineage: QueryLineage) -> QueryLineage:
+        message = "an encrypted database took part, and the history is not encrypted"
+        targets: list[Target] = []
+        noted: list[Relation] = []
+        for target in lineage.targets:
+            if target.relation.transient:
+                self.copies.add(_key(target.relation))
+            sources = tuple(source for source in target.sources if self.is_open(source.relation))
+            if self.is_open(target.relation):
+                targets.append(replace(target, sources=sources))
+                noted.append(target.relation)
+            else:
+                noted += [source.relation for source in sources]
+        gaps = tuple(Gap("ENCRYPTED_DATABASE", message, relation) for relation in noted)
+        return replace(lineage, targets=tuple(targets), gaps=gaps)
 
 
-def touches(lineage: QueryLineage, aliases: Collection[str]) -> bool:
-    return bool(aliases) and any(
-        relation.catalog in aliases
-        for target in lineage.targets
-        for relation in (target.relation, *(source.relation for source in target.sources))
-    )
-
-
-def _withheld(lineage: QueryLineage, encrypted: Collection[str]) -> QueryLineage:
-    def is_open(relation: Relation | None) -> bool:
-        return relation is not None and relation.catalog not in encrypted
-
-    targets: list[Target] = []
-    gaps = [replace(gap, message="see ENCRYPTED_DATABASE") for gap in lineage.gaps if is_open(gap.relation)]
-    message = "an encrypted database took part, and the history is not encrypted"
-    for target in lineage.targets:
-        if is_open(target.relation):
-            targets.append(replace(target, sources=tuple(s for s in target.sources if is_open(s.relation))))
-            gaps.append(Gap("ENCRYPTED_DATABASE", message, target.relation))
-        else:
-            gaps += [
-                Gap("ENCRYPTED_DATABASE", message, s.relation) for s in target.sources if is_open(s.relation)
-            ]
-    return replace(lineage, targets=tuple(targets), gaps=tuple(gaps))
+def _key(relation: Relation) -> tuple[str, ...]:
+    return tuple(map(fold, relation.parts))

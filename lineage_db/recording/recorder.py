@@ -84,7 +84,9 @@ class Recorder:
         own = self.site.database(databases)
         if not self.site.is_durable or (own and own.encrypted):
             return Policy(mode)
-        return Policy(mode, frozenset(db.alias for db in databases.values() if db.encrypted), self._secret_copies)
+        return Policy(
+            mode, frozenset(db.alias for db in databases.values() if db.encrypted), self._secret_copies
+        )
 
     def extend(self, name: str, extension: Extension) -> None:
         self.extensions[name] = extension
@@ -320,7 +322,8 @@ class Recorder:
         aliases = [
             database.alias
             for database in self.databases(cursor).values()
-            if database.alias not in policy.encrypted and (database.location or database.alias == self.facts.main)
+            if database.alias not in policy.encrypted
+            and (database.location or database.alias == self.facts.main)
         ]
         now_us = clock.now_us()
         began_us = events[0].time_us if events else now_us

@@ -16,13 +16,17 @@ from lineage_db.engine import compat
 from lineage_db.errors import warn
 from lineage_db.history import schema, tables
 from lineage_db.recording.site import definitions, stored_tables
+from lineage_db.sqltext.names import quote
 
 
 @contextmanager
 def making_room(
     con: compat.Connection, alias: str, *, in_transaction: bool, rows_only: bool
 ) -> Iterator[None]:
-    """`rows_only` is for `COPY FROM DATABASE ... (DATA)`, which needs the tables to be there, and empty."""
+    """`rows_only` is for `COPY FROM DATABASE ... (DATA)`, which needs our tables to be there.
+
+    The history that it copies is dropped: it is about other tables than the ones that get the rows.
+    """
     moved: list[str] = []
     try:
         own = stored_tables(con, alias)[tables.SCHEMA]
@@ -37,8 +41,9 @@ def making_room(
     finally:
         if moved and not (in_transaction and compat.is_aborted(con)):
             try:
-                installed = schema.install(alias, definitions(), " ".join(functions.macro_names()))
-                _run(con, [*schema.move_back(alias, moved), *installed], in_transaction)
+                installed = schema.install(alias, definitions(), functions.macro_names())
+                copied = [f"DELETE FROM {quote(alias, tables.SCHEMA, table)}" for table in moved if rows_only]
+                _run(con, [*copied, *schema.move_back(alias, moved), *installed], in_transaction)
             except duckdb.Error as error:
                 warn(f"the history is still in schema {schema.ASIDE}; the next connection restores it", error)
 

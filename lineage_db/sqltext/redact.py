@@ -6,7 +6,9 @@ import re
 
 from lineage_db.sqltext.tokens import Token, tokenize
 
-_URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]{0,30}://)(?:([^/\s]*)@)?([^?#]*)(.*)", re.DOTALL)
+_URL = re.compile(
+    r"([A-Za-z][A-Za-z0-9+.-]{0,30}://)(?:([^/\s]*|[^/\s:]*:(?!\d+/)[^\s?]*)@)?([^?#]*)(.*)", re.DOTALL
+)
 # In these schemes the part before "@" is a container, not a login.
 _CONTAINER_SCHEMES = ("abfs://", "abfss://", "wasb://", "wasbs://")
 _SECRET_WORD = (

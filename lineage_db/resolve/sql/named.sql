@@ -62,26 +62,24 @@ chosen AS MATERIALIZED (
         ORDER BY moment_us IS NOT NULL AND object_id IS NULL, status <> 'ACTIVE', closeness, object_id NULLS LAST
     ) = 1
 ),
-chosen_column AS MATERIALIZED (
-    SELECT c.column_id
-    FROM ({{ include resolve/{{ columns }} of=chosen }}) c
-    JOIN chosen ON chosen.object_id = c.object_id AND chosen.is_column
-    WHERE {{ include resolve/fold x=c.column_name }} = {{ include resolve/fold x=column_text }}
-    ORDER BY c.present DESC, c.retired
-    LIMIT 1
-),
--- Listing the catalog's columns is slow; DuckDB skips it when the history already has the answer.
-live_column AS (
-    SELECT 1 FROM duckdb_columns() d
-    WHERE (d.database_name, d.schema_name, d.table_name, {{ include resolve/fold x=d.column_name }}) IN (
-        SELECT (catalog_name, schema_path[-1], bare_name, {{ include resolve/fold x=column_text }}) FROM chosen
-        WHERE is_column AND NOT EXISTS (FROM chosen_column)
-    )
-),
-start AS MATERIALIZED (
-    SELECT object_id, is_column, ambiguous, (SELECT column_id FROM chosen_column WHERE is_column) AS column_id
+-- Joins rather than subqueries from here on: in a lateral call, DuckDB 1.5 cannot plan the subqueries.
+recorded AS MATERIALIZED (
+    SELECT chosen.*, c.column_id
     FROM chosen
-    WHERE NOT is_column OR status <> 'ACTIVE' OR EXISTS (FROM chosen_column) OR EXISTS (FROM live_column)
-    ORDER BY is_column
-    LIMIT 1
-)
+    LEFT JOIN ({{ include resolve/{{ columns }} of=chosen }}) c
+           ON c.object_id = chosen.object_id AND chosen.is_column
+          AND {{ include resolve/fold x=c.column_name }} = {{ include resolve/fold x=column_text }}
+    QUALIFY row_number() OVER (PARTITION BY is_column ORDER BY c.present DESC, c.retired) = 1
+),
+matches AS (
+    SELECT object_id, is_column, ambiguous, column_id FROM recorded
+    WHERE NOT is_column OR status <> 'ACTIVE' OR column_id IS NOT NULL
+    UNION ALL
+    -- Listing the catalog's columns is slow; DuckDB skips it when the history already has the answer.
+    SELECT r.object_id, true, false, NULL
+    FROM duckdb_columns() d
+    JOIN (FROM recorded WHERE is_column AND column_id IS NULL) r
+      ON d.database_name = r.catalog_name AND d.schema_name = r.schema_path[-1] AND d.table_name = r.bare_name
+     AND {{ include resolve/fold x=d.column_name }} = {{ include resolve/fold x=r.column_text }}
+),
+start AS MATERIALIZED (FROM matches QUALIFY row_number() OVER (ORDER BY is_column) = 1)
