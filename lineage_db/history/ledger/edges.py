@@ -13,7 +13,7 @@ from lineage_db.history.records import Edge, GapRecord, Node, Period, StoredFlow
 
 def add(workspace: Workspace, edge: Edge, began_us: int) -> None:
     """Record an edge. If it is known already, only its payload, builds and periods move."""
-    _normalize(edge)
+    normalize(edge)
     if edge.source_lineage_key == edge.target_lineage_key and not (
         edge.column_flows or edge.steering_columns
     ):
@@ -86,7 +86,7 @@ def _merely_resumes(known: Edge, edge: Edge, siblings: list[Edge]) -> bool:
     )
 
 
-def _normalize(edge: Edge) -> None:
+def normalize(edge: Edge) -> None:
     """Put the columns in one order, each once, and derive the keys from them."""
     flows: dict[tuple[str, str, str], StoredFlow] = {}
     for flow in edge.column_flows:
