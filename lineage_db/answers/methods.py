@@ -56,6 +56,10 @@ class AnswerMethods(Handle):
         """`lineage_stale`: what is older than its sources, in an order in which to rebuild it."""
         return self._call("lineage_stale")
 
+    def reads(self) -> DuckDBPyRelation:
+        """`lineage_reads`: how often, and when last, SELECTs used each column. See `record_reads`."""
+        return self._call("lineage_reads")
+
     def unused(self) -> DuckDBPyRelation:
         """`lineage_unused`: the columns that nothing reads. It needs `record_reads=True`."""
         return self._call("lineage_unused")

@@ -10,6 +10,7 @@ import click
 import duckdb
 
 from lineage_db.cli import commands
+from lineage_db.cli.names import did_you_mean
 from lineage_db.errors import LineageError
 
 
@@ -25,6 +26,14 @@ class _Commands(click.Group):
         command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        known = self.list_commands(ctx)
+        if args[0] not in known and not args[0].startswith("-") and not ctx.resilient_parsing:
+            ctx.fail(f"No such command {args[0]!r}{did_you_mean(args[0], known) or '.'}")
+        return super().resolve_command(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -37,4 +46,13 @@ class _Commands(click.Group):
 @click.group("lineage-db", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="lineage-db")
 def main() -> None:
-    """Data lineage that lives inside DuckDB."""
+    """Data lineage that lives inside DuckDB.
+
+    Exits with 0 on success, 1 on a failure or a finding, and 2 on wrong usage.
+
+    \b
+    Examples:
+      lineage-db run shop.duckdb examples/shop/pipeline.sql
+      lineage-db show shop.duckdb customer_value.revenue
+      lineage-db impact shop.duckdb orders.discount
+    """

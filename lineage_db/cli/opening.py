@@ -11,6 +11,7 @@ import click
 import duckdb
 
 from lineage_db.api import Connection, connect
+from lineage_db.cli.names import did_you_mean, known_names, suggestion
 from lineage_db.errors import LineageError
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -34,7 +35,9 @@ def opened(
     """Read-only unless `write`. No file is made unless `create`."""
     for path in () if create else (database, history):
         if path and path != ":memory:" and "://" not in path and not os.path.exists(path):
-            raise LineageError(f"there is no file {path}")
+            folder = os.path.dirname(path)
+            others = os.listdir(folder or ".") if os.path.isdir(folder or ".") else []
+            raise LineageError(f"there is no file {path}{did_you_mean(os.path.basename(path), others)}")
     try:
         con = connect(database, read_only=not (write or create or database == ":memory:"), history=history)
     except duckdb.IOException as error:
@@ -42,4 +45,18 @@ def opened(
             raise
         raise LineageError(f"another process has {database} open; try again when it is done") from error
     with con:
-        yield con
+        try:
+            yield con
+        except (LineageError, duckdb.InvalidInputException) as error:
+            message = str(error).removeprefix("Invalid Input Error: ")
+            raise LineageError(message + suggestion(con, message)) from error
+
+
+def complete_name(ctx: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    """The `shell_complete` of an argument that names an object or a column of DB."""
+    try:
+        with opened(ctx.params.get("database") or "", ctx.params.get("history")) as con:
+            names = known_names(con, typed)
+    except (LineageError, duckdb.Error, OSError):
+        return []
+    return [name for name in names if name.lower().startswith(typed.lower()) and name.isprintable()]

@@ -2,17 +2,25 @@ from __future__ import annotations
 
 import click
 
-from lineage_db.cli.opening import database_argument, opened
+from lineage_db.cli.names import asked
+from lineage_db.cli.opening import complete_name, database_argument, opened
+from lineage_db.cli.output import Style, print_relation, style_options
 from lineage_db.cli.tree import lineage_trees
+from lineage_db.sqltext.files import read_sql
 
 
 @click.command("show")
 @database_argument
-@click.argument("name")
+@click.argument("name", shell_complete=complete_name)
 @click.option("--depth", type=click.IntRange(min=1), help="Stop after this many hops.")
 @click.option("--indirect", is_flag=True, help="Also show the columns that only filter, join, group or sort.")
-def command(database: str, history: str | None, name: str, depth: int | None, indirect: bool) -> None:
-    """Show where a table, view, file or column comes from, and what it feeds.
+@style_options
+def command(
+    database: str, history: str | None, name: str, depth: int | None, indirect: bool, style: Style
+) -> None:
+    """Show where a name comes from, and what it feeds.
+
+    NAME is a table, view, file or column.
 
     \b
     Examples:
@@ -20,5 +28,9 @@ def command(database: str, history: str | None, name: str, depth: int | None, in
       lineage-db show shop.duckdb customer_value.revenue
     """
     with opened(database, history) as con:
-        for line in lineage_trees(con, name, depth, indirect=indirect):
-            click.echo(line)
+        if style == "table":
+            for line in lineage_trees(con, name, depth, indirect=indirect):
+                click.echo(line)
+        else:
+            edges = con.sql(read_sql("cli/sql/both_ways"), params=[asked(name), depth, indirect])
+            print_relation(con, edges, style)

@@ -11,7 +11,7 @@ traced_links AS MATERIALIZED (
 edge_facts AS MATERIALIZED (
     SELECT r.source_id, r.target_id, e.steering_columns, e.written_columns,
            e.query_kind = 'UPDATE' AND len(e.written_columns) > 0 AS keeps_rows,
-           e.scope IS NOT NULL AND len(e.column_flows) + len(e.steering_columns) = 0 AS is_unmapped
+           {{ include functions/is_unmapped }} AS is_unmapped
     FROM {{ table lineage_unresolved }} e JOIN mapped_edges r ON r.edge_id = e.record_key
 ),
 gaps AS MATERIALIZED (

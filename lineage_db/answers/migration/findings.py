@@ -1,0 +1,161 @@
+"""Holds what a rehearsal changed against the lineage that is recorded."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from lineage_db.answers.migration.rehearsal import Rehearsal
+from lineage_db.answers.migration.shapes import Shape, read_shapes
+from lineage_db.engine import compat
+from lineage_db.sqltext.files import read_sql
+from lineage_db.sqltext.names import display, fold
+
+_IMPACT = (
+    "SELECT object_domain, object_name, effect, gaps, object_id::VARCHAR FROM lineage_impact(?, ?) "
+    "WHERE column_name IS NULL AND status <> 'DROPPED'"
+)
+#: From the least exposed to the most.
+_EXPOSURE = {True: "masked", None: "perhaps", False: "not masked"}
+
+
+class Finding(NamedTuple):
+    #: BREAK, TAG, or NOTE for what could not be checked.
+    finding: str
+    at: str | None
+    object_name: str | None
+    column_name: str | None
+    message: str
+    path: list[str]
+    #: For a break: the objects and readers further downstream.
+    downstream: list[str]
+    gaps: list[str]
+
+
+class _Change(NamedTuple):
+    key: str
+    column: str | None
+    #: As `lineage_impact` takes it.
+    name: str
+    what: str
+    is_gone: bool
+
+
+def check_migration(
+    original: compat.Connection, shadow: compat.Connection, statements: Sequence[tuple[str, str]]
+) -> list[Finding]:
+    """`shadow` is open on `shadow_file(original)`. A statement is its place and its text."""
+    alias = compat.evaluate(shadow, "current_database()")
+    before, tags_before = read_shapes(shadow, alias), _tag_places(shadow)
+    rehearsal = Rehearsal(shadow)
+    rehearsal.run(statements)
+    notes = [Finding("NOTE", at, None, None, message, [], [], []) for at, message in rehearsal.remarks]
+    if rehearsal.failure:
+        at, message = rehearsal.failure
+        return [Finding("BREAK", at, None, None, f"the statement fails: {message}", [], [], []), *notes]
+    after = read_shapes(shadow, alias)
+    breaks = [
+        finding
+        for change in _changes(before, after, rehearsal)
+        for finding in _readers_of(change, original, before, after, rehearsal)
+    ]
+    explained = {fold(name) for each in breaks for name in (each.object_name or "", *each.downstream)}
+    breaks += (
+        each
+        for each in _broken_views(before, after, rehearsal)
+        if fold(each.object_name or "") not in explained
+    )
+    findings = [*breaks, *_spread(tags_before, _tag_places(shadow), rehearsal), *notes]
+    order = {at: number for number, (at, _) in enumerate(statements)}
+    return sorted(findings, key=lambda finding: order.get(finding.at or "", len(statements)))
+
+
+def _changes(before: dict[str, Shape], after: dict[str, Shape], rehearsal: Rehearsal) -> Iterator[_Change]:
+    """SQL finds things by name, so what counts is whether a name still means the same."""
+
+    def gone(key: str, column: str | None, name: str) -> _Change:
+        new_name = rehearsal.renamed.get((key, column))
+        return _Change(
+            key, column, name, f"renamed to {display([new_name])}" if new_name else "dropped", True
+        )
+
+    for key, old in sorted(before.items()):
+        new = after.get(key)
+        if new is None:
+            yield gone(key, None, old.name)
+            continue
+        # A view that the migration leaves alone changes only because what it reads does: that is the break.
+        if new.error or key in rehearsal.unpredictable or (new.is_view and key not in rehearsal.inputs):
+            continue
+        for folded, column in old.columns.items():
+            name = f"{old.name}.{display([column.name])}"
+            if folded not in new.columns:
+                yield gone(key, folded, name)
+            elif (new_type := new.columns[folded].type) != column.type:
+                yield _Change(key, folded, name, f"retyped from {column.type} to {new_type}", False)
+
+
+def _readers_of(
+    change: _Change,
+    original: compat.Connection,
+    before: dict[str, Shape],
+    after: dict[str, Shape],
+    rehearsal: Rehearsal,
+) -> Iterator[Finding]:
+    at = rehearsal.touched.get((change.key, change.column)) or rehearsal.touched.get((change.key, None))
+    for domain, name, effect, gaps, object_id in _impact(original, change.name, 1):
+        key = fold(name)
+        if key in before and key not in after:
+            continue  # its own readers are checked
+        inputs = rehearsal.inputs.get(key) if domain != "QUERY" else None
+        if inputs is not None and not (change.is_gone and (change.key, change.column) in inputs):
+            continue  # the migration writes it anew, without what is gone
+        if domain == "VIEW" and inputs is not None and key in after and not after[key].error:
+            continue  # SELECT * took the column in, and now leaves it out
+        reads = "may read" if effect == "UNKNOWN" else "reads"
+        further = [] if domain == "QUERY" else [row[1] for row in _impact(original, object_id, None)]
+        message = f"{reads} {change.name}, which is {change.what}"
+        yield Finding("BREAK", at, name, None, message, [change.name, name], further, gaps)
+
+
+def _impact(con: compat.Connection, name: str, distance: int | None) -> list[compat.Row]:
+    return con.execute(_IMPACT, [name, distance]).fetchall()
+
+
+def _broken_views(
+    before: dict[str, Shape], after: dict[str, Shape], rehearsal: Rehearsal
+) -> Iterator[Finding]:
+    """The engine has the last word: a view also breaks when a macro goes, or a new column is ambiguous."""
+    for key, view in sorted(after.items()):
+        if view.error and not (key in before and before[key].error):
+            at = rehearsal.touched.get((key, None))
+            yield Finding("BREAK", at, view.name, None, f"no longer binds: {view.error}", [], [], [])
+        elif view.error:
+            yield Finding(
+                "NOTE",
+                None,
+                view.name,
+                None,
+                f"was not checked, for it does not bind: {view.error}",
+                [],
+                [],
+                [],
+            )
+
+
+def _tag_places(con: compat.Connection) -> dict[tuple[str, object], compat.Row]:
+    rows = con.execute(read_sql("answers/sql/tag_places")).fetchall()
+    return {(tag, place): tuple(rest) for tag, place, *rest in rows}
+
+
+def _spread(
+    before: dict[tuple[str, object], compat.Row],
+    after: dict[tuple[str, object], compat.Row],
+    rehearsal: Rehearsal,
+) -> Iterator[Finding]:
+    ranks = list(_EXPOSURE)
+    for (tag, place), (name, column, masked, path, gaps) in after.items():
+        known = before.get((tag, place))
+        if known is None or ranks.index(masked) > ranks.index(known[2]):
+            at = rehearsal.written.get(fold(name))
+            yield Finding("TAG", at, name, column, f"would carry {tag}, {_EXPOSURE[masked]}", path, [], gaps)

@@ -1,0 +1,149 @@
+"""Runs a migration on the copy. Nothing outside the copy is written: a statement that could is not run."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple, cast
+
+import duckdb
+
+from lineage_db.answers.migration.shapes import first_line, key_of
+from lineage_db.catalog import Catalog
+from lineage_db.connection.access import session_of
+from lineage_db.connection.plans import NotYetRun
+from lineage_db.engine import compat
+from lineage_db.history.events import Wrote
+from lineage_db.model import ObjectKind, QueryLineage, Relation
+from lineage_db.planner import plan
+from lineage_db.sqltext.names import fold
+from lineage_db.sqltext.statements import Statement, Verb, classify
+from lineage_db.sqltext.tokens import tokenize
+
+_DEFINES = re.compile(
+    r"(CREATE|DROP|ALTER)_(TABLE|VIEW|SCHEMA|TYPE|SEQUENCE|INDEX|UNIQUE|MACRO|FUNCTION|TRIGGER)|USE|LOAD|COMMENT"
+)
+_SETS_NAMES = re.compile(r"(RE)?SET( SESSION| LOCAL)? (VARIABLE|SCHEMA|SEARCH_PATH)\b")
+_CHANGES_NOTHING = ("CHECKPOINT", "FORCE", "VACUUM", "ANALYZE", "INSTALL")
+_RUN = (Verb.BEGIN, Verb.COMMIT, Verb.ROLLBACK, Verb.DETACH)
+
+
+class Remark(NamedTuple):
+    #: Where the statement is: `file:line`.
+    at: str
+    message: str
+
+
+class Rehearsal:
+    """Objects are known by `key_of`, and columns by their folded names."""
+
+    def __init__(self, con: compat.Connection) -> None:
+        self._con = con
+        self._session = session_of(con)
+        #: Where an object, or a column of it, was last created, dropped, renamed or altered.
+        self.touched: dict[tuple[str, str | None], str] = {}
+        #: Where an object was last filled from others.
+        self.written: dict[str, str] = {}
+        #: The names that objects and columns were renamed to.
+        self.renamed: dict[tuple[str, str | None], str] = {}
+        #: For what the migration fills from other objects: the objects and columns that it reads.
+        self.inputs: dict[str, set[tuple[str, str | None]]] = {}
+        #: Tables whose columns depend on rows, which the copy lacks.
+        self.unpredictable: set[str] = set()
+        self.remarks: list[Remark] = []
+        self.failure: Remark | None = None
+
+    def run(self, statements: Iterable[tuple[str, str]]) -> None:
+        """Each is a place and a text. It stops at the first that fails, as the migration would."""
+        at = ""
+        for at, text in statements:
+            try:
+                self._step(at, classify(text), text)
+            except duckdb.Error as error:
+                self.failure = Remark(at, first_line(error))
+                return
+        if self._session.transaction is not None:
+            self.remarks.append(Remark(at, "the transaction is left open; it is checked as if committed"))
+            self._con.commit()
+
+    def _step(self, at: str, statement: Statement, text: str) -> None:
+        words = [token.keyword or "?" for token in tokenize(statement.text)]
+        if statement.verb is Verb.READ or statement.kind in _CHANGES_NOTHING:
+            return
+        if statement.verb is Verb.WRITE:
+            # Binding finds the mistakes. Running could write a file, or trip a constraint for want of rows.
+            compat.run(self._con, f"EXPLAIN {statement.text}")
+            self._session.note_actions(statement.kind, [Wrote(self._plan(at, statement))])
+        elif (
+            statement.verb in _RUN
+            or _DEFINES.fullmatch(statement.kind)
+            or _SETS_NAMES.match(" ".join(words[:3]))
+        ):
+            self._note(at, statement, words)
+            self._con.execute(text)
+        elif statement.kind == "ATTACH" and (attach := _without_writing(statement.text)):
+            self._con.execute(attach)
+        else:
+            self.remarks.append(Remark(at, f"{statement.kind.replace('_', ' ')} was not checked"))
+
+    def _note(self, at: str, statement: Statement, words: list[str]) -> None:
+        if statement.verb not in (Verb.CREATE, Verb.DROP, Verb.RENAME, Verb.RENAME_COLUMN, Verb.ALTER):
+            return
+        catalog = self._session.catalog(self._con)
+        if statement.verb is Verb.CREATE:
+            created = catalog.place(statement.name, ObjectKind.TABLE, statement.temporary)
+            if not (statement.conditional and catalog.locate(created.parts)):
+                self._plan(at, statement)
+                self.inputs.setdefault(_key(created), set())
+                if {"PIVOT", "PIVOT_WIDER"} & set(words) and "IN" not in words:
+                    self.unpredictable.add(_key(created))
+                    self.remarks.append(
+                        Remark(at, "the columns of a PIVOT depend on rows, and were not checked")
+                    )
+            return
+        for relation in filter(None, map(catalog.locate, statement.names)):
+            key = _key(relation)
+            column = (
+                fold(statement.details[0])
+                if statement.details and statement.verb is not Verb.RENAME
+                else None
+            )
+            self.touched[key, column] = at
+            if statement.verb in (Verb.RENAME, Verb.RENAME_COLUMN):
+                self.renamed[key, column] = statement.details[-1]
+            if statement.verb is Verb.RENAME and key in self.inputs:
+                new_key = key_of((*relation.parts[:-1], statement.details[0]))
+                self.inputs[new_key], self.touched[new_key, None] = self.inputs.pop(key), at
+
+    def _plan(self, at: str, statement: Statement) -> QueryLineage:
+        lineage = plan(statement.text, cast(Catalog, NotYetRun(self._session.catalog(self._con)))).lineage
+        for target in lineage.targets:
+            key = _key(target.relation)
+            if target.replaces:
+                self.inputs[key], self.touched[key, None] = set(), at
+            for source in target.sources:
+                used = (*(edge.source for edge in source.columns), *(step.column for step in source.steering))
+                names = (None, *(fold(column.name) for column in used))
+                self.inputs.setdefault(key, set()).update((_key(source.relation), name) for name in names)
+                self.written[key] = at
+        self.remarks += dict.fromkeys(Remark(at, f"{gap.code}: {gap.message}") for gap in lineage.gaps)
+        return lineage
+
+
+def _key(relation: Relation) -> str:
+    return fold(relation.name) if relation.kind == ObjectKind.STAGE else key_of(relation.parts)
+
+
+def _without_writing(attach: str) -> str | None:
+    """An ATTACH that cannot write, or None if it asks for a mode of its own."""
+    tokens = [token for token in tokenize(attach) if token.text != ";"]
+    words = [token.keyword for token in tokens]
+    modes = [i for i, word in enumerate(words) if word.replace("_", "") in ("READONLY", "READWRITE")]
+    if any(token.kind == "string" and token.value == ":memory:" for token in tokens[:5]):
+        return attach
+    if modes:
+        is_plain = all("ONLY" in words[i] and words[i + 1 : i + 2] in ([","], [")"]) for i in modes)
+        return attach if is_plain else None
+    if words[-1] == ")":
+        return f"{attach[: tokens[-1].start]}, READ_ONLY)"
+    return f"{attach[: tokens[-1].end]} (READ_ONLY)"

@@ -1,0 +1,38 @@
+"""Makes the copy that a migration is rehearsed on."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from lineage_db.connection.access import session_of
+from lineage_db.engine import compat
+from lineage_db.history import schema
+from lineage_db.history.store import Store
+from lineage_db.recording import site
+from lineage_db.sqltext.files import read_sql
+from lineage_db.sqltext.names import literal, quote
+
+_ALIAS = "lineage_shadow"
+
+
+@contextmanager
+def shadow_file(con: compat.Connection) -> Iterator[str]:
+    """The path of a temporary database with the same name, objects and history, but no rows."""
+    session = session_of(con)
+    main = session.recorder.site.main
+    with tempfile.TemporaryDirectory(prefix="lineage-db-") as folder, compat.cursor(con) as side:
+        path = os.path.join(folder, os.path.basename(main.location or f"{main.alias}.duckdb"))
+        original = Store(side, session.history_alias(con))
+        compat.run(side, f"ATTACH {literal(path)} AS {_ALIAS} (TYPE duckdb, READ_WRITE)")
+        try:
+            compat.run(side, f"COPY FROM DATABASE {quote(main.alias)} TO {_ALIAS} (SCHEMA)")
+            for statement in schema.uninstall(_ALIAS, original.settings().get("macros", "").split()):
+                compat.run(side, statement)
+            copy = site.copy_history(side, original, _ALIAS, None)
+            copy.run(read_sql("answers/sql/bring_home").format(schema=copy.schema), [main.location])
+        finally:
+            compat.run(side, f"DETACH {_ALIAS}")
+        yield path

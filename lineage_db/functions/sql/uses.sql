@@ -1,0 +1,7 @@
+-- `uses`: one row for each column that a recorded reader uses, and one with no column for each object.
+uses AS (
+    SELECT record_key AS reader_id,
+           coalesce(nullif(concat_ws(': ', job_name, query_text), ''), 'query ' || record_key) AS reader,
+           gap_codes, read_count, last_us, unnest(sources, recursive := true)
+    FROM {{ table lineage_read_records }}
+)
