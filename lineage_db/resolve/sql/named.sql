@@ -82,4 +82,5 @@ matches AS (
       ON d.database_name = r.catalog_name AND d.schema_name = r.schema_path[-1] AND d.table_name = r.bare_name
      AND {{ include resolve/fold x=d.column_name }} = {{ include resolve/fold x=r.column_text }}
 ),
-start AS MATERIALIZED (FROM matches QUALIFY row_number() OVER (ORDER BY is_column) = 1)
+-- Not QUALIFY: with no PARTITION BY, DuckDB 1.5.5 makes a row of NULLs out of no rows.
+start AS MATERIALIZED (FROM matches ORDER BY is_column LIMIT 1)
