@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import duckdb
@@ -30,10 +30,18 @@ class Node:
     #: Where its catalog lives.
     location: str | None = None
     columns: tuple[Column, ...] = ()
+    gaps: tuple[Gap, ...] = ()
     status: str = "ACTIVE"
     build: int = 1
+    built_us: int = 0
     dropped_us: int | None = None
-    gaps: tuple[Gap, ...] = ()
+
+    @property
+    def native_parts(self) -> tuple[str, ...]:
+        """Like `parts`, but a database on a server has its own name, not the alias that DuckDB gave it."""
+        if self.parts and self.location and self.location.startswith(f"{self.namespace}/"):
+            return self.location[len(self.namespace) + 1 :], *self.parts[1:]
+        return self.parts
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,12 +136,14 @@ def read_graph(
     depth: int | None = None,
     columns: bool = True,
     indirect: bool = True,
+    whole_links: bool = False,
 ) -> Graph:
     """All of history, or what lies within `depth` hops upstream and downstream of an object or a column.
 
     Without `columns` the links have no flows or steering; without `indirect`, no steering.
+    With `whole_links`, a column only picks the links: each keeps all its flows.
     """
-    area = _Area(None if name is None else _query(con, "around", name, depth, indirect))
+    area = _Area(None if name is None else _query(con, "around", name, depth, indirect), whole_links)
     nodes = _read_nodes(con, area.ids)
     statements = {
         (query_id, target): Statement(
@@ -172,11 +182,11 @@ def read_graph(
 class _Area:
     """The part of the history that `trace_lineage` reached; with no rows given, all of it."""
 
-    def __init__(self, rows: list[Any] | None) -> None:
+    def __init__(self, rows: list[Any] | None, whole_links: bool) -> None:
         self._edges = {(str(source), str(target), *names) for source, target, *names in rows or ()}
         self._pairs = {edge[:2] for edge in self._edges}
         self.ids = None if rows is None else sorted({end for pair in self._pairs for end in pair})
-        self.is_around_column = any(edge[2] is not None for edge in self._edges)
+        self.is_around_column = not whole_links and any(edge[2] is not None for edge in self._edges)
 
     def has(self, source: str, target: str, source_column: str | None, target_column: str | None) -> bool:
         if self.ids is None:
@@ -192,17 +202,11 @@ def _read_nodes(con: duckdb.DuckDBPyConnection, ids: list[str] | None) -> dict[s
         gaps[node_id].append(Gap(code, message, column=column))
     nodes = {}
     for row in _query(con, "nodes", ids):
-        node_id, domain, name, namespace, status, build, dropped_us, by_name, location, stored = row
-        node = Node(node_id, domain, name, namespace, () if by_name else split_name(name), location)
+        node_id, domain, name, namespace, by_name, location, stored, *state = row
+        parts = () if by_name else split_name(name)
         columns = tuple(Column(column, type=type_) for _, column, type_ in stored)
-        nodes[node_id] = replace(
-            node,
-            columns=columns,
-            status=status,
-            build=build,
-            dropped_us=dropped_us,
-            gaps=tuple(gaps[node_id]),
-        )
+        found = tuple(gaps[node_id])
+        nodes[node_id] = Node(node_id, domain, name, namespace, parts, location, columns, found, *state)
     return nodes
 
 

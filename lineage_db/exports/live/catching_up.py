@@ -1,0 +1,51 @@
+"""Sends events while the user waits."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import closing
+
+from lineage_db.errors import LineageError
+from lineage_db.exports.live.outbox import Outbox, outbox_path
+from lineage_db.exports.openlineage.facets import Json
+from lineage_db.exports.openlineage.sender import Sender, SendError
+from lineage_db.recording.site import Site
+
+_FLUSH_SECONDS = 30
+
+
+def send_all(site: Site, events: Sequence[Json]) -> int:
+    """First what a live connection left undelivered, since it is older. Returns how many were sent."""
+    sender, sent, refusals = Sender(), 0, []
+
+    def is_taken(event: Json) -> bool:
+        try:
+            sender.send(event)
+        except SendError as error:
+            if not error.is_refusal:
+                raise LineageError(f"the OpenLineage endpoint failed after {sent} events: {error}") from error
+            refusals.append(error)
+            return False
+        return True
+
+    try:
+        if not sender.has_destination:
+            raise LineageError(
+                "OpenLineage is disabled or has no transport: set OPENLINEAGE_URL, for example"
+            )
+        with closing(Outbox(outbox_path(site))) as outbox:
+            while (waiting := outbox.next()) is not None:
+                if is_taken(waiting[1]):
+                    outbox.remove(waiting[0])
+                    sent += 1
+                else:
+                    outbox.set_aside(waiting[0])
+        for event in events:
+            sent += is_taken(event)
+    finally:
+        sender.close(_FLUSH_SECONDS)
+    if refusals:
+        raise LineageError(
+            f"the OpenLineage endpoint took {sent} events and refused {len(refusals)}: {refusals[0]}"
+        )
+    return sent

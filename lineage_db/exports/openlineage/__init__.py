@@ -1,0 +1,1 @@
+"""OpenLineage events, as plain JSON values. Only `sender` needs the official client."""

@@ -1,0 +1,135 @@
+"""Datasets and their facets."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache
+from importlib import metadata
+from typing import Any, TypeAlias
+
+from lineage_db.exports.graph import Evidence, Flow, Link, Node
+from lineage_db.model import Column, Subtype
+from lineage_db.sqltext.names import quote
+
+Json: TypeAlias = dict[str, Any]
+
+CORE_SCHEMA = "https://openlineage.io/spec/2-0-2/OpenLineage.json"
+#: Key -> version and type.
+_STANDARD = {
+    "columnLineage": ("1-2-0", "ColumnLineageDatasetFacet"),
+    "datasetType": ("1-0-1", "DatasetTypeDatasetFacet"),
+    "jobType": ("2-0-4", "JobTypeJobFacet"),
+    "lifecycleStateChange": ("1-0-1", "LifecycleStateChangeDatasetFacet"),
+    "parent": ("1-2-0", "ParentRunFacet"),
+    "schema": ("1-2-0", "SchemaDatasetFacet"),
+    "sql": ("1-1-0", "SQLJobFacet"),
+}
+_OURS = {"lineage_db_gaps": "DatasetFacet", "lineage_db_origin": "JobFacet"}
+
+
+@cache
+def producer() -> str:
+    try:
+        return f"pkg:pypi/lineage-db@{metadata.version('lineage-db')}"
+    except metadata.PackageNotFoundError:
+        return "pkg:pypi/lineage-db"
+
+
+def facets(**contents: Json | None) -> Json:
+    """Those that have content, each with the two fields that every facet needs."""
+    return {
+        key: {"_producer": producer(), "_schemaURL": _schema_url(key), **content}
+        for key, content in contents.items()
+        if content
+    }
+
+
+def identifier(node: Node) -> Json:
+    """OpenLineage's naming conventions; for DuckDB, those of its dbt integration."""
+    if node.parts:
+        name = ".".join(quote(part) if {".", '"'} & set(part) else part for part in node.native_parts)
+    else:
+        name = node.name.removeprefix(f"{node.namespace}/") if "://" in node.namespace else node.name
+    return {"namespace": node.namespace, "name": name}
+
+
+def dataset(node: Node, used: Iterable[str] = (), **more: Json | None) -> Json:
+    """`used` stands in for columns that are not known: Marquez drops an edge whose column has no schema."""
+    columns = node.columns or [Column(name) for name in dict.fromkeys(used)]
+    fields = [
+        _filled(name=column.name, type=column.type, ordinal_position=position if node.columns else None)
+        for position, column in enumerate(columns, 1)
+    ]
+    own = facets(
+        schema=_filled(fields=fields),
+        datasetType={"datasetType": "FILE" if node.domain == "STAGE" else node.domain},
+        lineage_db_gaps=_filled(
+            gaps=[_filled(code=gap.code, message=gap.message, field=gap.column) for gap in node.gaps]
+        ),
+        **more,
+    )
+    return {**identifier(node), "facets": own}
+
+
+def lifecycle(change: str | None, previous: Node | None = None) -> Json:
+    return _filled(lifecycleStateChange=change, previousIdentifier=previous and identifier(previous))
+
+
+def origin(evidence: Evidence) -> Json:
+    return {"origin": evidence.origin, "confidence": evidence.confidence}
+
+
+def column_lineage(links: Sequence[Link]) -> Json | None:
+    """Of the links into one object."""
+    inputs: dict[str, list[Json]] = defaultdict(list)
+    flows: dict[str, list[Flow]] = defaultdict(list)
+    steering: list[Json] = []
+    for link in links:
+        source = identifier(link.source)
+        pairs: dict[tuple[str, str | None], list[tuple[Evidence, Json]]] = defaultdict(list)
+        for flow in link.flows:
+            flows[flow.target].append(flow)
+            how = _transformation(flow.subtype, flow.masking, flow.expression)
+            pairs[flow.source, flow.target].append((flow.evidence, how))
+        for each in link.steering:
+            pairs[each.source, None].append((each.evidence, _transformation(each.subtype, False, None)))
+        for (column, target), found in pairs.items():
+            distinct = {tuple(how.items()): how for _, how in found if how}
+            field = {**source, "field": column, "transformations": list(distinct.values())}
+            if found[0][0].caveat:
+                field["lineage_db_origin"] = origin(found[0][0])
+            (steering if target is None else inputs[target]).append(field)
+    fields = {column: {"inputFields": inputs[column], **_legacy(flows[column])} for column in inputs}
+    return {"fields": fields, **_filled(dataset=steering)} if fields or steering else None
+
+
+def _transformation(subtype: str | None, masking: bool, expression: str | None) -> Json:
+    if subtype is None:
+        return {}
+    how = {"type": Subtype(subtype).type, "subtype": str(subtype), "masking": masking}
+    return {**how, **_filled(description=expression)}
+
+
+def _legacy(flows: list[Flow]) -> Json:
+    """All that Marquez reads. Its two types do not cover a computed value, which then has none."""
+    kind = None
+    if all(flow.masking for flow in flows):
+        kind = "MASKED"
+    elif all(flow.subtype == Subtype.IDENTITY and not flow.masking for flow in flows):
+        kind = "IDENTITY"
+    description = "; ".join(dict.fromkeys(filter(None, (flow.expression or flow.subtype for flow in flows))))
+    if caveats := ", ".join(sorted({flow.evidence.caveat for flow in flows} - {""})):
+        description = f"{description} ({caveats})".lstrip()
+    return _filled(transformationType=kind, transformationDescription=description)
+
+
+def _schema_url(key: str) -> str:
+    if key in _OURS:
+        return f"{CORE_SCHEMA}#/$defs/{_OURS[key]}"
+    version, name = _STANDARD[key]
+    return f"https://openlineage.io/spec/facets/{version}/{name}.json#/$defs/{name}"
+
+
+def _filled(**fields: object) -> Json:
+    return {name: value for name, value in fields.items() if value}

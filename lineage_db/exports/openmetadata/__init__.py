@@ -1,0 +1,1 @@
+"""Lineage between the tables that an OpenMetadata server knows."""
