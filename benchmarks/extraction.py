@@ -5,7 +5,7 @@ usage: python benchmarks/extraction.py CASES.jsonl [--rounds N] [--min-speedup X
 Each line of the file has `setup` statements and a `sql` CREATE TABLE AS. Our time includes parsing and
 every question to the live catalog; the other tools get the schema ready-made. polyglot-sql and
 openlineage-sql are timed if they are installed. The figure is the median, over the cases, of each
-case's best round.
+case's best round, in processor time.
 """
 
 from __future__ import annotations
@@ -35,10 +35,10 @@ def tools_for(case: dict[str, Any], con: duckdb.DuckDBPyConnection, facts: Facts
     query = sql.split(" AS ", 1)[1]
     schema: dict[str, dict[str, str]] = {}
     for table, column, type_ in con.execute(
-        "SELECT table_name, column_name, data_type FROM duckdb_columns() WHERE NOT internal AND table_name <> ?",
-        [case["target"]],
+        "SELECT table_name, column_name, data_type FROM duckdb_columns() WHERE NOT internal"
     ).fetchall():
-        schema.setdefault(table, {})[column] = type_
+        if table != case["target"]:
+            schema.setdefault(table, {})[column] = type_
     mapping = MappingSchema(dict(schema), dialect="duckdb")
     tools: dict[str, Tool] = {
         "lineage-db": lambda: plan(sql, LiveCatalog(con, facts)),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -16,6 +17,8 @@ from lineage_db.sqltext.names import fold, literal, quote
 from lineage_db.sqltext.redact import without_credentials
 
 HISTORY_SCHEMA = "system_history"
+#: A generated column has a default that casts its expression. Literals of most types are cast too.
+_MAY_BE_GENERATED = re.compile(r"CAST\((?!'[^']*' AS (?!VARCHAR)[^()]*\)$)")
 _SYSTEM_SCHEMAS = ("information_schema", "pg_catalog")
 
 
@@ -118,8 +121,8 @@ class LiveCatalog:
             and compat.has_pending_result(self.con)
         ):
             return None
-        query = read_sql("engine/sql/computed_defaults").replace("$1", literal(quote(*table.parts)))
-        if not self.rows(query, temporary=temporary):
+        query = f"SELECT dflt_value FROM pragma_table_info({literal(quote(*table.parts))})"
+        if not any(_MAY_BE_GENERATED.match(row[0] or "") for row in self.rows(query, temporary=temporary)):
             return None
         query = read_sql("engine/sql/table_definition").replace("$1", literal(table.name))
         wanted = tuple(map(fold, (table.catalog, table.schema)))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 from lineage_db.planner.flows import Field, Rows, Run, Value, open_field, union, unknown
 from lineage_db.planner.gaps import GapCode
@@ -41,7 +40,7 @@ def renamed(rows: Rows, names: Sequence[str]) -> Rows:
         spelled = fit(fields, len(names)) if alone or len(names) >= len(fields) else None
         run = fields[start].run
         assert run
-        rest = [open_field(replace(run, cycle=(run.any_column(),)))] if alone else []
+        rest = [open_field(run.thinned())] if alone else []
         if spelled is None or (not alone and (len(names) > len(fields) or run.any_name)):
             doubt = _doubt(fields[start:])
             spelled = fields[:start] + [Field("", doubt)] * (len(names) - start)
@@ -75,7 +74,9 @@ def _fit_runs(fields: list[Field], start: int, end: int, names: Sequence[str] | 
     """Fill the positions from `start` to `end` from fields that begin and end with a run."""
     if len(fields) == 1:
         return _spell(fields[0], range(start, end), names)
-    if end - start == len(fields) and not any(f.run and (f.run.excluded or f.run.any_name) for f in fields):
+    if end - start == len(fields) and not any(
+        f.run and (f.run.may_be_empty or f.run.any_name) for f in fields
+    ):
         return [
             one for at, field in enumerate(fields, start) for one in _spell(field, range(at, at + 1), names)
         ]

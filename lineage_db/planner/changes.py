@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 from sqlglot import exp
 
@@ -33,7 +34,7 @@ class Changes:
         outer = ctes.declare(self.resolver, node, outer)
         if isinstance(node, exp.Copy) and not node.args.get("kind"):
             if node.this is not None:
-                self.writes.insert(slot, copies.to_file(node, self._copied(node.this, outer), outer))
+                self.writes.insert(slot, copies.to_file(self.resolver, node, outer))
             return Rows([Field("Count", CONSTANT)], Reads())
         change = _Change(self.resolver, node, outer)
         write = change.write()
@@ -46,15 +47,6 @@ class Changes:
             else []
         )
         return Rows(fields, change.returned, change.stored.origin)
-
-    def _copied(self, source: exp.Expr, scope: Scope) -> Rows:
-        if isinstance(source, exp.Query):
-            return self.resolver.query(source, scope)
-        table = source.this if isinstance(source, exp.Schema) else source
-        columns = [exp.column(name, quoted=True) for name in sources.listed_columns(source)]
-        return self.resolver.query(
-            exp.Select(expressions=columns or [exp.Star()], from_=exp.From(this=table)), scope
-        )
 
     def _fire(self, write: Write, events: set[str]) -> None:
         """A trigger reads the changed rows as columns of its table."""
@@ -69,8 +61,8 @@ class Changes:
             self._fired.add(definition)
             rows = stored_rows(context, write.relation)
             scope = Scope(
-                context, ctes={fold(name): lambda rows=rows: rows for name in trigger.meta["tables"]}
-            )  # type: ignore[misc]
+                context, ctes=dict.fromkeys(map(fold, trigger.meta["tables"]), partial(replace, rows))
+            )
             if trigger.meta["per_row"]:
                 scope.bindings = [Binding((name,), rows) for name in ("new", "old")]
             before = len(self.writes)

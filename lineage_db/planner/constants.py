@@ -72,8 +72,8 @@ def _closed(root: exp.Expr, scope: Scope, bare_names: bool, bound: frozenset[str
         if isinstance(node, exp.Anonymous) and fold(node.name) == "getvariable" and node.expressions:
             context.names.add("getvariable")
             return _literal(context.catalog.variable(str(value_of(node.expressions[0], scope))))
-        if isinstance(node, exp.Anonymous) and (body := _macro_body(node, scope)):
-            return exp.Paren(this=_closed(body[0], body[1], bare_names))
+        if isinstance(node, exp.Anonymous) and (macro := _macro_body(node, scope)):
+            return exp.Paren(this=_closed(*macro, bare_names))
         return node
 
     return root.transform(substitute)

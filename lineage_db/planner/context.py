@@ -48,6 +48,8 @@ class Context:
         self.assumed = False
         #: A view that no longer binds is being planned, so a missing name is no Python object.
         self.broken_view = False
+        #: The stage that the statement has overwritten, whose old columns can no longer be asked for.
+        self.overwritten: Relation | None = None
         self._index: dict[tuple[str, ...], int] = {}
         self._found: dict[tuple[object, ...], Relation | None] = {}
         self._macros: dict[tuple[object, ...], tuple[Macro, ...]] = {}
@@ -86,8 +88,10 @@ class Context:
 
     def label(self, field: Field) -> str:
         """A field's name, or else about what the engine would call it."""
-        if field.name or isinstance(field.hint, tuple):
-            return field.name or next(iter(field.hint), "")  # type: ignore[arg-type]
+        if field.name:
+            return field.name
+        if isinstance(field.hint, tuple):
+            return next(iter(field.hint), "")
         self.uses_constants = True
         return self.text(field.hint)
 

@@ -8,9 +8,10 @@ from dataclasses import replace
 from sqlglot import exp
 
 from lineage_db.model import Column, Relation
-from lineage_db.planner import constants, outputs
+from lineage_db.planner import constants, outputs, sources
 from lineage_db.planner.flows import Rows, opaque_rows
 from lineage_db.planner.gaps import GapCode, UntraceableError
+from lineage_db.planner.queries import Resolver
 from lineage_db.planner.scope import Scope
 from lineage_db.planner.stored import stored_rows
 from lineage_db.planner.targets import Write
@@ -28,10 +29,17 @@ _CSV_DIALECT = {
 _MADE_UP_NAME = re.compile(r"column\d+")
 
 
-def to_file(node: exp.Copy, rows: Rows, scope: Scope) -> Write:
+def to_file(resolver: Resolver, node: exp.Copy, scope: Scope) -> Write:
     path = _path(node, scope)
     if path is None:
         raise UntraceableError(GapCode.UNKNOWN_PATH, "the path that COPY writes is not known")
+    stage = scope.context.overwritten = scope.context.catalog.stage(path)
+    query = node.this
+    if not isinstance(query, exp.Query):
+        items = [exp.column(name, quoted=True) for name in sources.listed_columns(query)]
+        table = query.this if isinstance(query, exp.Schema) else query
+        query = exp.Select(expressions=items or [exp.Star()], from_=exp.From(this=table))
+    rows = resolver.query(query, scope)
     fields = outputs.named_by_query(scope.context, rows, node.meta.get("query"))
     columns = tuple(Column(field.name) for field in fields) if all(field.name for field in fields) else None
     options = _options(node)
@@ -39,7 +47,7 @@ def to_file(node: exp.Copy, rows: Rows, scope: Scope) -> Write:
         _is_on(options, name) for name in _MAKE_A_FOLDER
     )
     replaces = not (_is_on(options, "append") or adds_files)
-    return Write(replace(scope.context.catalog.stage(path), columns=columns), rows.reads, fields, replaces)
+    return Write(replace(stage, columns=columns), rows.reads, fields, replaces)
 
 
 def from_file(node: exp.Copy, names: list[str], scope: Scope) -> Rows:

@@ -55,7 +55,7 @@ def _fixpoint(resolver: Resolver, cte: exp.CTE, body: exp.Union, scope: Scope) -
     scope = declare(resolver, body, scope) if body.args.get("with_") else scope
     rows = renamed(resolver.query(body.this, scope), names)
     while True:
-        was_read = []
+        was_read: list[bool] = []
 
         def so_far(known: Rows = rows, was_read: list[bool] = was_read) -> Rows:
             was_read.append(True)

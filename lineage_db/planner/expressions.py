@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from sqlglot import exp
 
 from lineage_db.model import Subtype
-from lineage_db.planner import calls, constants, functions, shapes, stars
-from lineage_db.planner.flows import CONSTANT, Value, union, unknown
+from lineage_db.planner import calls, constants, functions, projections, shapes, stars
+from lineage_db.planner.flows import CONSTANT, Struct, Value, union, unknown
 from lineage_db.planner.gaps import GapCode
 from lineage_db.planner.parsing import Unparsed
 from lineage_db.planner.scope import Scope, Variable
@@ -67,7 +67,7 @@ def _identifier(resolver: Resolver, node: exp.Identifier, scope: Scope) -> Value
 def _star(resolver: Resolver, node: exp.Expr, scope: Scope) -> Value:
     if isinstance(node, exp.Columns) and not node.args.get("unpack") and scope.expansion:
         return scope.expansion.value
-    return union(field.value for field in functions.unpacked(resolver, node, scope))
+    return union(field.value for field in projections.unpacked(resolver, node, scope))
 
 
 def _positional(resolver: Resolver, node: exp.PositionalColumn, scope: Scope) -> Value:
@@ -139,6 +139,11 @@ def _cast(resolver: Resolver, node: exp.Cast, scope: Scope) -> Value:
     ):
         return value.through(Subtype.TRANSFORMATION, node).shaped(shapes.SCALAR)
     type_ = to.args["kind"] if isinstance(to.args.get("kind"), str) else scope.context.text(to)
+    if isinstance(value.shape, Struct) and type_.isidentifier():  # It may be the user's name for a struct.
+        type_ = (
+            next((c.type for c in scope.context.catalog.describe(f"SELECT NULL::{type_}") or ()), None)
+            or type_
+        )
     if type_.endswith((")", "]")):
         return shapes.cast(value, type_, node)
     return value.through(Subtype.TRANSFORMATION, node)
@@ -188,7 +193,7 @@ def _arrow(resolver: Resolver, node: exp.Lambda, scope: Scope) -> Value:
 
 def _comprehension(resolver: Resolver, node: exp.Comprehension, scope: Scope) -> Value:
     source = evaluate(resolver, node.args["iterator"], scope)
-    element = Variable(lambda _: shapes.element_of(source) or source.shaped(None))
+    element = Variable.fixed(shapes.element_of(source) or source.shaped(None))
     names = (name for name in (node.expression, node.args.get("position")) if name)
     inner = scope.with_variables({**scope.variables, **{fold(name.name): element for name in names}})
     made = evaluate_all(resolver, (node.this, node.args.get("condition")), inner)

@@ -77,6 +77,8 @@ def reader_rows(call: Call, scope: Scope) -> Rows:
 def _columns(paths: list[str], query: str, scope: Scope) -> tuple[Column, ...] | None:
     """A local Parquet file's schema costs next to nothing. Any other waits for a second attempt."""
     context = scope.context
+    if context.overwritten and context.overwritten in map(context.catalog.stage, paths):
+        return None
     cheap = all("://" not in path and "*" not in path and path.endswith(".parquet") for path in paths[:1])
     if not cheap and not context.thorough:
         context.skipped_files = True

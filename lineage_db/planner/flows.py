@@ -89,6 +89,7 @@ class Run:
     excluded: frozenset[str] = frozenset()
     #: They are a relation's columns, so any name may be one of them.
     any_name: bool = False
+    may_be_empty: bool = False
 
     def named(self, name: str) -> Value:
         return self.by_name(name) if self.by_name else self.any_column()
@@ -96,8 +97,14 @@ class Run:
     def any_column(self) -> Value:
         first, *others = self.cycle
         if all(other.flows.keys() == first.flows.keys() for other in others):
-            return first
+            return first if not others else union(self.cycle)
         return unknown(GapCode.AMBIGUOUS_COLUMN, "a column could be any of several that the data decides")
+
+    def thinned(self, gone: Iterable[str] = ()) -> Run:
+        """With some columns taken out, perhaps all: positions no longer tell which is which."""
+        return replace(
+            self, cycle=(self.any_column(),), excluded=self.excluded | set(gone), may_be_empty=True
+        )
 
     def mapped(self, change: Callable[[Value], Value]) -> Run:
         by_name = self.by_name

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from sqlglot import exp
 
 from lineage_db.model import Subtype
-from lineage_db.planner import builtins, constants, macros, shapes, stars, unnesting
+from lineage_db.planner import builtins, constants, macros, projections, shapes, stars, unnesting
 from lineage_db.planner.calls import Call
 from lineage_db.planner.flows import CONSTANT, Field, Items, Value, union
 from lineage_db.planner.scope import Scope, Variable
@@ -52,24 +52,13 @@ def subscript(resolver: Resolver, whole: Value, index: exp.Expr, node: exp.Expr,
     return shapes.carry(part, Subtype.TRANSFORMATION, node, chosen_by)
 
 
-def unpacked(resolver: Resolver, node: exp.Expr, scope: Scope) -> list[Field]:
-    """The arguments that a star or `*COLUMNS(...)` stands for."""
-    from lineage_db.planner.projections import expand
-
-    if isinstance(node, exp.Columns) and node.args.get("unpack"):
-        inner = node.this
-        if not stars.is_star(inner) and not stars.find_columns(inner, scope):
-            inner = exp.Columns(this=inner.copy())
-        return expand(resolver, inner, scope)
-    return [match.field for match in stars.matches(resolver, node, scope)]
-
-
 def lambda_body(resolver: Resolver, node: exp.Lambda, given: list[Value], scope: Scope) -> Value:
     """Parameters beyond those given are positions in the list, which no column makes."""
     variables = dict(scope.variables)
     for position, parameter in enumerate(node.expressions):
-        value = given[position] if position < len(given) else CONSTANT
-        variables[fold(parameter.name)] = Variable(lambda _, value=value: value)  # type: ignore[misc]
+        variables[fold(parameter.name)] = Variable.fixed(
+            given[position] if position < len(given) else CONSTANT
+        )
     return resolver.value(node.this, scope.with_variables(variables))
 
 
@@ -95,7 +84,7 @@ def _arguments(resolver: Resolver, call: Call, scope: Scope) -> list[Field]:
             fields += (
                 ()
                 if call.name == "count" and not isinstance(node, exp.Columns)
-                else unpacked(resolver, node, scope)
+                else projections.unpacked(resolver, node, scope)
             )
         else:
             name = node.this.name if isinstance(node, exp.PropertyEQ) else node.output_name

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from sqlglot import exp
 
 from lineage_db.catalog import Macro
-from lineage_db.planner import builtins, calls
+from lineage_db.planner import builtins, calls, projections
 from lineage_db.planner.calls import Call
 from lineage_db.planner.flows import CONSTANT, Rows, Value
 from lineage_db.planner.gaps import GapCode
-from lineage_db.planner.parsing import Unparsed
+from lineage_db.planner.parsing import unparsed
 from lineage_db.planner.scope import Scope, Variable
 from lineage_db.sqltext.names import fold
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from lineage_db.planner.queries import Resolver
 
 #: A parameter left to its default, which DuckDB requires to be a constant.
-_DEFAULT = Variable(lambda _: CONSTANT)
+_DEFAULT = Variable.fixed(CONSTANT)
 
 
 class Body(NamedTuple):
@@ -53,9 +53,7 @@ def _open(resolver: Resolver, call: Call, overloads: tuple[Macro, ...], scope: S
     positional = [variable for node in given for variable in _variables(resolver, node, scope, is_table)]
     macro = _choose(overloads, positional, set(named), scope)
     if macro is None:
-        return Body(
-            Unparsed.because(GapCode.OPAQUE_FUNCTION, f"which {call.name} is called is not known"), scope
-        )
+        return Body(unparsed(GapCode.OPAQUE_FUNCTION, f"which {call.name} is called is not known"), scope)
     variables = dict.fromkeys(map(fold, macro.parameters), _DEFAULT)
     variables.update(zip(map(fold, macro.parameters), positional, strict=False))
     variables.update((name, _variables(resolver, node, scope, is_table)[0]) for name, node in named.items())
@@ -66,9 +64,7 @@ def _open(resolver: Resolver, call: Call, overloads: tuple[Macro, ...], scope: S
 def _variables(resolver: Resolver, node: exp.Expr, caller: Scope, is_table: bool) -> list[Variable]:
     """An argument is resolved only if the body uses it."""
     if isinstance(node, exp.Columns) and node.args.get("unpack"):
-        from lineage_db.planner.functions import unpacked
-
-        return [Variable(lambda _, value=field.value: value) for field in unpacked(resolver, node, caller)]  # type: ignore[misc]
+        return [Variable.fixed(field.value) for field in projections.unpacked(resolver, node, caller)]
     known: list[Value] = []
 
     def at_the_call(_: Scope) -> Value:

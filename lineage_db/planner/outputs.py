@@ -33,7 +33,11 @@ def named_by_query(context: Context, rows: Rows, query: str | None) -> list[Fiel
     if query and not all(field.name and not field.run for field in rows.fields):
         context.uses_constants = True
         paths = tuple(relation.name for relation in context.relations if relation.kind == "STAGE")
-        if rows.reads.unknowns or (paths and not context.thorough):
+        if (
+            rows.reads.unknowns
+            or context.overwritten in context.relations
+            or (paths and not context.thorough)
+        ):
             columns = None
         else:
             columns = (

@@ -45,6 +45,16 @@ def expand(resolver: Resolver, item: exp.Expr, scope: Scope) -> list[Field]:
     return fields
 
 
+def unpacked(resolver: Resolver, node: exp.Expr, scope: Scope) -> list[Field]:
+    """The arguments that a star or `*COLUMNS(...)` stands for."""
+    if isinstance(node, exp.Columns) and node.args.get("unpack"):
+        inner = node.this
+        if not stars.is_star(inner) and not stars.find_columns(inner, scope):
+            inner = exp.Columns(this=inner.copy())
+        return expand(resolver, inner, scope)
+    return [match.field for match in stars.matches(resolver, node, scope)]
+
+
 def without_aggregates(resolver: Resolver, items: list[exp.Expr], scope: Scope) -> list[Value]:
     """The keys of GROUP BY ALL: the items that hold no aggregate, even through a macro or an alias."""
     keys: list[Value] = []
@@ -108,6 +118,8 @@ def _fields(resolver: Resolver, node: exp.Expr, alias: str, scope: Scope) -> lis
 def _for_each_column(
     resolver: Resolver, node: exp.Expr, selector: exp.Expr, alias: str, scope: Scope
 ) -> list[Field]:
+    """Each result is named after its column, unless the star has replaced that with an expression."""
+    replaced = {fold(item.alias) for item in selector.this.args.get("replace") or ()}
     fields = []
     for match in stars.matches(resolver, selector, scope):
         column = match.field
@@ -118,11 +130,8 @@ def _for_each_column(
 
             fields.append(stars.aliased(match._replace(field=open_field(column.run.mapped(apply))), alias))
             continue
-        name = stars.aliased(match, alias).name
-        made = _fields(resolver, node, name, replace(scope, expansion=column))
-        # Without an alias the engine names the result after the column, except where it does not.
-        fields += (
-            f._replace(name="", hint=(name,)) if f.name == name and not alias and not f.run else f
-            for f in made
-        )
+        made = _fields(resolver, node, stars.aliased(match, alias).name, replace(scope, expansion=column))
+        if not alias and fold(column.name) in replaced:
+            made = [field._replace(name="") for field in made]
+        fields += made
     return fields

@@ -49,7 +49,12 @@ class Binding:
     def column(self, name: str, context: Context) -> Field | None:
         """A column that the binding is known to have, by folded name."""
         found = self.columns.get(name)
-        if found is None and len(self.columns) < len(self.fields):
+        if len(self.columns) == len(self.fields):
+            return found
+        if len(self.fields) > 1 and (found or name[-1:].isdigit()):
+            # If an unknown column has the name of a known one, the later of them gets a suffix.
+            context.assumed |= any(run.any_name for run in self.runs(name))
+        if found is None:
             return next((f for f in self.fields if not f.name and context.may_be_called(f, name)), None)
         return found
 
@@ -66,6 +71,10 @@ class Variable(NamedTuple):
     #: The argument as written, and where, for a macro that takes a name or a constant.
     node: exp.Expr | None = None
     scope: Scope | None = None
+
+    @classmethod
+    def fixed(cls, value: Value) -> Variable:
+        return cls(lambda _: value)
 
 
 @dataclass(slots=True)
@@ -220,7 +229,7 @@ def _from_runs(runs: list[Run], name: str) -> Field:
     first, *others = (run.named(name) for run in runs)
     if any(other.flows.keys() != first.flows.keys() for other in others):
         return Field(name, Value({}, _ambiguous(name).unknowns | union([first, *others]).unknowns))
-    return Field(name, first)
+    return Field(name, shapes.either([first, *others]))
 
 
 def _row_column(binding: Binding, name: str) -> Field | None:

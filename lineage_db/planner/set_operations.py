@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from sqlglot import exp
 
 from lineage_db.model import Subtype
-from lineage_db.planner import projections, shapes
+from lineage_db.planner import projections, shapes, stars
 from lineage_db.planner.alignment import fit
 from lineage_db.planner.context import Context
 from lineage_db.planner.flows import Field, Reads, Rows, Run, Value, open_field, union, unknown
@@ -44,15 +44,10 @@ def combine(resolver: Resolver, node: exp.SetOperation, scope: Scope) -> Rows:
 def sort_key(resolver: Resolver, key: exp.Expr, node: exp.Expr, rows: Rows, scope: Scope) -> Iterator[Value]:
     """A key of the ORDER BY after a set operation: an output column, or an item of any branch."""
     found = projections.output_key(key, rows.fields, scope, by_name=True)
-    if not found and not any(field.run for field in rows.fields):
-        found = [
-            field
-            for select in _branches(node)
-            if len(select.expressions) == len(rows.fields) and not node.args.get("by_name")
-            for field, item in zip(rows.fields, select.expressions, strict=True)
-            if item.unalias() == key
-            or (isinstance(key, exp.Column) and fold(item.output_name) == fold(key.name))
-        ][:1]
+    if not found and (place := _place_of(key, node)):
+        position, name = place
+        named = [field for field in rows.fields if name and fold(field.name) == name]
+        found = named[:1] if position is None else rows.fields[position : position + 1]
     if not found:
         outputs = scope.child()
         outputs.reads = scope.reads
@@ -61,14 +56,23 @@ def sort_key(resolver: Resolver, key: exp.Expr, node: exp.Expr, rows: Rows, scop
     return (field.value for field in found)
 
 
-def _branches(node: exp.Expr) -> Iterator[exp.Select]:
-    pending = [node]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, exp.Select):
-            yield node
-        elif isinstance(node, exp.SetOperation | exp.Subquery):
-            pending += filter(None, (node.expression, node.this))
+def _place_of(key: exp.Expr, node: exp.Expr) -> tuple[int | None, str] | None:
+    """The output column that a branch's item becomes: its position, unless names decide, and its name."""
+    if isinstance(node, exp.Subquery):
+        return _place_of(key, node.this)
+    if isinstance(node, exp.SetOperation):
+        place = _place_of(key, node.this) or _place_of(key, node.expression)
+        if place is None or place[0] is None or node.args.get("by_name"):
+            return place and (None, place[1])
+        return place[0], "".join(fold(item.output_name) for item in node.selects[place[0] :][:1])
+    for position, item in enumerate(node.expressions):
+        if stars.is_star(item):
+            return None
+        if item.unalias() == key or (
+            isinstance(key, exp.Column) and fold(item.output_name) == fold(key.name)
+        ):
+            return position, fold(item.output_name)
+    return None
 
 
 def _has_clauses(node: exp.Expr) -> bool:

@@ -68,8 +68,8 @@ def named_rows(resolver: Resolver, parts: tuple[str, ...], scope: Scope) -> Name
 
 def unparsed_rows(resolver: Resolver, node: Unparsed, scope: Scope) -> Rows:
     """Text that could not be read: no column is known, but the relations that it names are sources."""
-    rows = opaque_rows(node.args["code"], node.args["message"])
-    for parts in node.args.get("tables") or ():
+    rows = opaque_rows(node.meta["code"], node.meta["message"])
+    for parts in node.meta["tables"]:
         if relation := scope.context.relation(parts, scope.inside):
             found = (
                 named_rows(resolver, parts, scope)[1]

@@ -82,7 +82,7 @@ def aliased(match: Match, alias: str) -> Field:
     if not alias:
         return field
     if field.run:
-        return open_field(Run((field.run.any_column(),), excluded=field.run.excluded))
+        return open_field(replace(field.run.thinned(), by_name=None, excluded=frozenset()))
     groups = {str(number): text for number, text in enumerate((field.name, *match.groups))}
     name = _GROUP_REFERENCE.sub(lambda found: groups.get(found[1], found[1]), alias)
     return Field(name if field.name or name == alias else "", field.value)
@@ -167,7 +167,7 @@ def _visible(
                 gone = dropped | {name for name, key in hidden.items() if key in shown}
                 merged = {name: Field(name, key.value) for name, key in hidden.items() if key not in shown}
                 shown.update(hidden.values())
-                run = replace(field.run, cycle=(field.run.any_column(),), excluded=field.run.excluded | gone)
+                run = field.run.thinned(gone)
                 yield binding, _changed_run(run, merged, []) if merged else open_field(run, field.name)
             elif (key := joined.get(id(field))) is None:
                 yield binding, field
@@ -256,7 +256,7 @@ def _by_list(names: list[str], fields: list[Field], scope: Scope) -> list[Match]
 
 
 def _some_of(run: Run) -> Match:
-    return Match(open_field(replace(run, cycle=(run.any_column(),), excluded=run.excluded | {""})))
+    return Match(open_field(run.thinned()))
 
 
 def _undecided() -> Match:

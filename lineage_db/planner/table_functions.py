@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from sqlglot import exp
 
 from lineage_db.model import Subtype
-from lineage_db.planner import calls, constants, files, macros, shapes
+from lineage_db.planner import calls, constants, files, macros, shapes, sources
 from lineage_db.planner.calls import Call
 from lineage_db.planner.flows import CONSTANT, Field, Reads, Rows, Run, Value, opaque_rows, open_field, union
 from lineage_db.planner.gaps import GapCode
@@ -132,7 +132,7 @@ def _dynamic(resolver: Resolver, call: Call, scope: Scope) -> Rows:
         return opaque_rows(GapCode.OPAQUE_FUNCTION, f"the argument of {call.name} is not a known constant")
     if call.name == "query_table":
         names = [
-            quote(text) if files.looks_like_a_path(text) and '"' not in text else quote(*split_name(text))
+            quote(text) if re.fullmatch(r'[^"]*[/*][^"]*', text) else quote(*split_name(text))
             for text in texts
         ]
         operator = " UNION ALL BY NAME " if values[1:] == [True] else " UNION ALL "
@@ -142,15 +142,13 @@ def _dynamic(resolver: Resolver, call: Call, scope: Scope) -> Rows:
 
 def _change_feed(resolver: Resolver, call: Call, scope: Scope) -> Rows:
     """DuckLake's `lake.table_changes('t', ...)` and `ducklake_table_changes('lake', 'main', 't', ...)`."""
-    from lineage_db.planner.sources import named_rows
-
     count = 3 if call.name.startswith("ducklake_") else 1
     names = [constants.value_of(node, scope, bare_names=True) for node in call.arguments[:count]]
     if len(names) < count or not all(isinstance(name, str) for name in names):
         return opaque_rows(GapCode.OPAQUE_FUNCTION, f"the table that {call.name} reads is not known")
-    rows = named_rows(resolver, tuple(names) if count > 1 else (*call.schema, *split_name(names[0])), scope)[
-        1
-    ]
+    rows = sources.named_rows(
+        resolver, tuple(names) if count > 1 else (*call.schema, *split_name(names[0])), scope
+    )[1]
     if not call.name.endswith("changes"):
         return rows
     if not scope.context.is_duckdb:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -12,6 +13,8 @@ from lineage_db.planner.context import Context, identity
 from lineage_db.planner.flows import Field, Reads, Unknown
 
 _MAX_EXPRESSION = 2_000
+#: `FROM 'https://...'` is written back as a quoted name, in which no one looks for credentials.
+_URL_AS_NAME = re.compile(r'"\w+://')
 
 
 @dataclass(slots=True)
@@ -78,10 +81,10 @@ def _text(context: Context, node: exp.Expr | None) -> str | None:
         return None
     try:
         text = context.text(node, copy=False)
-    except (RecursionError, ValueError):  # Too deep to write out, or it holds text that was not parsed.
+    except (RecursionError, ValueError):  # Too deep to write out, or of a form that sqlglot cannot write.
         return None
     # Cutting it short could leave a literal unclosed, where nothing would recognise and blank it.
-    return text if len(text) <= _MAX_EXPRESSION else None
+    return text if len(text) <= _MAX_EXPRESSION and not _URL_AS_NAME.search(text) else None
 
 
 def _gaps(write: Write) -> list[Gap]:

@@ -62,7 +62,8 @@ class Generator:
         )
 
     def condition(self, columns, depth=1):
-        return f"{self.expression(columns, depth)} {self.random.choice(['<', '>=', '<>', '='])} {self.expression([*columns, '1'], 0)}"
+        operator = self.random.choice(["<", ">=", "<>", "="])
+        return f"{self.expression(columns, depth)} {operator} {self.expression([*columns, '1'], 0)}"
 
     def subquery_expression(self, outer, relations):
         sql, inner = self.source(relations, 0)
@@ -158,7 +159,8 @@ class Generator:
 
     def window(self, columns):
         value, partition, order = (self.random.choice(columns) for _ in range(3))
-        return f"{self.random.choice([f'max({value})', 'rank()'])} OVER (PARTITION BY {partition} ORDER BY {order})"
+        function = self.random.choice([f"max({value})", "rank()"])
+        return f"{function} OVER (PARTITION BY {partition} ORDER BY {order})"
 
     def query(self, relations=None, depth=2, width=None):
         relations = relations or self.tables
@@ -203,11 +205,12 @@ class Generator:
         names, picked = inner.columns, self.random.choice(inner.columns)
         others = [name for name in names if name != picked]
         value = self.expression(list(map(quote, names)), 1)
+        mirrored = ", ".join(f"{quote(n)}: {quote(m)}" for n, m in zip(names, names[::-1], strict=True))
         forms = [
             (f"* REPLACE ({value} AS {quote(picked)})", names),
             (f"COLUMNS(*) + {quote(picked)}", names),
             (
-                f"unnest({{{', '.join(f'{quote(n)}: {quote(m)}' for n, m in zip(names, reversed(names), strict=True))}}})",
+                f"unnest({{{mirrored}}})",
                 names,
             ),
             ("greatest(*COLUMNS(*)) AS a", ["a"]),
@@ -225,7 +228,8 @@ class Generator:
         kept = [name for name in inner.columns if name in rest]
         one, two = self.fresh("p"), self.fresh("p")
         if self.chance(0.5):
-            sql = f"PIVOT ({inner.sql}) ON {quote(first)} IN (0 AS {one}, 1 AS {two}) USING max({quote(second)})"
+            keys = f"{quote(first)} IN (0 AS {one}, 1 AS {two})"
+            sql = f"PIVOT ({inner.sql}) ON {keys} USING max({quote(second)})"
             return Query(f"FROM ({sql})", [*kept, one, two])
         sql = f"UNPIVOT ({inner.sql}) ON {quote(first)}, {quote(second)} INTO NAME {one} VALUE {two}"
         return Query(f"SELECT * EXCLUDE ({one}) FROM ({sql})", [*kept, two])

@@ -54,7 +54,7 @@ def test_each_edge_has_the_expression_of_its_own_branch(con):
         "s[2:] || s[:a] || s.upper()",
         "-(a - k) // 2 NOT IN (1, 2) AND s NOT LIKE 'x%' AND [a] && [k]",
         "{'p': a}.p::DECIMAL(9, 2) / 4",
-        "sum(DISTINCT [a][1]) FILTER (k > 0) OVER (ORDER BY k DESC ROWS BETWEEN 1 PRECEDING AND UNBOUNDED FOLLOWING)",
+        "sum(DISTINCT [a][1]) FILTER (k > 0) OVER (ORDER BY k DESC ROWS BETWEEN 1 PRECEDING AND 0 FOLLOWING)",
     ],
 )
 def test_an_expression_from_the_engines_tree_computes_the_same(con, expression):

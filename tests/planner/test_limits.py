@@ -58,7 +58,11 @@ def test_subqueries_nested_100_deep(con):
 
 @pytest.mark.parametrize(
     ("row", "count"),
-    [("('it''s (a) select, from u -- {}')", 300_000), ("(len('a rather long text, {}'::TEXT))", 20_000)],
+    [
+        ("('it''s (a) select, from u -- {}')", 300_000),
+        (r"(E'it\'s a path: {}\\')", 100_000),
+        ("(len('a rather long text, {}'::TEXT))", 30_000),
+    ],
 )
 def test_a_long_values_list_hides_no_subquery(con, row, count):
     half = ", ".join(map(row.format, range(count // 2)))
@@ -81,6 +85,12 @@ def test_too_many_tokens(con, monkeypatch):
     monkeypatch.setattr(rewrites, "MAX_TOKENS", 2_000)
     query = "WITH u AS (FROM t) SELECT a FROM u WHERE " + " OR ".join(["a = b"] * 1_000)
     assert_too_complex(lineage_of(con, query), {"t"})
+
+
+def test_a_refused_statement_keeps_the_sources_of_its_ctes(con, monkeypatch):
+    monkeypatch.setattr(rewrites, "MAX_TOKENS", 2_000)
+    sql = f"WITH w AS (FROM t WHERE {' OR '.join(['a = b'] * 1_000)}) UPDATE r SET x = c FROM w, u"
+    assert_too_complex(plan(sql, planning.catalog(con)).lineage, {"t", "u"})
 
 
 def test_too_deep(con):

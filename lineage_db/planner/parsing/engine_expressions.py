@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from lineage_db.planner.gaps import GapCode
 from lineage_db.planner.parsing.nodes import aliased, column, dotted, identifier
-from lineage_db.planner.parsing.unparsed import Unparsed
+from lineage_db.planner.parsing.unparsed import unparsed
 from lineage_db.sqltext.names import literal, quote
 
 Json = dict[str, Any]
@@ -51,7 +51,7 @@ class ExpressionConverter:
     def expression(self, node: Json) -> exp.Expr:
         convert = getattr(self, f"_{node['class'].lower()}", None)
         if convert is None:
-            return Unparsed.because(
+            return unparsed(
                 GapCode.UNSUPPORTED_SYNTAX, f"an expression of class {node['class']} is not traced"
             )
         converted: exp.Expr = convert(node)
@@ -80,8 +80,10 @@ class ExpressionConverter:
             return exp.Literal.number(
                 Decimal(str(held)).scaleb(-value["type"].get("type_info", {}).get("scale", 0))
             )
-        if isinstance(held, dict):  # An empty list is the open end of a slice.
-            return exp.Var(this="") if value["type"]["id"] == "LIST" else exp.Literal.number(0)
+        if value["type"]["id"] == "LIST":  # The open end of a slice.
+            return exp.Var(this="")
+        if isinstance(held, dict):  # An integer of 128 bits.
+            return exp.Literal.number(held.get("upper", 0) * 2**64 + held.get("lower", 0))
         self.strings.append(held or "")
         return exp.Literal.string(held or "")
 

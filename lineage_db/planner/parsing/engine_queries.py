@@ -8,7 +8,7 @@ from lineage_db.planner.gaps import GapCode
 from lineage_db.planner.parsing.engine_expressions import ExpressionConverter, Json, qualifier
 from lineage_db.planner.parsing.nodes import aliased, identifier, table
 from lineage_db.planner.parsing.rewrites import PIVOT_KEY
-from lineage_db.planner.parsing.unparsed import Unparsed
+from lineage_db.planner.parsing.unparsed import unparsed
 
 _SET_OPERATIONS = {"EXCEPT": exp.Except, "INTERSECT": exp.Intersect}
 
@@ -23,7 +23,7 @@ class QueryConverter(ExpressionConverter):
         elif kind in ("SET_OPERATION_NODE", "RECURSIVE_CTE_NODE"):
             tree = self._set_operation(node)
         else:
-            return Unparsed.because(GapCode.UNSUPPORTED_SYNTAX, f"a query of type {kind} is not traced")
+            return unparsed(GapCode.UNSUPPORTED_SYNTAX, f"a query of type {kind} is not traced")
         if ctes := node.get("cte_map", {}).get("map"):
             tree.set("with_", self._with(ctes))
         for modifier in node.get("modifiers", ()):
@@ -140,7 +140,7 @@ class QueryConverter(ExpressionConverter):
             source = self.query(node["query"]) if "query" in node else table([node.get("table_name", "")])
             item = exp.Summarize(this=source) if summarizes else exp.Describe(this=source)
         else:
-            item = Unparsed.because(GapCode.UNSUPPORTED_SYNTAX, f"a FROM item of type {kind} is not traced")
+            item = unparsed(GapCode.UNSUPPORTED_SYNTAX, f"a FROM item of type {kind} is not traced")
         item.set("alias", alias)
         return item
 

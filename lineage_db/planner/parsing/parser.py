@@ -14,7 +14,7 @@ from lineage_db.catalog import Catalog
 from lineage_db.planner.gaps import GapCode, UntraceableError
 from lineage_db.planner.parsing import plain, rewrites
 from lineage_db.planner.parsing.statements import StatementReader
-from lineage_db.planner.parsing.unparsed import Unparsed
+from lineage_db.planner.parsing.unparsed import unparsed
 from lineage_db.sqltext.tokens import tokenize
 
 _COLUMNS = re.compile(r"columns", re.IGNORECASE)
@@ -30,6 +30,8 @@ class Parser:
         self._trees: dict[str, exp.Expr] = {}
         #: When set, only the frame of a statement is read, and this is why.
         self.refusal: UntraceableError | None = None
+        #: A WITH clause that was not read for that reason. Its relations are sources all the same.
+        self.skipped_ctes = ""
         self.saw_columns = False
         #: A string literal was read as a name, as in `AS 'total'`.
         self.strings_are_names = False
@@ -51,13 +53,11 @@ class Parser:
 
     def query(self, text: str) -> exp.Expr:
         if self.refusal is not None:
-            return Unparsed.because(self.refusal.code, self.refusal.message, text)
+            return unparsed(self.refusal.code, self.refusal.message, f"{self.skipped_ctes} {text}")
         if text not in self._trees:
             self.saw_columns |= _COLUMNS.search(text) is not None
             tree = self._duckdb(text) if self._dialect == "duckdb" else self._foreign(text)
-            self._trees[text] = tree or Unparsed.because(
-                GapCode.UNPARSED_SQL, "a query could not be parsed", text
-            )
+            self._trees[text] = tree or unparsed(GapCode.UNPARSED_SQL, "a query could not be parsed", text)
         return self._trees[text]
 
     def expression(self, text: str) -> exp.Expr:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 from itertools import count
 
 from lineage_db.planner.gaps import GapCode, UntraceableError
@@ -15,24 +16,32 @@ PIVOT_KEY = "lineage_db_pivot_key"
 
 _LONG = 4_000
 _ROWS_KEPT = 100
-_TEXT = r"'[^']*+(?:''[^']*+)*+'"
-_LITERAL = rf"\s*+(?:{_TEXT}|[-+]?{NUMBER}|NULL|TRUE|FALSE|DEFAULT|\$\d++)\s*+"
-_PLAIN_ROWS = re.compile(rf"(?:\s*+,\s*+\({_LITERAL}(?:,{_LITERAL})*+\))*+", re.IGNORECASE)
-_LONG_LIST = re.compile(rf"\s*+\({_LITERAL}((?:,{_LITERAL}){{50,}}+)\)", re.IGNORECASE)
-# No comments, and no strings but plain ones: a row with those is left to the lexer.
-_FLAT = rf"""[^()'"$/\\-]++|{_TEXT}(?<!\\')|{QUOTED}|\$\d|-(?!-)|/(?!\*)"""
+_TEXT = r"(?:(?<=\b[eE])'(?:[^'\\]++|\\[\s\S]|'')*+'|(?<!\b[eE])'[^']*+(?:''[^']*+)*+')"
+_LITERAL = rf"\s*+(?:E?{_TEXT}|[-+]?{NUMBER}|NULL|TRUE|FALSE|DEFAULT|\$\d++)\s*+"
+_PLAIN_ROWS = rf"(?:\s*+,\s*+\({_LITERAL}(?:,{_LITERAL})*+\))*+"
+_LONG_LIST = rf"\s*+\({_LITERAL}((?:,{_LITERAL}){{50,}}+)\)"
+# A row with a comment or a dollar-quoted string is left to the lexer.
+_FLAT = rf"""[^()'"$/-]++|{_TEXT}|{QUOTED}|\$\d|-(?!-)|/(?!\*)"""
 _NESTED = _FLAT
 for _ in range(6):
     _NESTED = rf"{_FLAT}|\((?:{_NESTED})*+\)"
-_FIRST_ROW = re.compile(rf"\s*+\((?:{_NESTED})*+\)")
-_NEXT_ROW = re.compile(rf"\s*+,\s*+\((?:{_NESTED})*+\)")
-_LITERALS = re.compile(
-    rf"({QUOTED})|{_TEXT}|[-+$]?\b(?:{NUMBER}|NULL\b|TRUE\b|FALSE\b)|[\s,]++", re.IGNORECASE
+_FIRST_ROW = rf"\s*+\((?:{_NESTED})*+\)"
+_NEXT_ROW = rf"\s*+,{_FIRST_ROW}"
+#: All of a row that cannot be a column, a query or a macro. Quoted names are captured, to be kept.
+_LITERALS = (
+    rf"({QUOTED})|(?:\b(?:E|DATE|TIME\w*|INTERVAL)\s*+)?{_TEXT}|::\w++|\s++|\[[-\d\s,.]*+\]"
+    rf"|[-+$]?\b(?:{NUMBER}|NULL\b|TRUE\b|FALSE\b)"
 )
 _QUERY = re.compile(r"\b(select|from)\b", re.IGNORECASE)
 _NAMES_COLUMNS = re.compile(r"\b(un)?pivot|\bcolumns\s*\(", re.IGNORECASE)
 _QUESTION_MARK = re.compile(rf"{STRING}|{QUOTED}|{LINE_COMMENT}|/\*.*?\*/|\w++|(?P<mark>\?\d*)", re.DOTALL)
 _ENDS_PIVOT_KEYS = ("USING", "GROUP", "ORDER", "LIMIT", "OFFSET", "UNION", "EXCEPT", "INTERSECT")
+
+
+@cache
+def _pattern(text: str) -> re.Pattern[str]:
+    """Compiled on first use: only long statements need these."""
+    return re.compile(text, re.IGNORECASE)
 
 
 def number_parameters(sql: str) -> str:
@@ -66,10 +75,10 @@ def shortened(sql: str) -> str:
         depth += (keyword in OPENING) - (keyword in CLOSING)
         if depth > MAX_NESTING:
             raise UntraceableError(GapCode.TOO_COMPLEX, f"brackets nest more than {MAX_NESTING} deep")
-        if keyword == "VALUES" and (row := _FIRST_ROW.match(sql, token.end)):
+        if keyword == "VALUES" and (row := _pattern(_FIRST_ROW).match(sql, token.end)):
             rows, end = _distinct_rows(sql, row.end())
             pieces += (sql[kept_from : row.end()], *rows)
-        elif keyword == "IN" and not lists_matter and (items := _LONG_LIST.match(sql, token.end)):
+        elif keyword == "IN" and not lists_matter and (items := _pattern(_LONG_LIST).match(sql, token.end)):
             pieces.append(sql[kept_from : items.start(1)] + ")")
             end = items.end()
         else:
@@ -85,13 +94,17 @@ def _distinct_rows(sql: str, start: int) -> tuple[list[str], int]:
     rows: list[str] = []
     outlines: set[str] = set()
     while True:
-        plain = _PLAIN_ROWS.match(sql, start)
+        plain = _pattern(_PLAIN_ROWS).match(sql, start)
         start = plain.end() if plain else start
-        row = _NEXT_ROW.match(sql, start)
+        row = _pattern(_NEXT_ROW).match(sql, start)
         if row is None:
             return rows, start
-        outline = _LITERALS.sub(r"\1", row[0])
-        if len(rows) < _ROWS_KEPT or outline not in outlines or _QUERY.search(_LITERALS.sub(" ", row[0])):
+        outline = _pattern(_LITERALS).sub(r"\1", row[0])
+        if (
+            len(rows) < _ROWS_KEPT
+            or outline not in outlines
+            or _QUERY.search(_pattern(_LITERALS).sub(" ", row[0]))
+        ):
             rows.append(row[0])
             outlines.add(outline)
         start = row.end()
@@ -132,7 +145,7 @@ def _reaches_keys(reader: Reader) -> bool:
 
 
 def _pivot_edits(reader: Reader, every_key: bool) -> list[tuple[int, int, str]]:
-    edits = []
+    edits: list[tuple[int, int, str]] = []
     while (first := reader.peek()) and reader.until(",", *_ENDS_PIVOT_KEYS, *() if every_key else ("IN",)):
         dynamic = True
         if (word := reader.peek()) and reader.accept("IN"):

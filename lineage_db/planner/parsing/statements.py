@@ -61,17 +61,12 @@ class StatementReader(Reader):
 
     def _body(self) -> exp.Expr:
         """A query or a write, after any CTEs, which may write too."""
-        token = self.peek()
         ctes = None
-        if (
-            token
-            and self.at("WITH")
-            and self._parser.refusal is None
-            and _MAY_WRITE.search(self.text.lower())
-        ):
-            ctes = self._ctes()
-        elif self.at("WITH") and self._parser.refusal and self.until(*_WRITES) and not self.peek():
-            return self._parser.query(self.text[token.start if token else 0 :])
+        if self.at("WITH") and _MAY_WRITE.search(self.text.lower()):
+            if self._parser.refusal is None:
+                ctes = self._ctes()
+            else:
+                self._parser.skipped_ctes = self.until(*_WRITES)
         verb = self.keyword()
         if verb in _WRITES:
             self.take()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from itertools import islice
+from typing import TypeAlias
 
 from sqlglot import exp
 
@@ -15,13 +16,15 @@ from lineage_db.sqltext.tokens import tokenize
 _ENDS_FROM = ("SELECT", "WHERE", "GROUP", "HAVING", "QUALIFY", "WINDOW", "ORDER", "UNION", "EXCEPT")
 
 
-class Unparsed(exp.Expression):
-    #: `tables` are the dotted names that stand where a relation would.
-    arg_types = {"code": True, "message": True, "tables": False}  # noqa: RUF012
+#: The compiled build of sqlglot allows no node types of our own.
+Unparsed: TypeAlias = exp.Command
 
-    @classmethod
-    def because(cls, code: GapCode, message: str, text: str = "") -> Unparsed:
-        return cls(code=code, message=message, tables=_named_tables(text))
+
+def unparsed(code: GapCode, message: str, text: str = "") -> Unparsed:
+    """Its `meta` says why, and lists the dotted names in `text` that stand where a relation would."""
+    node = Unparsed(this="...")
+    node.meta.update(code=code, message=message, tables=_named_tables(text))
+    return node
 
 
 def _named_tables(text: str) -> tuple[tuple[str, ...], ...]:
