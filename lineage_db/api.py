@@ -1,18 +1,21 @@
-"""`connect`, `wrap` and `extract`."""
+"""`connect`, `wrap`, `install` and `extract`."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
+from functools import cache, wraps
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
 import duckdb
 
 from lineage_db.catalog import Catalog
 from lineage_db.connection import hooks
+from lineage_db.connection.client_session import ClientSession
 from lineage_db.connection.family import Family
 from lineage_db.connection.plans import NotYetRun
 from lineage_db.connection.scripts import read_steps
-from lineage_db.connection.session import Session, shielded
+from lineage_db.connection.session import shielded
 from lineage_db.engine import compat
 from lineage_db.engine.catalog import Facts, LiveCatalog
 from lineage_db.errors import LineageError
@@ -31,10 +34,17 @@ if TYPE_CHECKING:
 
         def cursor(self) -> Connection: ...
 
+        def duplicate(self) -> Connection: ...
+
+        def execute(self, query: duckdb.Statement | str, parameters: object = None) -> Connection: ...
+
         def __enter__(self) -> Connection: ...
 
 else:
     Connection = duckdb.DuckDBPyConnection
+
+#: What `install` was last given.
+_installed: Options = {}
 
 
 def connect(
@@ -63,6 +73,32 @@ def wrap(connection: duckdb.DuckDBPyConnection, **options: Unpack[Options]) -> C
     return con
 
 
+def install(**options: Unpack[Options]) -> None:
+    """Make `duckdb.connect`, and the default connection behind `duckdb.sql` and its kind, record lineage.
+
+    It holds for the rest of the process. Another call only changes the options of later connections.
+    """
+    from lineage_db.connection.module_functions import ORIGINALS
+
+    global _installed
+    Settings(options)  # a wrong option is refused here, not in the middle of the program
+    _installed = options
+    vars(duckdb).update({name: module_function(name) for name in ORIGINALS}, connect=_installed_connect)
+
+
+@cache
+def module_function(name: str) -> Callable[..., Any] | None:
+    """Our form of one of DuckDB's module-level functions; None if it needs none."""
+    from lineage_db.connection.module_functions import ORIGINALS, recorded
+
+    return recorded(name, lambda con: wrap(con, **_installed)) if name in ORIGINALS else None
+
+
+@wraps(compat.connect, ("__name__", "__doc__"), ())
+def _installed_connect(*args: Any, **kwargs: Any) -> Connection:
+    return connect(*args, **{**_installed, **kwargs})
+
+
 def extract(sql: str, con: duckdb.DuckDBPyConnection) -> QueryLineage:
     """The lineage that one statement would have on a connection, wrapped or not. It is not run."""
     from lineage_db.planner import plan
@@ -86,9 +122,8 @@ def _wrap(con: compat.Connection, settings: Settings, name: str | None) -> Conne
     if id(con) not in hooks.SESSIONS:
         with shielded("set up a connection, which records no lineage"):
             compat.warn_of_missing_names()
-            session = Session(
-                Family(con, (settings.history, name), settings.text, settings.make_recorder), is_root=True
-            )
+            family = Family(con, (settings.history, name), settings.text, settings.make_recorder)
+            session = ClientSession(family)
             try:
                 hooks.adopt(con, session)
             except Exception:

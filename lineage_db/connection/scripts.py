@@ -2,53 +2,60 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import duckdb
 
 from lineage_db.connection import trampoline
+from lineage_db.connection.client_session import ClientSession
 from lineage_db.connection.lineage_queries import Mention, find_mentions
 from lineage_db.connection.observers import Call, observe
-from lineage_db.connection.session import Session, shielded
-from lineage_db.engine import compat
+from lineage_db.connection.profiles import ProfileKeeper
+from lineage_db.connection.session import shielded
+from lineage_db.engine import compat, compat_api
 from lineage_db.engine.catalog import HISTORY_SCHEMA
 from lineage_db.errors import warn
+from lineage_db.history import events
+from lineage_db.model import Gap
 from lineage_db.sqltext.names import fold
 from lineage_db.sqltext.scripts import split_script
 from lineage_db.sqltext.statements import Statement, Verb, classify
 
 _CACHED_LENGTH = 4000
-_LINE = re.compile(r"\nLINE (\d+): (.*)\n")
 
 
 class Step(NamedTuple):
     text: str
-    start: int
     statement: Statement
     mentions: tuple[Mention, ...]
+    #: It reads, and names none of our macros and views.
+    is_plain_read: bool = False
 
 
 def read_steps(script: str) -> tuple[Step, ...]:
-    return (_read_cached if len(script) <= _CACHED_LENGTH else _read)(script)
+    return _read_cached(script) if len(script) <= _CACHED_LENGTH else _read(script)
 
 
 def _read(script: str) -> tuple[Step, ...]:
     try:
-        return tuple(
-            Step(text, start, classify(text), find_mentions(text)) for text, start in split_script(script)
-        )
+        return tuple(_step(text) for text, _ in split_script(compat_api.as_parsed(script)))
     except Exception as error:
         warn("could not read a statement", error)
-        return (Step(script, 0, Statement(Verb.CALL, script), ()),)
+        return (Step(script, Statement(Verb.CALL, script), ()),)
+
+
+def _step(text: str) -> Step:
+    statement, mentions = classify(text), find_mentions(text)
+    return Step(text, statement, mentions, statement.verb is Verb.READ and not mentions)
 
 
 _read_cached = lru_cache(maxsize=512)(_read)
 
 
-def aimed(session: Session, con: compat.Connection, step: Step) -> str:
+def aimed(session: ClientSession, con: compat.Connection, step: Step) -> str:
     """The step's text; for a lineage query, once the history is up to date and within its reach."""
     statement, readers = step.statement, session.recorder.readers
     mentions = step.mentions
@@ -65,52 +72,73 @@ def aimed(session: Session, con: compat.Connection, step: Step) -> str:
 
 
 def run_step(
-    session: Session, con: compat.Connection, step: Step, parameters: Any, run: Callable[[str], Any]
+    session: ClientSession, con: compat.Connection, step: Step, parameters: Any, run: Callable[[str], Any]
 ) -> Any:
     text = step.text
     if step.mentions or session.recorder.readers or session.prepared:
         text = aimed(session, con, step)
-    if step.statement.verb is Verb.READ:
+    verb = step.statement.verb
+    if verb is Verb.READ:
         result = run(text)
         for watcher in session.recorder.read_watchers:
             with shielded("record a read"):
                 watcher.on_read(step.text, parameters, session.catalog(con), session.job)
         return result
+    if verb is Verb.OTHER or verb is Verb.CALL:
+        session.python.results.clear()
+        if "profil" in text.lower():
+            session.profiles = ProfileKeeper()
     statement = step.statement if text is step.text else classify(text)
-    return observe(Call(session, con, statement, parameters, partial(run, text)))
+    return run_statement(session, con, statement, parameters, partial(run, text))
 
 
-def run_leading(session: Session, con: compat.Connection, script: str, steps: tuple[Step, ...]) -> Any:
-    """Run all steps but the last. Returns the last result with rows, which on 2.0 outranks later ones without."""
-    if not compat.IS_2:
-        compat.PLAIN["extract_statements"](con, script)  # 1.5 runs nothing of a script with a syntax error
+def run_statement(
+    session: ClientSession,
+    con: compat.Connection,
+    statement: Statement,
+    parameters: Any,
+    run: Callable[[], Any],
+) -> Any:
+    if session.profiles is None or statement.streams:
+        return observe(Call(session, con, statement, parameters, run))
+    return session.profiles.around(
+        con, run, lambda run: observe(Call(session, con, statement, parameters, run))
+    )
+
+
+def run_leading(session: ClientSession, con: compat.Connection, script: str, steps: tuple[Step, ...]) -> Any:
+    """Run all steps but the last. Returns the last result with rows, which on 2.0 outranks later ones."""
 
     def run(text: str) -> Any:
-        if not compat.IS_2:
-            relation = trampoline.call(compat.PLAIN["sql"], con, text)
-            if relation is not None and relation.type == "QUERY_RELATION":
-                trampoline.call(relation.execute)
-            return None
-        return trampoline.call(compat.PLAIN[compat.PREPARE_SCRIPT], con, f"{text}SELECT 1")[0]
+        # With a statement behind it that never runs, DuckDB treats it as it does in any script.
+        method = compat.PLAIN[compat.PREPARE_SCRIPT if compat.IS_2 else "sql"]
+        result = trampoline.call(method, con, f"{text}SELECT 1")
+        return result[0] if compat.IS_2 else None
 
     kept = None
     for step in steps[:-1]:
-        rows = at_its_line(script, step, partial(run_step, session, con, step, None, run))
+        rows = run_step(session, con, step, None, run)
         kept = kept if rows is None else rows
     return kept
 
 
-def at_its_line(script: str, step: Step, run: Callable[[], Any]) -> Any:
-    """Let an error count lines from the start of the script."""
+@contextmanager
+def as_one_script(con: compat.Connection, script: str) -> Iterator[None]:
+    """A syntax error points into the whole script. DuckDB's other errors point into their statement."""
     try:
-        return run()
-    except duckdb.Error as error:
-        lines_before = script.count("\n", 0, step.start)
-
-        def moved(match: re.Match[str]) -> str:
-            number = str(int(match[1]) + lines_before)
-            return f"\nLINE {number}: {match[2]}\n{' ' * (len(number) - len(match[1]))}"
-
-        if lines_before and len(error.args) == 1:
-            error.args = (_LINE.sub(moved, str(error.args[0]), count=1),)
+        yield
+    except duckdb.ParserException as error:
+        try:
+            compat.PLAIN["extract_statements"](con, script)
+        except duckdb.ParserException as whole:
+            if str(whole).partition("\n")[0] == str(error).partition("\n")[0]:
+                error.args = whole.args
         raise
+
+
+def note_unseen(session: ClientSession, code: str, message: str) -> None:
+    """Something ran that may have written, and we cannot tell what."""
+    with shielded("record a gap"):
+        session.recorder.epoch += 1
+        session.recorder.reconcile_is_due = True
+        session.note_actions("UNKNOWN", [events.Missed(Gap(code, message))])

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from types import FrameType
 from typing import Any
@@ -18,8 +18,7 @@ from lineage_db.engine.compat import RELAY_FILES
 _OPTIMIZED = 0x1
 #: Before 3.13, reading `f_locals` leaves a copy of a function's variables on its frame.
 _LEAVES_A_COPY = sys.version_info < (3, 13)
-_FOLDER = os.path.dirname(__file__)
-_PASSING = RELAY_FILES | {os.path.join(_FOLDER, name) for name in os.listdir(_FOLDER)}
+_WRAPPER = os.path.dirname(__file__) + os.sep
 
 # The function to call goes in as a constant, since any variable would be visible as a table.
 _CODE = compile("(0.5).__call__()", "<lineage_db>", "eval")
@@ -27,15 +26,41 @@ assert _CODE.co_consts == (0.5,)
 
 
 def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    frame: FrameType = sys._getframe(1)
-    while frame.f_code.co_filename in _PASSING and frame.f_back is not None:
-        frame = frame.f_back
+    frame = _above(sys._getframe(1))
     code = _CODE.replace(co_consts=(partial(function, *args, **kwargs),))
-    variables = frame.f_locals
-    if frame.f_code.co_flags & _OPTIMIZED:
-        snapshot, variables = variables, dict(variables)
-        # The copy would keep objects alive after `del`. It stays only if someone holds `locals()`.
-        if _LEAVES_A_COPY and sys.getrefcount(snapshot) == 3:
-            for name in (*frame.f_code.co_varnames, *frame.f_code.co_cellvars, *frame.f_code.co_freevars):
-                snapshot.pop(name, None)
-    return eval(code, frame.f_globals, variables)
+    return eval(code, frame.f_globals, _locals(frame))
+
+
+def variable(name: str) -> object:
+    """What DuckDB finds under a name that is not in the catalog; None if nothing."""
+    frame = sys._getframe(1)
+    while not _is_hook(frame) and frame.f_back is not None:
+        frame = frame.f_back
+    caller = _above(frame)
+    variables = _locals(caller)
+    return variables[name] if name in variables else caller.f_globals.get(name)
+
+
+def _is_hook(frame: FrameType) -> bool:
+    """Libraries may stand between the planner's frames, but never between a hook and its caller."""
+    return frame.f_code.co_filename.startswith(f"{_WRAPPER}hooks{os.sep}")
+
+
+def _above(frame: FrameType) -> FrameType:
+    while (file := frame.f_code.co_filename).startswith(_WRAPPER) or file in RELAY_FILES:
+        if frame.f_back is None:
+            break
+        frame = frame.f_back
+    return frame
+
+
+def _locals(frame: FrameType) -> Mapping[str, Any]:
+    snapshot, code = frame.f_locals, frame.f_code
+    if not code.co_flags & _OPTIMIZED:
+        return snapshot
+    variables = dict(snapshot)
+    # The copy would keep objects alive after `del`. It stays only if someone holds `locals()`.
+    if _LEAVES_A_COPY and sys.getrefcount(snapshot) == 3:
+        for name in code.co_varnames + code.co_cellvars + code.co_freevars:
+            snapshot.pop(name, None)
+    return variables

@@ -1,0 +1,60 @@
+"""A SELECT that writes commits only once its rows are read. Only until then are fetches watched."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+from lineage_db.connection.client_session import ClientSession
+from lineage_db.connection.hooks.registry import HOOKS, Method, hook
+from lineage_db.engine import compat, compat_api
+from lineage_db.engine.compat import Connection
+
+_FETCHES = "fetchall fetchone fetchmany fetchnumpy fetchdf fetch_df fetch_df_chunk df tf torch complete"
+WATCHED: dict[str, Method] = {}
+
+
+def watch(con: Connection) -> None:
+    if compat.IS_2 and "abort" not in vars(type(con)):
+        con.__class__ = _watching(type(con))
+
+
+def replace_result(session: ClientSession, con: Connection) -> None:
+    """The next `execute()` makes the SELECT commit, read or not."""
+    if session.unsettled:
+        try:
+            compat.drop_pending_result(con)
+        except BaseException:
+            _settle(session, con, committed=False)
+            raise
+        _settle(session, con, committed=True)
+
+
+@cache
+def _watching(ordinary: type) -> type:
+    return compat_api.subclass(ordinary, WATCHED)
+
+
+def _settle(session: ClientSession, con: Connection, *, committed: bool) -> None:
+    compat.intercept(con, HOOKS)
+    session.settle(con, committed=committed)
+
+
+@hook(*_FETCHES.split(), compat_api.FETCH_ARROW, into=WATCHED)
+def _fetch(plain: Method, session: ClientSession, con: Connection, *args: Any, **kwargs: Any) -> Any:
+    try:
+        result = plain(con, *args, **kwargs)
+    except TypeError:
+        raise  # wrong arguments: nothing was fetched
+    except BaseException:
+        _settle(session, con, committed=False)
+        raise
+    if session.unsettled and not compat.has_pending_result(con):
+        _settle(session, con, committed=True)
+    return result
+
+
+@hook("abort", into=WATCHED)
+def _abort(plain: Method, session: ClientSession, con: Connection) -> Any:
+    _settle(session, con, committed=False)
+    return plain(con)
