@@ -1,0 +1,57 @@
+from __future__ import annotations
+
+import contextlib
+import signal
+import threading
+import webbrowser
+from urllib.parse import urlencode
+
+import click
+
+from lineage_db.api import connect
+from lineage_db.cli.opening import database_argument
+from lineage_db.errors import LineageError
+from lineage_db.explorer.server import Server
+from lineage_db.explorer.snapshot import Snapshot
+from lineage_db.explorer.static import find
+
+
+@click.command("ui")
+@database_argument
+@click.argument("name", required=False)
+@click.option("--port", type=click.IntRange(0, 65535), help="The port.  [default: 4280, or a free one]")
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+def command(database: str, history: str | None, name: str | None, port: int | None, no_browser: bool) -> None:
+    """Explore the lineage in a browser, starting at NAME if it is given.
+
+    It works from a copy of DB that it keeps up to date, so a pipeline can write to DB meanwhile.
+
+    \b
+    Examples:
+      lineage-db ui shop.duckdb
+      lineage-db ui shop.duckdb customer_value.revenue --port 8000
+    """
+    # The copy must be removed however we are told to stop.
+    for stop in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, stop) and signal.getsignal(getattr(signal, stop)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, stop), signal.default_int_handler)
+    with contextlib.suppress(KeyboardInterrupt), Snapshot(database, history, connect) as snapshot:
+        with snapshot.connection(fresh=True) as con:
+            start = find(con, name) if name else {}
+        with _listen(snapshot, port) as server:
+            view = {"focus": start.get("id"), "select": start.get("id"), "column": start.get("column")}
+            url = server.url + (f"#{urlencode({k: v for k, v in view.items() if v})}" if start else "")
+            click.echo(f"Exploring {database} at {url} (Ctrl+C stops it)")
+            if not no_browser:
+                threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+            server.serve_forever()
+
+
+def _listen(snapshot: Snapshot, port: int | None) -> Server:
+    """The same port each time, if possible, so that saved links go on working."""
+    try:
+        return Server(snapshot, 4280 if port is None else port)
+    except OSError as error:
+        if port is None:
+            return Server(snapshot, 0)
+        raise LineageError(f"cannot listen on port {port}: {error.strerror}") from error

@@ -1,0 +1,246 @@
+import { type Column, DIRECTIONS, type Direction, type Job } from "../data/types";
+import { canCollapse, collapsing, expanding, hiddenCount } from "../view/actions";
+import { jobKey, litBy, type Scene } from "../view/scene";
+import { type Change, focusing, selecting } from "../view/state";
+import { type Badge, headerY, jobY, rowY, SIZE, tagBadges } from "./cards";
+import { Icon } from "./Icon";
+import type { Placed } from "./layout";
+import { classes, Pressable } from "./Pressable";
+import { counted, measure, shorten } from "./text";
+
+interface Props {
+  card: Placed;
+  scene: Scene;
+  change: Change;
+}
+
+const { width: WIDTH } = SIZE;
+const INSET = 12;
+
+function chipWidth(text: string): number {
+  return measure(text, 10, 600) + 12;
+}
+
+function Chip({ badge, x, y }: { badge: Badge; x: number; y: number }) {
+  return (
+    <g class={`chip ${badge.kind}`} transform={`translate(${x} ${y})`}>
+      <title>{badge.hint}</title>
+      <rect y={-8} width={chipWidth(badge.text)} height={16} rx={4} />
+      <text x={6} y={3.5}>
+        {badge.text}
+      </text>
+    </g>
+  );
+}
+
+function Badges({ card }: { card: Placed }) {
+  const chips = [];
+  let x = INSET;
+  for (const [index, whole] of card.badges.entries()) {
+    const rest = card.badges.slice(index);
+    const text = shorten(whole.text, 100, 10, 600);
+    const fits = x + chipWidth(text) <= WIDTH - (rest.length > 1 ? 34 : 6);
+    const hint = rest.map((badge) => badge.text).join(", ");
+    const badge: Badge = fits ? { ...whole, text } : { kind: "detached", text: `+${rest.length}`, hint };
+    chips.push(<Chip badge={badge} x={x} y={card.top + SIZE.header + 6} />);
+    if (!fits) break;
+    x += chipWidth(text) + 4;
+  }
+  return <>{chips}</>;
+}
+
+function Row({ card, scene, change, column, index }: Props & { column: Column; index: number }) {
+  const { item } = card;
+  const lit = litBy(scene, item, column.id);
+  const isSelected = item === scene.selected && column === scene.column;
+  const gap = item.gaps.find((found) => found.column === column.id);
+  const tag = tagBadges(item, column.name)[0];
+  const badge: Badge | undefined = gap
+    ? { kind: "gap", text: "gap", hint: gap.message }
+    : tag && { ...tag, text: shorten(tag.text, 64, 10, 600) };
+  const type = shorten(
+    column.dropped ? "dropped" : (column.type?.toLowerCase().split("(")[0] ?? ""),
+    60,
+    10.5,
+  );
+  const room = WIDTH - 2 * INSET - 8;
+  // A long name matters more than its type.
+  const showsType = !badge && measure(column.name, 12, 500) + measure(type, 10.5) <= room;
+  return (
+    <Pressable
+      class={classes(
+        "row",
+        lit && "value",
+        lit === false && "rows",
+        isSelected && "selected",
+        column.dropped && "dropped",
+      )}
+      label={`${item.label}.${column.name}`}
+      hint={`${column.name} ${column.type ?? ""}`}
+      tabStop={false}
+      transform={`translate(0 ${rowY(card, index)})`}
+      onPress={() => change(selecting(item.id, isSelected ? null : column.id))}
+    >
+      <rect x={4} y={-SIZE.row / 2 + 0.5} width={WIDTH - 8} height={SIZE.row - 1} rx={4} />
+      <text class="name" x={INSET} y={4}>
+        {shorten(column.name, badge ? room - chipWidth(badge.text) : room + 8, 12, 500)}
+      </text>
+      {showsType && (
+        <text class="type" x={WIDTH - INSET} y={4}>
+          {type}
+        </text>
+      )}
+      {badge && <Chip badge={badge} x={WIDTH - 8 - chipWidth(badge.text)} y={0} />}
+    </Pressable>
+  );
+}
+
+function Toggle({ card, scene, change }: Props) {
+  const { item, rows } = card;
+  const { unfolded } = scene.view;
+  const hidesLit = item.columns.some((column) => litBy(scene, item, column.id) && !rows.includes(column));
+  const toggled = unfolded.includes(item.id)
+    ? unfolded.filter((id) => id !== item.id)
+    : [...unfolded, item.id];
+  return (
+    <Pressable
+      class={classes("row toggle", hidesLit && "value")}
+      label={`${card.toggle} of ${item.label}`}
+      transform={`translate(0 ${rowY(card, rows.length)})`}
+      onPress={() => change({ unfolded: toggled })}
+    >
+      <rect x={4} y={-SIZE.row / 2} width={WIDTH - 8} height={SIZE.row} rx={4} />
+      <text x={INSET} y={4}>
+        {card.toggle}
+      </text>
+      <path class="chevron" d={`M${WIDTH - 20} ${unfolded.includes(item.id) ? "2l4-4 4 4" : "-2l4 4 4-4"}`} />
+    </Pressable>
+  );
+}
+
+/** The buttons on one side of a card that open and close its next hop. */
+function Hop({ card, scene, change, direction }: Props & { direction: Direction }) {
+  const { item } = card;
+  const hidden = hiddenCount(scene, item, direction);
+  const omitted = item.omitted[direction];
+  const [edge, outward] = direction === "up" ? [0, -1] : [WIDTH, 1];
+  const text = `+${hidden || omitted}`;
+  const width = Math.max(20, measure(text, 10.5, 600) + 12);
+  const pill = (
+    <>
+      <rect x={-width / 2} y={-9} width={width} height={18} rx={9} />
+      <text y={3.7}>{text}</text>
+    </>
+  );
+  const place = `translate(${edge + outward * (width / 2 - 6)} ${headerY(card)})`;
+  return (
+    <>
+      {hidden > 0 && (
+        <Pressable
+          class="hop"
+          label={`Expand ${direction}stream of ${item.label}`}
+          hint={`${counted(hidden, "more object")} ${direction}stream`}
+          transform={place}
+          onPress={() => change(expanding(scene, item, direction))}
+        >
+          {pill}
+        </Pressable>
+      )}
+      {!hidden && omitted > 0 && (
+        <g class="hop omitted" transform={place}>
+          <title>{`${counted(omitted, "more object")} ${direction}stream, not in this page`}</title>
+          {pill}
+        </g>
+      )}
+      {canCollapse(scene, item, direction) && (
+        <Pressable
+          class="hop collapse"
+          label={`Collapse ${direction}stream of ${item.label}`}
+          transform={`translate(${edge} ${headerY(card) - (hidden || omitted ? 21 : 0)})`}
+          onPress={() => change(collapsing(scene, item, direction))}
+        >
+          <rect x={-8} y={-8} width={16} height={16} rx={8} />
+          <path class="chevron" d="M-3.5 0h7" />
+        </Pressable>
+      )}
+    </>
+  );
+}
+
+function JobPill({ card, scene, change, job, index }: Props & { job: Job; index: number }) {
+  const text = shorten(job.name, WIDTH - 36, 11, 500);
+  return (
+    <Pressable
+      class={classes("job", scene.view.job === jobKey(job) && "selected")}
+      label={`Job ${job.name}`}
+      transform={`translate(0 ${jobY(index)})`}
+      onPress={() => change({ ...selecting(card.item.id), job: jobKey(job) })}
+    >
+      <path class="stem" d={`M22 ${SIZE.job / 2}V${SIZE.jobStep - SIZE.job / 2}`} />
+      <rect
+        y={-SIZE.job / 2}
+        width={Math.max(48, measure(text, 11, 500) + 34)}
+        height={SIZE.job}
+        rx={SIZE.job / 2}
+      />
+      <Icon name="job" x={7} y={-6.5} size={13} />
+      <text x={23} y={4}>
+        {text}
+      </text>
+    </Pressable>
+  );
+}
+
+export function CardView(props: Props) {
+  const { card, scene, change } = props;
+  const { item, top } = card;
+  const isOffPath =
+    scene.trace &&
+    item !== scene.selected &&
+    !DIRECTIONS.some((way) => scene.trace?.reached[way].has(item.id));
+  return (
+    <g
+      class={classes(
+        "card",
+        item.kind,
+        item.status === "DROPPED" && "dropped",
+        item === scene.selected && !scene.view.job && "selected",
+        isOffPath && "off-path",
+      )}
+      data-name={item.label}
+      transform={`translate(${card.x} ${card.y})`}
+    >
+      {card.jobs.map((job, index) => (
+        <JobPill key={jobKey(job)} {...props} job={job} index={index} />
+      ))}
+      <rect class="shadow" y={top + 2} width={WIDTH} height={card.height - top} rx={9} />
+      <rect class="frame" y={top} width={WIDTH} height={card.height - top} rx={8} />
+      <Pressable
+        class="header"
+        label={item.label}
+        hint={item.name}
+        onPress={() => change(selecting(item.id))}
+        onDoublePress={() => change(focusing(item.id))}
+      >
+        <rect class="target" y={top} width={WIDTH} height={card.rowsTop - top} rx={8} />
+        <rect class="tile" x={INSET - 1} y={top + 10} width={26} height={26} rx={6} />
+        <Icon name={item.kind} x={INSET + 4} y={top + 15} />
+        <text class="label" x={45} y={top + 21}>
+          {shorten(item.label, WIDTH - 54, 13, 600)}
+        </text>
+        <text class="within" x={45} y={top + 35}>
+          {shorten(item.within, WIDTH - 56, 10.5)}
+        </text>
+        <Badges card={card} />
+      </Pressable>
+      {card.height > card.rowsTop && <path class="rule" d={`M0.5 ${card.rowsTop}H${WIDTH - 0.5}`} />}
+      {card.rows.map((column, index) => (
+        <Row key={column.id} {...props} column={column} index={index} />
+      ))}
+      {card.toggle && <Toggle {...props} />}
+      {DIRECTIONS.map((direction) => (
+        <Hop key={direction} {...props} direction={direction} />
+      ))}
+    </g>
+  );
+}

@@ -1,0 +1,114 @@
+// What each object's card holds, and where within it.
+import type { Column, Input, Item, Job } from "../data/types";
+import { jobKey, litBy, type Scene } from "../view/scene";
+import { counted } from "./text";
+
+export const SIZE = { width: 208, header: 46, badges: 22, row: 21, padding: 4, job: 22, jobStep: 32 };
+/** How many columns a card lists, from roomy to crowded. */
+export const ROW_BUDGETS = [10, 4, 0];
+const MAX_LIT_ROWS = 8;
+const MAX_JOBS = 3;
+
+export interface Badge {
+  kind: "dropped" | "detached" | "reported" | "stale" | "gap" | "tag" | "masked";
+  text: string;
+  hint: string;
+}
+
+export interface Card {
+  item: Item;
+  jobs: Job[];
+  badges: Badge[];
+  rows: Column[];
+  /** The last row, which folds or unfolds the columns. */
+  toggle: string | null;
+  /** From the top of the jobs above the card. */
+  top: number;
+  rowsTop: number;
+  height: number;
+}
+
+export function jobOf(item: Item, input: Input): Job | null {
+  return item.statements[input.statement]?.job ?? null;
+}
+
+export function jobsOf(item: Item): Job[] {
+  const jobs = item.statements.flatMap(({ job }) => job ?? []);
+  return [...new Map(jobs.map((job) => [jobKey(job), job])).values()];
+}
+
+export function tagBadges(item: Item, columnName?: string): Badge[] {
+  const tags = item.tags.filter((tag) => columnName === undefined || tag.columnName === columnName);
+  return [...new Set(tags.map(({ name }) => name))].map((name) =>
+    tags.every((tag) => tag.name !== name || tag.masked)
+      ? { kind: "masked", text: `${name} masked`, hint: `Values tagged ${name} arrive here masked` }
+      : { kind: "tag", text: name, hint: `Holds values tagged ${name}` },
+  );
+}
+
+export function badgesOf(item: Item): Badge[] {
+  const badges: Badge[] = [];
+  if (item.status === "DROPPED") {
+    badges.push({ kind: "dropped", text: "dropped", hint: "It is gone, but what was made from it is not" });
+  } else if (item.status === "DETACHED") {
+    badges.push({
+      kind: "detached",
+      text: "detached",
+      hint: "Its database is not attached, so it is as last recorded",
+    });
+  }
+  const origin = item.inputs[0]?.origin;
+  if (origin && origin !== "observed") {
+    badges.push({ kind: "reported", text: origin, hint: `Its lineage is ${origin}: no run was observed` });
+  }
+  if (item.gaps.length) {
+    const hint = item.gaps.map(({ message }) => message).join("\n");
+    badges.push({ kind: "gap", text: counted(item.gaps.length, "gap"), hint });
+  }
+  if (item.stale) badges.push({ kind: "stale", text: "stale", hint: item.stale });
+  return [...badges, ...tagBadges(item)];
+}
+
+export function cardOf(item: Item, budget: number, scene: Scene | null): Card {
+  const { columns } = item;
+  const fitsAnyway = budget > 0 && columns.length <= budget + 2;
+  const isUnfolded = !fitsAnyway && !!scene?.view.unfolded.includes(item.id);
+  let rows = columns;
+  if (!fitsAnyway && !isUnfolded) {
+    const lit = columns.slice(budget).filter(({ id }) => scene && litBy(scene, item, id));
+    // Columns that only steer are listed upstream, where they are few; downstream they are whole tables.
+    const steering = columns
+      .slice(budget)
+      .filter(({ id }) => scene?.trace?.reached.up.get(item.id)?.columns.has(id));
+    const chosen = item === scene?.selected ? [scene.column] : [];
+    const extra = new Set([...new Set([...chosen, ...lit, ...steering])].slice(0, MAX_LIT_ROWS));
+    rows = columns.filter((column, index) => index < budget || extra.has(column));
+  }
+  const rest = columns.length - rows.length;
+  const more = rest ? counted(rest, rows.length ? "more column" : "column") : null;
+  const toggle = isUnfolded ? "Fewer columns" : more;
+  const [jobs, badges] = [jobsOf(item).slice(0, MAX_JOBS), badgesOf(item)];
+  const top = jobs.length * SIZE.jobStep;
+  const rowsTop = top + SIZE.header + (badges.length ? SIZE.badges : 0);
+  const lines = rows.length + Number(!!toggle);
+  const height = rowsTop + (lines ? lines * SIZE.row + 2 * SIZE.padding : 0);
+  return { item, jobs, badges, rows, toggle, top, rowsTop, height };
+}
+
+export function headerY(card: Card): number {
+  return card.top + SIZE.header / 2;
+}
+
+export function jobY(index: number): number {
+  return index * SIZE.jobStep + SIZE.job / 2;
+}
+
+export function rowY(card: Card, index: number): number {
+  return card.rowsTop + SIZE.padding + (index + 0.5) * SIZE.row;
+}
+
+/** A column that is folded away is reached at the row that unfolds it. */
+export function columnY(card: Card, column: string): number {
+  const index = card.rows.findIndex(({ id }) => id === column);
+  return index >= 0 ? rowY(card, index) : card.toggle ? rowY(card, card.rows.length) : headerY(card);
+}

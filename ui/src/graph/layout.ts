@@ -1,0 +1,181 @@
+// Places the cards with dagre, and turns its routes into lines.
+import { Graph, layout as runDagre } from "@dagrejs/dagre";
+import type { Input } from "../data/types";
+import { neighbours } from "../view/neighbourhood";
+import { jobKey, type Scene } from "../view/scene";
+import { type Card, cardOf, columnY, headerY, jobOf, jobY, ROW_BUDGETS, SIZE } from "./cards";
+
+const GAP = { ranks: 68, cards: 24, lines: 14 };
+/** Cards list fewer columns rather than make the graph taller than this. */
+const COMFORTABLE_HEIGHT = 1000;
+export const MARGIN = 44;
+
+export interface Placed extends Card {
+  x: number;
+  y: number;
+}
+
+export interface Line {
+  key: string;
+  path: string;
+  end: [x: number, y: number];
+  source: string;
+  target: string;
+  job: string | null;
+  indirect: boolean;
+  /** Of the edges behind the line, the most trusted. */
+  input: Input;
+  level: "object" | "value" | "rows";
+}
+
+export interface Layout {
+  cards: Map<string, Placed>;
+  lines: Line[];
+  bounds: { x: number; y: number; width: number; height: number };
+}
+
+interface Point {
+  x: number;
+  y: number;
+}
+
+function arrange(scene: Scene, cards: Card[]): Graph {
+  const graph = new Graph();
+  graph.setGraph({ rankdir: "LR", ranksep: GAP.ranks, nodesep: GAP.cards, edgesep: GAP.lines });
+  for (const { item, height } of cards) graph.setNode(item.id, { width: SIZE.width, height });
+  for (const { item } of cards) {
+    for (const { id } of neighbours(item, "up", scene.view)) {
+      if (scene.shown.has(id)) graph.setEdge(id, item.id, {});
+    }
+  }
+  runDagre(graph);
+  return graph;
+}
+
+/** It does not depend on the selection, so that a click does not fold every card. */
+function rowBudget(scene: Scene): number {
+  const items = [...scene.shown.values()];
+  const ranked = arrange(
+    scene,
+    items.map((item) => cardOf(item, 0, null)),
+  );
+  const fits = (budget: number) => {
+    const heights = new Map<number, number>();
+    for (const item of items) {
+      const { x } = ranked.node(item.id);
+      heights.set(x, (heights.get(x) ?? 0) + cardOf(item, budget, null).height + GAP.cards);
+    }
+    return Math.max(...heights.values()) <= COMFORTABLE_HEIGHT;
+  };
+  return ROW_BUDGETS.find(fits) ?? 0;
+}
+
+/** From one card's right side to another's left, along the lanes that dagre kept free between them. */
+function route(from: Point, to: Point, lanes: Point[]): string {
+  const isBackward = to.x < from.x;
+  const half = (isBackward ? -SIZE.width : SIZE.width) / 2;
+  const curve = (a: Point, b: Point, leave: number, arrive: number) => {
+    const reach = Math.max(Math.abs(b.x - a.x) / 2, leave === arrive && !isBackward ? 0 : 48);
+    return `C${a.x + leave * reach} ${a.y} ${b.x - arrive * reach} ${b.y} ${b.x} ${b.y}`;
+  };
+  let [path, at, heading] = [`M${from.x} ${from.y}`, from, 1];
+  for (const lane of lanes) {
+    path += `${curve(at, { x: lane.x - half, y: lane.y }, heading, Math.sign(half))}H${lane.x + half}`;
+    [at, heading] = [{ x: lane.x + half, y: lane.y }, Math.sign(half)];
+  }
+  return path + curve(at, to, heading, 1);
+}
+
+export function layOut(scene: Scene): Layout {
+  const budget = rowBudget(scene);
+  const sized = [...scene.shown.values()]
+    .sort((a, b) => (a.name < b.name ? 1 : -1))
+    .map((item) => {
+      const isChosen = item === scene.focus || item === scene.selected;
+      return cardOf(item, isChosen ? Math.max(...ROW_BUDGETS) : budget, scene);
+    });
+  const graph = arrange(scene, sized);
+  const placed = sized.map((card) => {
+    const { x, y } = graph.node(card.item.id);
+    return { ...card, x: x - SIZE.width / 2, y: y - card.height / 2 };
+  });
+  const cards = new Map(placed.sort((a, b) => a.x - b.x || a.y - b.y).map((card) => [card.item.id, card]));
+  const rankCentres = new Set(placed.map(({ x }) => Math.round(x + SIZE.width / 2)));
+  const extent: Point[] = placed.flatMap((card) => [
+    card,
+    { x: card.x + SIZE.width, y: card.y + card.height },
+  ]);
+
+  function connect(
+    source: Placed,
+    sourceY: number,
+    target: Placed,
+    targetY: number,
+  ): Pick<Line, "path" | "end"> {
+    const from = { x: source.x + SIZE.width, y: source.y + sourceY };
+    const to = { x: target.x, y: target.y + targetY };
+    if (source === target) {
+      const path = `M${to.x} ${from.y}C${to.x - 34} ${from.y} ${to.x - 34} ${to.y} ${to.x} ${to.y}`;
+      return { path, end: [to.x, to.y] };
+    }
+    const points: Point[] = graph.edge(source.item.id, target.item.id)?.points ?? [];
+    let lanes = points.slice(1, -1).filter(({ x }) => rankCentres.has(Math.round(x)));
+    if (target.x < source.x) {
+      // A line that closes a cycle leaves above its source, and comes back above its target.
+      const above = (card: Placed) => ({ x: card.x + SIZE.width / 2, y: card.y - GAP.cards / 2 });
+      lanes = [above(source), ...lanes, above(target)];
+    }
+    extent.push(...lanes);
+    return { path: route(from, to, lanes), end: [to.x, to.y] };
+  }
+
+  const lines = new Map<string, Line>();
+  for (const target of cards.values()) {
+    for (const input of target.item.inputs) {
+      const source = cards.get(input.source);
+      if (!source || source === target || (input.indirect && !scene.view.indirect)) continue;
+      const job = jobOf(target.item, input);
+      const index = target.jobs.findIndex((other) => job && jobKey(other) === jobKey(job));
+      const key = [input.source, target.item.id, index].join();
+      const drawn = lines.get(key);
+      if (drawn) {
+        drawn.indirect &&= input.indirect;
+        continue;
+      }
+      lines.set(key, {
+        ...connect(source, headerY(source), target, index < 0 ? headerY(target) : jobY(index)),
+        key,
+        source: input.source,
+        target: target.item.id,
+        job: job && jobKey(job),
+        indirect: input.indirect,
+        input,
+        level: "object",
+      });
+    }
+  }
+  // Those of values come first in a trace, and are to be drawn on top.
+  for (const link of scene.trace?.links.toReversed() ?? []) {
+    const [source, target] = [cards.get(link.source), cards.get(link.target)];
+    if (!source || !target) continue;
+    const fromY = columnY(source, link.sourceColumn);
+    const toY = link.targetColumn === null ? headerY(target) : columnY(target, link.targetColumn);
+    const key = [link.source, fromY, link.target, toY].join();
+    lines.set(key, {
+      ...link,
+      ...connect(source, fromY, target, toY),
+      key,
+      job: null,
+      indirect: link.targetColumn === null,
+      level: link.byValue ? "value" : "rows",
+    });
+  }
+
+  const span = (axis: keyof Point) => {
+    const values = extent.map((point) => point[axis]);
+    const low = values.reduce((a, b) => Math.min(a, b), values[0] ?? 0);
+    return [low - MARGIN, values.reduce((a, b) => Math.max(a, b), low) - low + 2 * MARGIN] as const;
+  };
+  const [[x, width], [y, height]] = [span("x"), span("y")];
+  return { cards, lines: [...lines.values()], bounds: { x, y, width, height } };
+}
