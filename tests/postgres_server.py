@@ -9,6 +9,8 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import threading
+from contextlib import suppress
 from pathlib import Path
 
 USER = "lineage"
@@ -64,10 +66,10 @@ class PostgresServer:
     def url(self, database="postgres"):
         return f"postgresql://{USER}:{self.password}@127.0.0.1:{self.port}/{database}"
 
-    def create_database(self, name=None):
-        """Make an empty database, and return its name."""
+    def create_database(self, name=None, *options):
+        """Make an empty database, and return its name. `options` are those of createdb."""
         name = name or f"test_{next(self._numbers)}"
-        self._run("createdb", "--maintenance-db", self.url(), name)
+        self._run("createdb", "--maintenance-db", self.url(), *options, name)
         return name
 
     def _initialize(self):
@@ -100,6 +102,56 @@ class PostgresServer:
         if result.returncode:
             log = self._home / "server.log"
             raise RuntimeError(f"{program} failed: {result.stderr}{log.read_text() if log.exists() else ''}")
+
+
+class Relay:
+    """Passes connections on to the server's port, and misbehaves as a network can."""
+
+    def __init__(self, port):
+        #: While it is clear, nothing passes and nothing is refused.
+        self.flowing = threading.Event()
+        self.flowing.set()
+        #: The next COMMIT reaches the server, and the connection breaks before the answer.
+        self.loses_an_answer = False
+        self.bytes_from_server = 0
+        self._target = port
+        self._listener = socket.create_server(("127.0.0.1", 0))
+
+    def __enter__(self):
+        threading.Thread(target=self._accept, daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.flowing.set()
+        _hang_up(self._listener)
+
+    def url(self, direct):
+        return direct.replace(f":{self._target}/", f":{self._listener.getsockname()[1]}/")
+
+    def _accept(self):
+        with suppress(OSError):
+            while True:
+                client = self._listener.accept()[0]
+                server = socket.create_connection(("127.0.0.1", self._target))
+                for ends in ((client, server, False), (server, client, True)):
+                    threading.Thread(target=self._pass, args=ends, daemon=True).start()
+
+    def _pass(self, source, destination, is_answer):
+        with suppress(OSError):
+            while data := source.recv(65536):
+                self.flowing.wait()
+                if is_answer and self.loses_an_answer and b"COMMIT\0" in data:
+                    self.loses_an_answer = False
+                    break
+                self.bytes_from_server += len(data) * is_answer
+                destination.sendall(data)
+        _hang_up(source)
+        _hang_up(destination)
+
+
+def _hang_up(wire):
+    with wire, suppress(OSError):
+        wire.shutdown(socket.SHUT_RDWR)
 
 
 def _free_port():

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import threading
 import time
 from collections.abc import Callable
 
 #: The seconds between two deliveries. Within these limits they take a fiftieth of the process's time.
 SHORTEST_PAUSE, LONGEST_PAUSE, _REST = 1.0, 10.0, 50
+
+_COURIERS: set[Courier] = set()
+_halted = threading.local()
 
 
 class Courier:
@@ -18,6 +22,7 @@ class Courier:
         self._alarm = threading.Event()
         self._is_failing = self._is_dismissed = False
         self.thread = threading.Thread(target=self._work, name="lineage_db courier", daemon=True)
+        _COURIERS.add(self)
         self.thread.start()
 
     def hurry(self) -> None:
@@ -25,18 +30,47 @@ class Courier:
             self._alarm.set()
 
     def dismiss(self) -> None:
-        """It starts no further delivery, and so never enters DuckDB again."""
+        """It starts no further delivery. The caller holds the lock, which a plain `join` would not let go."""
         self._is_dismissed = True
         self._alarm.set()
+        if self.thread is not threading.current_thread():
+            with self._waiting:
+                if self._waiting.wait_for(lambda: self not in _COURIERS, SHORTEST_PAUSE):
+                    self.thread.join(SHORTEST_PAUSE)
 
     def _work(self) -> None:
         pause = SHORTEST_PAUSE
-        while not self._is_dismissed:
+        while True:
             self._alarm.wait(pause)
-            self._alarm.clear()
             started = time.thread_time()
             with self._waiting:
+                if self._is_dismissed:
+                    _COURIERS.discard(self)
+                    self._waiting.notify_all()
+                    return
+                self._is_failing = not self._deliver()
                 if not self._is_dismissed:
-                    self._is_failing = not self._deliver()
+                    self._alarm.clear()  # what asked for haste meanwhile has mostly been delivered
             pause = 2 * pause if self._is_failing else _REST * (time.thread_time() - started)
             pause = min(max(pause, SHORTEST_PAUSE), LONGEST_PAUSE)
+
+
+def _halt() -> None:
+    """A child forked in the middle of a delivery would inherit locks that no thread of its own will free."""
+    _halted.locks = [courier._waiting for courier in sorted(_COURIERS.copy(), key=id)]
+    for lock in _halted.locks:
+        lock.acquire()
+
+
+def _resume() -> None:
+    for lock in _halted.locks:
+        lock.release()
+
+
+def _resume_in_child() -> None:
+    _resume()
+    _COURIERS.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_halt, after_in_parent=_resume, after_in_child=_resume_in_child)

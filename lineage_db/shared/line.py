@@ -6,6 +6,7 @@ recorder's lock for as long as it waits.
 
 from __future__ import annotations
 
+import importlib
 import queue
 import socket
 import threading
@@ -58,6 +59,7 @@ class Line:
         """Run `work` on the connection. After any failure the connection, and its transaction, are gone."""
         request, seconds = _Request(work), self._address.timeout
         with self._waiting:
+            _require_psycopg()  # on this thread, so that the import is not taken for a slow server
             self._inbox.put(request)
             try:
                 if not self._waiting.wait_for(lambda: request.is_over, seconds):
@@ -119,17 +121,15 @@ class Line:
         return explained
 
     def _connect(self) -> Postgres:
-        try:
-            import psycopg
-        except ImportError:
-            raise ServerError("a shared history needs psycopg: pip install 'lineage-db[postgres]'") from None
+        import psycopg
+
         if self._address.is_malformed:
             raise ServerError(MALFORMED)
         try:
             given = psycopg.conninfo.conninfo_to_dict(self._address.url)
         except psycopg.Error:
             raise ServerError(MALFORMED) from None  # libpq's message quotes the URL
-        defaults = {"connect_timeout": self._address.timeout, "fallback_application_name": "lineage_db"}
+        defaults = {"connect_timeout": str(self._address.timeout), "fallback_application_name": "lineage_db"}
         settings = psycopg.conninfo.make_conninfo("", **{**defaults, **given, "client_encoding": "UTF8"})
         # Nothing is prepared or set for the session, so a pooler may stand in between.
         self._connection = connection = psycopg.connect(settings, autocommit=True, prepare_threshold=None)
@@ -142,3 +142,10 @@ class Line:
             if handle:
                 handle.close()
         self._connection = self._socket = None
+
+
+def _require_psycopg() -> None:
+    try:
+        importlib.import_module("psycopg")
+    except ImportError:
+        raise ServerError("a shared history needs psycopg: pip install 'lineage-db[postgres]'") from None

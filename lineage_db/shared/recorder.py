@@ -63,8 +63,9 @@ class SharedRecorder(Recorder):
         self._waiting = threading.Condition(self.lock)
         self._server = Server(address, self._waiting)
         self._courier = Courier(self._waiting, self._deliver_in_background)
-        #: The thread that is talking to the server.
+        #: The thread that is talking to the server, and the cursor that it works on.
         self._speaker: threading.Thread | None = None
+        self._speakers_cursor: compat.Connection | None = None
         #: While we hold the server's lock: its state, and whose events are being delivered.
         self._held: tuple[Head, str]
         self._has_parcels = self._is_closing = False
@@ -85,14 +86,14 @@ class SharedRecorder(Recorder):
         self._courier.hurry()
 
     def flush(self, cursor: compat.Connection) -> Store:
-        with self._turn() as is_new:
+        with self._turn(cursor) as is_new:
             if is_new:
                 self._catch_up(cursor)
             return super().flush(cursor)
 
     @contextmanager
     def editing(self, cursor: compat.Connection, *, every_view: bool = False) -> Iterator[Live]:
-        with self._turn() as is_new:
+        with self._turn(cursor) as is_new:
             if is_new:
                 self._catch_up(cursor)
             with self._locked(cursor, self.instance) as delivered_us:
@@ -108,10 +109,9 @@ class SharedRecorder(Recorder):
         super().release_keeper(cursor)
         self._last_failure = None
         if not self._is_on_own_thread():
-            self._waiting.wait_for(lambda: self._speaker is None)
+            self._waiting.wait_for(lambda: self._speakers_cursor is not cursor)
 
     def close(self, cursor: compat.Connection) -> None:
-        self._courier.dismiss()
         self._is_closing = True
         # The garbage collector may close a connection in the middle of a delivery.
         is_settled = not self._is_on_own_thread() and self._deliver_the_rest(cursor)
@@ -125,6 +125,7 @@ class SharedRecorder(Recorder):
             self.site.close(cursor)
         for extension in self.extensions.values():
             extension.close()
+        self._courier.dismiss()
 
     def close_journal(self) -> None:
         """Whatever happens to the user's database, the journal belongs to the server."""
@@ -156,18 +157,18 @@ class SharedRecorder(Recorder):
         return threading.current_thread() in (self._speaker, self._courier.thread, self._server.line.thread)
 
     @contextmanager
-    def _turn(self) -> Iterator[bool]:
+    def _turn(self, cursor: compat.Connection) -> Iterator[bool]:
         """One thread at a time talks to the server. Gives whether this one has only now begun to."""
         with self._waiting:
             if self._speaker is threading.current_thread():
                 yield False
                 return
             self._waiting.wait_for(lambda: self._speaker is None)
-            self._speaker = threading.current_thread()
+            self._speaker, self._speakers_cursor = threading.current_thread(), cursor
             try:
                 yield True
             finally:
-                self._speaker = None
+                self._speaker = self._speakers_cursor = None
                 self._waiting.notify_all()
 
     def _deliver_in_background(self) -> bool:
@@ -201,14 +202,17 @@ class SharedRecorder(Recorder):
         message = f"lineage waits in {self._outbox.folder} until it can be delivered"
         if message not in self._warned:
             self._warned.add(message)
-            warn(f"{message}: {error}") if isinstance(error, LineageError) else warn(message, error)
+            if isinstance(error, LineageError):
+                warn(f"{message}: {error}")
+            else:
+                warn(message, error)
 
     def _spill(self) -> None:
         with self._queue_lock, self._guarding_journal():
             if self._journal and len(self._backlog) > _MAX_IN_MEMORY:
                 full, self._journal = self._journal, self._outbox.start_journal()
                 full.close(remove=False)
-                self._backlog, self._has_parcels = Backlog(), True
+                self._backlog, self._text_size, self._has_parcels = Backlog(), 0, True
 
     def _catch_up(self, cursor: compat.Connection) -> None:
         """Without the server's lock, so that a long load holds up no writer. Then deliver what was left."""
@@ -280,6 +284,7 @@ class SharedRecorder(Recorder):
                 self._open(store.cursor)  # should we die, the journal has our objects in memory dropped
             version, rows = self._server.commit(head, changes, writer, events[-1].time_us if events else 0)
             self.site.apply(store, rows, version)
+            workspace.settings["version"] = version
             self.generation += 1
         self._present(store)
 

@@ -138,8 +138,7 @@ class Replica(site.Site):
             self._claim.release()
 
     def _adopted(self, origin: Origin) -> str:
-        """The setting that says since when the main database has been followed."""
-        return f"adopted {database_namespace(self.main.location, origin)}"
+        return adopted_setting(database_namespace(self.main.location, origin))
 
     def _attach(self, cursor: compat.Connection) -> str:
         alias = next(name for name in _aliases() if not _is_attached(cursor, name))
@@ -173,6 +172,11 @@ class Replica(site.Site):
                     claim = folder.Claim(path.with_suffix(".lock"))
                     folder.remove(Path(f"{path}.wal"), path)
                     claim.release()
+
+
+def adopted_setting(namespace: str) -> str:
+    """The setting that says since when a database has been followed."""
+    return f"adopted {namespace}"
 
 
 def _aliases() -> Iterator[str]:

@@ -3,10 +3,11 @@
 import importlib.util
 
 import pytest
-from postgres_server import PostgresServer, programs_folder
+from postgres_server import PostgresServer, Relay, programs_folder
 from support import missing
 
 import lineage_db
+from lineage_db.shared import courier
 
 
 @pytest.fixture(scope="session")
@@ -35,6 +36,19 @@ def url(server, folder, state, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(state / "here"))
     monkeypatch.setenv("LINEAGE_DB_HOST", "here")
     return server.url(server.create_database())
+
+
+@pytest.fixture
+def no_courier(monkeypatch):
+    """Events are delivered only by a query, a flush or closing, so the test chooses their order."""
+    monkeypatch.setattr(courier, "SHORTEST_PAUSE", 600)
+    monkeypatch.setattr(courier, "LONGEST_PAUSE", 600)
+
+
+@pytest.fixture
+def relay(server):
+    with Relay(server.port) as relay:
+        yield relay
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
-"""The sqllogic suites give the same answers when the history is on PostgreSQL."""
+"""The sqllogic suites give the same answers when the history is on PostgreSQL. CI runs all of them."""
 
+import os
 from functools import partial
 
 import pytest
@@ -8,10 +9,23 @@ from support import ROOT
 
 import lineage_db
 
-SUITES = sorted((ROOT / "tests" / "sqllogic").glob("*.test"))
+QUICK = ("attached_files", "files", "temporary_objects", "transactions")
+SUITES = [
+    path
+    for path in sorted((ROOT / "tests" / "sqllogic").glob("*.test"))
+    if os.environ.get("CI") or path.stem in QUICK
+]
+
+
+class SharedRunner(Runner):
+    def _record(self, lines, where):
+        """Which of the user's databases holds the history is the one thing that differs: none does."""
+        if any("duckdb_tables() WHERE schema_name = 'system_history'" in line for line in lines):
+            lines = lines[: lines.index("----") + 1]
+        super()._record(lines, where)
 
 
 @pytest.mark.parametrize("suite", SUITES, ids=lambda path: path.stem)
 def test_suite(suite, url, warnings):
-    Runner(partial(lineage_db.connect, history=url)).run_file(suite)
+    SharedRunner(partial(lineage_db.connect, history=url)).run_file(suite)
     assert warnings() == []
