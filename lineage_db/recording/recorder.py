@@ -253,12 +253,14 @@ class Recorder:
             if self._opened or self.suspended:
                 return
             try:
+                self.readers |= sites.views_that_read_lineage(cursor)
+                if not self.site.is_durable:
+                    return  # setting it up can wait for the first flush, which may never come
                 store = self._writable_store(cursor)
                 sites.set_up(store)
                 self.generation += 1
-                self.readers |= sites.views_that_read_lineage(cursor)
                 path, database = self.site.journal_path, self.site.database(self.databases(cursor))
-                if path is None or not self.site.is_durable or (database and database.encrypted):
+                if path is None or (database and database.encrypted):
                     return
                 journal_id = os.urandom(16).hex()
                 with store.transaction():
