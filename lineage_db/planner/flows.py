@@ -160,6 +160,8 @@ class Rows:
     reads: Reads
     #: The relations whose rows these are, for `count(*)`.
     origin: Value = CONSTANT
+    #: The fields by folded name, where that is at hand.
+    by_name: Mapping[str, Field] | None = None
 
     def everything(self) -> Value:
         return union(field.value for field in self.fields)

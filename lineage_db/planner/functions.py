@@ -81,11 +81,10 @@ def _arguments(resolver: Resolver, call: Call, scope: Scope) -> list[Field]:
         elif isinstance(node, exp.Columns) and scope.expansion and not node.args.get("unpack"):
             fields.append(scope.expansion)
         elif isinstance(node, exp.Columns) or stars.is_star(node):
-            fields += (
-                ()
-                if call.name == "count" and not isinstance(node, exp.Columns)
-                else projections.unpacked(resolver, node, scope)
-            )
+            # To DuckDB, `f(*)` is `f()`. Elsewhere that holds for `count` only.
+            is_empty = call.name == "count" or (scope.context.is_duckdb and isinstance(node, exp.Star))
+            if isinstance(node, exp.Columns) or not is_empty:
+                fields += projections.unpacked(resolver, node, scope)
         else:
             name = node.this.name if isinstance(node, exp.PropertyEQ) else node.output_name
             fields.append(Field(name, resolver.value(node, scope)))

@@ -34,7 +34,7 @@ class Binding:
         self.parts = tuple(map(fold, parts))
         self.rows = rows
         self.fields = rows.fields
-        self.columns = {fold(field.name): field for field in self.fields if field.name}
+        self.columns = rows.by_name or {fold(field.name): field for field in self.fields if field.name}
         if len(self.columns) < len(self.fields):
             names = unique_names([field.name for field in self.fields])
             self.fields = [field._replace(name=name) for field, name in zip(self.fields, names, strict=True)]

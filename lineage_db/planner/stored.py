@@ -27,9 +27,10 @@ def _system_rows(context: Context, relation: Relation) -> Rows:
 
 
 @lru_cache(maxsize=128)
-def _fields(index: int, columns: tuple[tuple[str, str | None], ...]) -> list[Field]:
+def _fields(index: int, columns: tuple[tuple[str, str | None], ...]) -> tuple[list[Field], dict[str, Field]]:
     """Statement after statement reads the same tables, and most of their columns go unused."""
-    return [Field(name, Value({Flow(index, name): None}, shape=type_)) for name, type_ in columns]
+    fields = [Field(name, Value({Flow(index, name): None}, shape=type_)) for name, type_ in columns]
+    return fields, {fold(field.name): field for field in fields}
 
 
 def _rows(context: Context, relation: Relation) -> Rows:

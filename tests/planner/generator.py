@@ -21,7 +21,7 @@ class Query:
 
 
 class Generator:
-    """`random` is any `random.Random`, so that hypothesis can supply and shrink the choices."""
+    """All choices come from `random`, so one seed gives one schema and one query."""
 
     def __init__(self, random):
         self.random = random

@@ -1,6 +1,6 @@
 """Lineage checked by experiment: if changing a source column changes a result column, there is an edge.
 
-LINEAGE_DB_QUERIES=20000 makes the long run.
+LINEAGE_DB_QUERIES=20000 makes the long run, and LINEAGE_DB_SEED picks other queries.
 """
 
 import os
@@ -18,6 +18,7 @@ from lineage_db.engine.catalog import Facts, LiveCatalog
 from lineage_db.planner import plan
 
 QUERIES = int(os.environ.get("LINEAGE_DB_QUERIES", "150"))
+SEED = int(os.environ.get("LINEAGE_DB_SEED", "0"))
 ROWS = 6
 
 
@@ -45,7 +46,7 @@ def result(con, sql, names):
     return {name: Counter(row[at] for row in rows) for at, name in enumerate(names)}
 
 
-@seed(3)
+@seed(SEED)
 @settings(
     max_examples=QUERIES,
     deadline=None,
@@ -55,7 +56,7 @@ def result(con, sql, names):
 )
 @given(number=st.integers(0, 2**48))
 def test_a_column_that_matters_has_an_edge(con, facts, number):
-    chance = random.Random(number)
+    chance = random.Random(f"{SEED}:{number}")
     generator = Generator(chance)
 
     def values():
@@ -78,10 +79,12 @@ def test_a_column_that_matters_has_an_edge(con, facts, number):
     edges = planning.columns(lineage)
     steering = {entry.rpartition(":")[0] for entry in planning.steering(lineage)}
     for table, columns in data.items():
+        if table not in sql:
+            continue
         for column in columns:
             source = f"{table}.{column}"
             unlinked = [name for name in names if source not in edges.get(name, ())]
-            if source in steering or not unlinked or f"{table}" not in sql:
+            if source in steering or not unlinked:
                 continue
             fill(con, table, {**columns, column: values()[::-1]})
             after = result(con, query.sql, names)
