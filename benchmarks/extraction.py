@@ -3,9 +3,9 @@
 usage: python benchmarks/extraction.py CASES.jsonl [--rounds N] [--min-speedup X]
 
 Each line of the file has `setup` statements and a `sql` CREATE TABLE AS. Our time includes parsing and
-every question to the live catalog; the other tools get the schema ready-made. polyglot-sql and
-openlineage-sql are timed if they are installed. The figure is the median, over the cases, of each
-case's best round, in processor time.
+every question to the live catalog; the other tools get the schema ready-made, as our second row does.
+polyglot-sql and openlineage-sql are timed if they are installed. The figure is the median, over the
+cases, of each case's best round, in processor time.
 """
 
 from __future__ import annotations
@@ -24,10 +24,12 @@ import duckdb
 from sqlglot.lineage import lineage
 from sqlglot.schema import MappingSchema
 
+from lineage_db.connection.plans import Remembering
 from lineage_db.engine.catalog import Facts, LiveCatalog
 from lineage_db.planner import plan
 
 Tool = Callable[[], object]
+PLANNER_ALONE = "lineage-db, schema given"
 
 
 def tools_for(case: dict[str, Any], con: duckdb.DuckDBPyConnection, facts: Facts) -> dict[str, Tool]:
@@ -40,8 +42,10 @@ def tools_for(case: dict[str, Any], con: duckdb.DuckDBPyConnection, facts: Facts
         if table != case["target"]:
             schema.setdefault(table, {})[column] = type_
     mapping = MappingSchema(dict(schema), dialect="duckdb")
+    remembered = Remembering(LiveCatalog(con, facts)).as_catalog()
     tools: dict[str, Tool] = {
         "lineage-db": lambda: plan(sql, LiveCatalog(con, facts)),
+        PLANNER_ALONE: lambda: plan(sql, remembered),
         "sqlglot": lambda: lineage(None, query, schema=mapping, dialect="duckdb"),
     }
     if find_spec("polyglot_sql"):
@@ -70,7 +74,7 @@ def best_times(tools: dict[str, Tool], rounds: int) -> dict[str, float]:
             try:
                 tool()
             except Exception:
-                if name == "lineage-db":
+                if name.startswith("lineage-db"):
                     raise
                 continue
             best[name] = min(best.get(name, float("inf")), (time.process_time() - start) * 1000)
@@ -97,7 +101,7 @@ def main() -> int:
     print(f"DuckDB {duckdb.__version__}, {len(cases)} cases")
     print(f"{'tool':<26}{'cases':>6}{'median ms':>11}{'times ours':>12}")
     for name, median in medians.items():
-        label = name if name == "lineage-db" else f"{name} {version(name)}"
+        label = name if name.startswith("lineage-db") else f"{name} {version(name)}"
         print(f"{label:<26}{len(times[name]):>6}{median:>11.2f}{median / medians['lineage-db']:>12.2f}")
     return int(medians["sqlglot"] / medians["lineage-db"] < args.min_speedup)
 

@@ -56,12 +56,18 @@ def split_named(
     return positional, named
 
 
+def column_parts(column: exp.Column) -> tuple[str, ...]:
+    if column.args.get("table") is None:
+        return (column.name,)
+    return tuple([part.name for part in column.parts])
+
+
 def dotted_name(node: exp.Expr) -> tuple[str, ...] | None:
     """The parts of `a.b.c`, whichever nodes hold them."""
     if isinstance(node, exp.Identifier):
         return (node.name,)
     if isinstance(node, exp.Column) and not node.is_star:
-        return tuple(part.name for part in node.parts)
+        return column_parts(node)
     if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Identifier):
         before = dotted_name(node.this)
         return before and (*before, node.name)

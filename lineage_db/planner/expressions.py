@@ -53,9 +53,9 @@ def _constant(resolver: Resolver, node: exp.Expr, scope: Scope) -> Value:
 
 
 def _column(resolver: Resolver, node: exp.Column, scope: Scope) -> Value:
-    if node.is_star:
+    if isinstance(node.this, exp.Star):
         return _star(resolver, node, scope)
-    return scope.column(tuple(part.name for part in node.parts)).value
+    return scope.column(calls.column_parts(node)).value
 
 
 def _identifier(resolver: Resolver, node: exp.Identifier, scope: Scope) -> Value:

@@ -39,6 +39,7 @@ class Binding:
             names = unique_names([field.name for field in self.fields])
             self.fields = [field._replace(name=name) for field, name in zip(self.fields, names, strict=True)]
             self.columns = {fold(field.name): field for field in self.fields if field.name}
+        self.all_named = len(self.columns) == len(self.fields)
         self.keys: dict[str, Key] = {}
 
     def answers_to(self, qualifier: tuple[str, ...]) -> bool:
@@ -49,7 +50,7 @@ class Binding:
     def column(self, name: str, context: Context) -> Field | None:
         """A column that the binding is known to have, by folded name."""
         found = self.columns.get(name)
-        if len(self.columns) == len(self.fields):
+        if self.all_named:
             return found
         if len(self.fields) > 1 and (found or name[-1:].isdigit()):
             # If an unknown column has the name of a known one, the later of them gets a suffix.
@@ -177,6 +178,8 @@ class Scope:
 
     def _known(self, name: str) -> Field | None:
         for binding in self.bindings:
+            if name not in binding.columns and binding.all_named:
+                continue
             found = binding.column(name, self.context)
             if name in binding.keys:
                 return Field(found.name if found else "", binding.keys[name].value, (name,))

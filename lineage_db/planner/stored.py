@@ -37,9 +37,8 @@ def _rows(context: Context, relation: Relation) -> Rows:
     index = context.index(relation)
     origin = Value({Flow(index, None): None})
     if relation.columns is not None:
-        return Rows(
-            _fields(index, tuple([(c.name, c.type) for c in relation.columns])), Reads({index}), origin
-        )
+        fields, by_folded_name = _fields(index, tuple([(c.name, c.type) for c in relation.columns]))
+        return Rows(fields, Reads({index}), origin, by_folded_name)
     spelling: dict[str, str] = {}
 
     def by_name(name: str) -> Value:
