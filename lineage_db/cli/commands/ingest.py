@@ -1,9 +1,5 @@
 from __future__ import annotations
 
-import io
-import sys
-from typing import cast
-
 import click
 
 from lineage_db.cli.opening import database_argument, opened
@@ -29,11 +25,7 @@ def command(database: str, history: str | None, files: tuple[str, ...]) -> None:
     with opened(database, history, create=True) as con:
         intake = Intake.open(con)
         for path in files:
-            with (
-                io.BufferedReader(cast(io.RawIOBase, sys.stdin.buffer))
-                if path == "-"
-                else open(path, "rb") as file
-            ):
+            with click.open_file(path, "rb") as file:
                 for line, error in load_file(intake, file):
                     accepted, refused = accepted + (error is None), refused + (error is not None)
                     if error:

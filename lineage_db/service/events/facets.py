@@ -71,7 +71,8 @@ def is_deleted(facet: Any) -> bool:
 
 
 def _read(text: str, readers: dict[str, Callable[[Json], Any]]) -> tuple[dict[str, Json], Json]:
-    facets, gists = {}, {}
+    facets: dict[str, Json] = {}
+    gists: Json = {}
     for name, facet in DECODER.decode(text).items():
         if facet is None:
             continue
@@ -121,6 +122,7 @@ _DATASET_GISTS: dict[str, Callable[[Json], Any]] = {
     "lifecycleStateChange": _text_at("lifecycleStateChange"),
     "datasetType": _text_at("datasetType"),
     "tags": _tags,
+    "marquez_dataset": _text_at("physicalName"),
     **dict.fromkeys(("columnLineage", "lineage", "symlinks"), _no_gist),
 }
 _JOB_GISTS: dict[str, Callable[[Json], Any]] = {

@@ -8,7 +8,7 @@ import json
 import re
 import zlib
 from collections.abc import Iterator
-from typing import Any, TextIO, cast
+from typing import IO, Any, TextIO, cast
 
 from lineage_db.service.events.values import DECODER, EventError, not_json
 
@@ -18,12 +18,12 @@ _CHUNK = 1 << 20
 _BETWEEN_EVENTS = re.compile(r"[\s,\[\]\ufeff\x1e]*")
 
 
-def read_events(file: io.BufferedReader) -> Iterator[tuple[int, Any]]:
+def read_events(given: IO[bytes]) -> Iterator[tuple[int, Any]]:
     """Each event with the number of its first line. An `EventError` stands in for one that is not JSON."""
-    scanner = None
+    scanner, file = None, cast(Any, io.BufferedReader(cast(io.RawIOBase, given)))
     try:
         if file.peek(2)[:2] == b"\x1f\x8b":
-            file = cast(io.BufferedReader, gzip.GzipFile(fileobj=file))
+            file = gzip.GzipFile(fileobj=file)
         encoding = json.detect_encoding(file.peek(4)[:4])
         # An undecodable byte becomes a lone surrogate, which no name may hold.
         errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"

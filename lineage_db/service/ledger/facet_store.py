@@ -26,7 +26,6 @@ class FacetSets:
         for texts in self._known:
             missing = {key for key in missing if key not in texts}
         if missing:
-            # Another server's event may arrive ahead of its facets.
             self._loaded |= dict.fromkeys(missing, "{}")
             self._loaded.update(query(self._store, "facets", keys=id_list(missing)))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import groupby
 from typing import NamedTuple
 
 from lineage_db.history import events
@@ -15,7 +16,7 @@ from lineage_db.history.ledger.writes import Writer
 from lineage_db.history.records import Edge, GapRecord, Node
 from lineage_db.history.store import literals
 from lineage_db.model import LineageKind, QueryLineage
-from lineage_db.service.events.parsing import DATASET, JOB, RUN
+from lineage_db.service.events.parsing import JOB, RUN
 from lineage_db.service.ledger import runs, targets
 from lineage_db.service.ledger.facet_store import FacetSets
 from lineage_db.service.ledger.graph_nodes import GraphNodes
@@ -57,59 +58,72 @@ class GraphEdges:
         return {e.query_id or "" for e in near if e.ended_us is None and (e.scope or "").startswith(SCOPE)}
 
     def draw(self, changed: list[Run]) -> None:
-        winners = self._winners(changed)
-        self._sets.load(key for run in winners.values() if run for key in run.facet_keys())
-        writes = {scope: self._writes_in(scope, run) for scope, run in winners.items()}
-        named = {
-            name.id
-            for found in writes.values()
-            for write in found
-            for name in (write.target, *(flow.source for flow in write.flows))
-        }
+        steps = self._steps(changed)
+        self._sets.load(key for found in steps.values() for run in found for key in run.facet_keys())
+        writes = [
+            write for scope, found in steps.items() for run in found for write in self._writes_in(scope, run)
+        ]
+        named = {name.id for write in writes for name in write.names()}
         self._workspace.load_keys(Dataset, named)
         self._nodes.place(filter(None, (self._workspace.get(Dataset, key) for key in named)))
-        drawn = self._load_drawn(winners)
+        drawn = self._load_drawn(steps)
         changing = [
             scope
-            for scope, run in winners.items()
-            if not self._renew(scope, run, writes[scope], drawn[scope.name])
+            for scope, found in steps.items()
+            if not (found and all(self._renew(scope, run, drawn[scope.name]) for run in found))
         ]
-        outputs = (
-            self._workspace.get(Dataset, write.target.id) for scope in changing for write in writes[scope]
-        )
-        self._workspace.load_inputs([self._nodes.node(dataset) for dataset in outputs if dataset])
-        if changing:
-            for gap in self._workspace.find(GapRecord, f"scope IN ({literals(s.name for s in changing)})"):
-                self._gaps[gap.scope].append(gap)
+        if not changing:
+            return
+        outputs = {
+            w.target for scope in changing for run in steps[scope] for w in self._writes_in(scope, run)
+        }
+        self._workspace.load_inputs([self._nodes.node(name) for name in outputs])
+        for gap in self._workspace.find(GapRecord, f"scope IN ({literals(s.name for s in changing)})"):
+            self._gaps[gap.scope].append(gap)
         for scope in changing:
-            self._redraw(scope, winners[scope], writes[scope], drawn[scope.name])
+            current = drawn[scope.name]
+            for run in steps[scope]:
+                if not self._renew(scope, run, current):
+                    current = self._redraw(scope, run, current)
+            if not steps[scope]:
+                self._redraw(scope, None, current)
 
-    def _winners(self, changed: list[Run]) -> dict[Scope, Run | None]:
-        """The scopes whose edges may change. None: every run has failed."""
+    def _steps(self, changed: list[Run]) -> dict[Scope, list[Run]]:
+        """For each scope whose edges may change, the runs to draw in turn. None if all have failed."""
         rivals: dict[Scope, list[Run]] = defaultdict(list)
         for run in changed:
-            if run.kind == JOB:
+            if run.kind == JOB and run.has_datasets:
                 rivals[Scope(run.job_id, None)].append(run)
             elif run.kind == RUN or self._says_lineage(run):
                 for dataset_id in run.written:
                     rivals[Scope(run.job_id, dataset_id)].append(run)
         self._workspace.load_keys(Dataset, (scope.dataset_id for scope in rivals if scope.dataset_id))
         self._workspace.load_keys(Job, (scope.job_id for scope in rivals if scope.job_id))
-        winners: dict[Scope, Run | None] = {}
+        steps: dict[Scope, list[Run]] = {}
         for scope, found in rivals.items():
-            claim, best = self._claim(scope), _best(found)
-            if claim is None:
-                if best:
-                    winners[scope] = best
-            elif best and (best.rank() or []) >= claim["rank"]:
-                winners[scope] = best
-            elif any(run.id == claim["rank"][2] for run in found):
-                winners[scope] = _best([*found, *self._stored_best(scope, found)])
-        return winners
+            claim = self._claim(scope)
+            if later := [run for run in _ranked(found) if claim is None or run.rank >= claim["rank"]]:
+                steps[scope] = self._turning_points([run for run in later if run.has_written] or later[-1:])
+            elif claim and any(run.id == claim["rank"][2] for run in found):
+                steps[scope] = _ranked([*found, *self._stored_best(scope, found)])[-1:]
+        return steps
+
+    def _turning_points(self, ranked: list[Run]) -> list[Run]:
+        """The last run, and for `as_of` each that may say something else than the one before."""
+        kept = [next(same) for _, same in groupby(ranked, key=self._outline)]
+        return kept if kept[-1] is ranked[-1] else [*kept, ranked[-1]]
+
+    def _outline(self, run: Run) -> list[object]:
+        outline: list[object] = []
+        for event in run.events:
+            outline.append(self._sets.of_job(event.job_facets).targets)
+            outline += [use["dataset_id"] for use in event.inputs]
+            outline += [self._sets.of_dataset(use["facets"]).feeds for use in event.outputs]
+        return outline
 
     def _says_lineage(self, event: Run) -> bool:
-        meaning = self._sets.of_dataset(event.events[0].outputs[0]["facets"])
-        return event.kind == DATASET and bool(meaning.feeds or meaning.renamed_from)
+        meanings = (self._sets.of_dataset(use["facets"]) for use in event.events[0].outputs)
+        return any(meaning.feeds or meaning.renamed_from for meaning in meanings)
 
     def _stored_best(self, scope: Scope, but: list[Run]) -> list[Run]:
         """The run that had the edges has failed after all, so look for the next best."""
@@ -118,9 +132,7 @@ class GraphEdges:
         rows = query(store, "best_run", job=job, dataset=dataset, but=literals(run.id for run in but))
         return [run for run in runs.load(store, (key for (key,) in rows)) if run.job_id == scope.job_id]
 
-    def _writes_in(self, scope: Scope, run: Run | None) -> list[Write]:
-        if run is None:
-            return []
+    def _writes_in(self, scope: Scope, run: Run) -> list[Write]:
         if run not in self._writes:
             self._writes[run] = targets.writes(run, self._sets)
         found = self._writes[run]
@@ -136,37 +148,37 @@ class GraphEdges:
         return drawn
 
     def _signature(self, writes: list[Write]) -> str:
-        names = dict.fromkeys(name for w in writes for name in (w.target, *(flow.source for flow in w.flows)))
-        return derive(writes, [self._nodes.places.address(self._nodes.relation(name)) for name in names])
+        relations = (self._nodes.relation(name) for write in writes for name in write.names())
+        return derive(writes, list(map(self._nodes.places.address, relations)))
 
-    def _renew(self, scope: Scope, run: Run | None, writes: list[Write], drawn: list[Edge]) -> bool:
+    def _renew(self, scope: Scope, run: Run, drawn: list[Edge]) -> bool:
         """Credit the edges to a later run, if it has just the same ones."""
         claim = self._claim(scope)
-        if not (run and claim) or claim["edges"] != sorted(edge.record_key for edge in drawn):
+        if claim is None or claim["edges"] != sorted(edge.record_key for edge in drawn):
             return False
-        if claim["signature"] != self._signature(writes):
+        if claim["signature"] != self._signature(self._writes_in(scope, run)):
             return False
         self._credit(drawn, run)
-        self._set_claim(scope, {**claim, "rank": run.rank() or []})
+        self._set_claim(scope, {**claim, "rank": run.rank})
         return True
 
-    def _redraw(self, scope: Scope, run: Run | None, writes: list[Write], before: list[Edge]) -> None:
+    def _redraw(self, scope: Scope, run: Run | None, before: list[Edge]) -> list[Edge]:
         for edge in before:
             edges.end(self._workspace, edge, run.time_us if run else edge.event_us)
-        for gap in self._gaps[scope.name]:
+        for gap in self._gaps.pop(scope.name, ()):
             self._workspace.delete(gap)
-        after = self._write(scope, run, writes) if run else []
+        after, claim = [], None
+        if run:
+            writes = self._writes_in(scope, run)
+            after = self._write(scope, run, writes)
+            self._credit(after, run)
+            keys = sorted(edge.record_key for edge in after)
+            claim = Claim(rank=run.rank, job_id=run.job_id, signature=self._signature(writes), edges=keys)
+        self._set_claim(scope, claim)
         ends = {key for e in (*before, *after) for key in (e.source_lineage_key, e.target_lineage_key)}
         self._workspace.load_keys(Node, ends)
         self.redrawn.update(filter(None, (self._workspace.get(Node, key) for key in ends)))
-        if run is None:
-            self._set_claim(scope, None)
-            return
-        self._credit(after, run)
-        keys, signature = sorted(edge.record_key for edge in after), self._signature(writes)
-        self._set_claim(
-            scope, Claim(rank=run.rank() or [], job_id=run.job_id, signature=signature, edges=keys)
-        )
+        return after
 
     def _write(self, scope: Scope, run: Run, writes: list[Write]) -> list[Edge]:
         first = run.events[0]
@@ -178,12 +190,13 @@ class GraphEdges:
         writer.query_id = run.id
         written: dict[Node, None] = {}
         for write in writes:
-            node = self._nodes.places.node(self._nodes.relation(write.target), run.time_us)
+            node = self._nodes.node(write.target)
             written[node], written_us = None, node.written_us
             writer.write(replace(lineage, targets=tuple(targets.as_targets(write, self._nodes.relation))))
             node.written_us = written_us  # a run that has only started has not written
             if write.lacks_columns and not edges.current_inputs(self._workspace, node):
                 writer.note_on(node, "NO_COLUMN_LINEAGE", _NO_COLUMNS)
+                self._gaps[scope.name] += [g for g in self._workspace.gaps_of(node) if g.scope == scope.name]
         into = (edge for node in written for edge in self._workspace.edges_into(node))
         return [edge for edge in into if edge.scope == scope.name and edge.ended_us is None]
 
@@ -218,5 +231,5 @@ class _Writer(Writer):
         """Left to `GraphNodes`, which does it once for the batch and in any order of events."""
 
 
-def _best(rivals: list[Run]) -> Run | None:
-    return max((run for run in rivals if run.rank()), key=lambda run: run.rank() or [], default=None)
+def _ranked(rivals: list[Run]) -> list[Run]:
+    return sorted((run for run in rivals if run.rank), key=lambda run: run.rank)

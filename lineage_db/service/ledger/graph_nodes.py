@@ -46,15 +46,14 @@ class GraphNodes:
                 self._workspace.save(dataset)
             self.places.node(relation, dataset.created_us)
 
-    def node(self, dataset: Dataset) -> Node:
-        relation = self.relation(Name(dataset.namespace, dataset.name, dataset.record_key))
-        return self.places.node(relation, dataset.created_us)
+    def node(self, name: Name) -> Node:
+        return self.places.node(self.relation(name), self._live.now_us)
 
     def update(self, redrawn: set[Node]) -> None:
         """Call it once the edges are drawn. `redrawn` has the ends of those that came or went."""
         spellings: dict[Node, list[Dataset]] = {}
         for dataset in list(self._datasets.values()):
-            spellings.setdefault(self.node(dataset), []).append(dataset)
+            spellings.setdefault(self.node(dataset.identity()), []).append(dataset)
         # We follow a DuckDB table ourselves.
         outside = {n: d for n, d in spellings.items() if n.binding in (addresses.NAME, addresses.CATALOG)}
         schemas = {node: _schema(datasets) for node, datasets in outside.items()}
@@ -79,7 +78,7 @@ class GraphNodes:
         """Each alias points at a lesser name, so this ends."""
         while dataset.alias_of and (real := self._workspace.get(Dataset, _real(dataset).id)):
             dataset = real
-        return Name(dataset.namespace, dataset.name, dataset.record_key)
+        return dataset.identity()
 
     def _folded(self, relation: Relation) -> Relation:
         return stages.folded(self._workspace, relation)
@@ -87,7 +86,7 @@ class GraphNodes:
     def _set_columns(self, node: Node, schema: list[Column], time_us: int) -> None:
         """Those of the newest schema, then any other that an edge uses."""
         edges = [*self._workspace.edges_into(node), *self._workspace.edges_out_of(node)]
-        used = set()
+        used: set[str] = set()
         for edge in edges:
             if edge.ended_us is None:
                 used.update(edge.written_columns, (s["column_id"] for s in edge.steering_columns))

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import cast
 
 from lineage_db.connection import access
 from lineage_db.engine.compat import Connection
+from lineage_db.errors import LineageError
 from lineage_db.history import clock
 from lineage_db.history.events import Event, Saved
-from lineage_db.history.ids import derive
 from lineage_db.history.ledger.live import Live
 from lineage_db.history.records import GapRecord
 from lineage_db.history.store import Store
@@ -19,124 +18,114 @@ from lineage_db.service.events.parsing import EventRow, Parsed, parse
 from lineage_db.service.ledger import facet_store
 from lineage_db.service.ledger.facet_store import FacetSets
 from lineage_db.service.ledger.places import DUCKDB
-from lineage_db.service.ledger.queries import query
-from lineage_db.service.ledger.records import SCOPE, Dataset
+from lineage_db.service.ledger.queries import text
+from lineage_db.service.ledger.records import Dataset
 from lineage_db.service.ledger.settling import settle
 
-#: A flush has a fixed cost, so events wait until there are this many, or until someone reads.
-BATCH = 8000
+#: A flush has a fixed cost, so events wait until there are this many, or until someone reads. Groups stay
+#: below the number at which the recorder would flush on the caller's thread.
+_MAX_EVENTS, _MAX_GROUPS, _MAX_TEXT = 10_000, 1900, 32_000_000
+_MAX_CACHED_TEXT = 64_000_000
 _KIND = "OPENLINEAGE"
-_MAX_WAITING_TEXT, _MAX_CACHED_TEXT = 32_000_000, 64_000_000
-#: Goes into the journal with the events, and is removed when they are settled. So it is stored only when
-#: a process dies, and one that knows nothing of OpenLineage replays its journal.
-_PENDING = derive(SCOPE, "pending")
-_PENDING_MESSAGE = "OpenLineage events are stored but not yet in the graph: run `lineage-db ingest DB`"
+#: Each group of events goes into the journal with this gap, and settling them removes it. So it is stored
+#: only when the journal is replayed by code that knows nothing of OpenLineage, and it marks their version.
+_PENDING = {
+    "code": "EVENTS_PENDING",
+    "message": "OpenLineage events are stored, but not yet in the graph: run `lineage-db ingest DB`",
+    "scope": "openlineage",
+}
+_IS_PENDING = f"code = '{_PENDING['code']}'"
+
+
+class Unavailable(LineageError):
+    """The fault is the history's, not the request's."""
 
 
 class Intake(Extension):
     def __init__(self, con: Connection) -> None:
-        self._con, self._session = con, access.session_of(con)
-        self._lock = threading.Lock()
+        self.con, self._session = con, access.session_of(con)
+        self.recorder = self._session.recorder
         #: The sets of facets that are known to be in the history or its journal.
         self.stored_facets: dict[str, str] = {}
-        self._waiting = self._waiting_text = self._cached_text = 0
-        #: The versions of `lineage_events` that have been settled.
-        self._settled: set[int] = set()
-        self._flushed = (0, 0)
-        self._written: dict[str, object] = {}
-        gap = GapRecord(_PENDING, "EVENTS_PENDING", _PENDING_MESSAGE, None, None, None, clock.now_us(), SCOPE)
-        self._pending = Saved(gap.TABLE, _PENDING, gap.fields())
+        # These only say when to flush, so a count that a thread loses does no harm.
+        self._events = self._groups = self._text = self._cached_text = 0
 
     @classmethod
     def open(cls, con: Connection) -> Intake:
         """The intake of a connection's history. It first settles what a dead process left."""
-        session = access.session_of(con)
-        if "intake" not in session.recorder.extensions:
+        recorder = access.session_of(con).recorder
+        if "intake" not in recorder.extensions:
             intake = cls(con)
-            with access.editing(con) as live:
-                intake._resume(live)
-            session.recorder.extend("intake", intake)
-        return cast(Intake, session.recorder.extensions["intake"])
+            intake._settle_stored()
+            recorder.extend("intake", intake)
+        return cast(Intake, recorder.extensions["intake"])
 
     @property
     def is_full(self) -> bool:
-        return self._waiting >= BATCH or self._waiting_text >= _MAX_WAITING_TEXT
-
-    @property
-    def waiting(self) -> int:
-        return self._waiting
+        return self._events >= _MAX_EVENTS or self._groups >= _MAX_GROUPS or self._text >= _MAX_TEXT
 
     def parse(self, event: object) -> Parsed:
         return parse(event, self._session.family.text)
 
-    def accept(self, events: Iterable[Parsed]) -> None:
+    def accept(self, events: Sequence[Parsed]) -> None:
         """On return they outlive the process."""
-        actions, new, stored = [self._pending], {}, self.stored_facets
-        for row, facets in events:
-            actions.append(Saved(row.TABLE, row.record_key, row.fields()))
-            new |= {key: text for key, text in facets.items() if key not in stored}
+        stored = self.stored_facets
+        new = {key: facets for event in events for key, facets in event.facets.items() if key not in stored}
+        gap = Saved(GapRecord.TABLE, events[0].row.record_key, {**_PENDING, "event_us": clock.now_us()})
+        rows = [Saved(row.TABLE, row.record_key, row.fields()) for row, _ in events]
+        sets = [Saved(facet_store.TABLE, key, {"facets": facets}) for key, facets in new.items()]
         size = sum(map(len, new.values()))
-        with self._lock:
-            self._waiting += len(actions) - 1
-            self._waiting_text += size
-        actions += (Saved(facet_store.TABLE, key, {"facets": text}) for key, text in new.items())
-        access.report(self._con, _KIND, actions)
-        with self._lock:
-            stored |= new
-            self._cached_text += size + 200 * len(new)
+        self._events, self._groups, self._text = self._events + len(rows), self._groups + 1, self._text + size
+        access.report(self.con, _KIND, [gap, *rows, *sets])
+        stored |= new
+        self._cached_text += size + 200 * len(new)
+
+    def make_room(self) -> None:
+        """While a shared history is out of reach, events go on piling up in its outbox."""
+        try:
+            self.flush()
+        except Exception:
+            if not self.recorder.site.is_shared:
+                raise
+            self.recorder.try_flush(self._session.family.keeper)
+            self.after_flush()
 
     def flush(self) -> Store:
-        """Bring the history up to date, also with the events that other servers took in."""
-        recorder, keeper = self._session.recorder, self._session.family.keeper
-        with recorder.lock:
-            store = recorder.flush(keeper)
-            # Only a history on a server has other writers.
-            if recorder.site.is_embedded:
-                return store
-            versions = {version for (version,) in query(store, "event_versions")} - self._settled
-            if versions:
-                with access.editing(self._con) as live:
-                    self._settle_stored(live, versions)
-                self._settled |= versions
+        """Bring the history up to date, also with what the outbox of a shared one delivered."""
+        with self.recorder.lock:
+            try:
+                store = self.recorder.flush(self._session.family.keeper)
+                if self.recorder.site.is_shared and store.select(GapRecord, _IS_PENDING):
+                    self._settle_stored()
+            except LineageError as error:
+                raise Unavailable(str(error)) from error
             return store
 
     def on_flush(self, live: Live, events: Sequence[Event]) -> None:
-        saved = [
-            a for event in events if event.query_kind == _KIND for a in event.actions if isinstance(a, Saved)
-        ]
-        rows = [EventRow(**action.fields) for action in saved if action.table == EventRow.TABLE]
-        texts = {action.key: action.fields["facets"] for action in saved if action.table == facet_store.TABLE}
-        workspace = live.nodes.workspace
-        self._flushed = (len(rows), sum(map(len, texts.values())))
-        self._written = workspace.settings if rows else {}
-        if saved:
+        workspace, rows, texts = live.nodes.workspace, [], {}
+        for event in events:
+            for saved in cast(Sequence[Saved], event.actions if event.query_kind == _KIND else ()):
+                if saved.table == EventRow.TABLE:
+                    rows.append(EventRow(**saved.fields))
+                elif saved.table == facet_store.TABLE:
+                    texts[saved.key] = saved.fields["facets"]
+                else:
+                    workspace.delete(GapRecord(saved.key, "", "", None, None, None, 0))
+        if rows:
             settle(live, rows, FacetSets(workspace.store, texts, self.stored_facets))
-            workspace.delete(GapRecord(**self._pending.fields))
 
     def after_flush(self) -> None:
-        with self._lock:
-            self._waiting = max(0, self._waiting - self._flushed[0])
-            self._waiting_text = max(0, self._waiting_text - self._flushed[1])
-            if self._cached_text > _MAX_CACHED_TEXT:
-                self.stored_facets, self._cached_text = {}, 0
-        if "version" in self._written:
-            self._settled.add(cast(int, self._written["version"]))
+        self._events = self._groups = self._text = 0
+        if self._cached_text > _MAX_CACHED_TEXT:
+            self.stored_facets, self._cached_text = {}, 0
 
-    def _resume(self, live: Live) -> None:
-        workspace = live.nodes.workspace
-        self._settled = {version for (version,) in query(workspace.store, "event_versions")}
-        pending = query(workspace.store, "pending_versions", key=f"'{_PENDING}'")
-        self._settle_stored(live, {version for (version,) in pending})
-        if pending:
-            workspace.delete_stored(GapRecord.TABLE, _PENDING)
-
-    def _settle_stored(self, live: Live, versions: set[int]) -> None:
-        workspace = live.nodes.workspace
-        rows = (
-            workspace.store.select(EventRow, f"version IN ({', '.join(map(str, versions))})")
-            if versions
-            else []
-        )
-        by_name = f"starts_with(namespace, '{DUCKDB}') AND starts_with(address, namespace || ' ')"
-        unplaced = [d for d in workspace.find(Dataset, by_name) if d.namespace.startswith(DUCKDB)]
-        settle(live, rows, FacetSets(workspace.store, self.stored_facets), unplaced)
+    def _settle_stored(self) -> None:
+        with access.editing(self.con) as live:
+            workspace = live.nodes.workspace
+            rows = workspace.store.select(EventRow, text(workspace.store, "pending_events"))
+            for gap in workspace.find(GapRecord, _IS_PENDING):
+                if gap.code == _PENDING["code"]:
+                    workspace.delete(gap)
+            # The DuckDB tables that a relative path did not lead to may have been made since.
+            by_name = f"starts_with(namespace, '{DUCKDB}') AND starts_with(address, namespace || ' ')"
+            settle(live, rows, FacetSets(workspace.store), workspace.find(Dataset, by_name))

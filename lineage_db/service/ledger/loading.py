@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Any
+from typing import IO, Any
 
 from lineage_db.service.events.files import read_events
 from lineage_db.service.events.values import EventError
@@ -14,7 +13,7 @@ from lineage_db.service.ledger.intake import Intake
 _GROUP = 500
 
 
-def load_file(intake: Intake, file: io.BufferedReader) -> Iterator[tuple[int, EventError | None]]:
+def load_file(intake: Intake, file: IO[bytes]) -> Iterator[tuple[int, EventError | None]]:
     """For each event, its line and what is wrong with it."""
     return load(intake, read_events(file))
 
@@ -33,7 +32,7 @@ def load(intake: Intake, numbered: Iterable[tuple[int, Any]]) -> Iterator[tuple[
             except EventError as error:
                 outcomes.append((number, error))
         if intake.is_full:
-            intake.flush()
+            intake.make_room()
         if good:
             intake.accept(good)
         yield from outcomes

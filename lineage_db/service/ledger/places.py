@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-from collections import defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from lineage_db.history.events import Origin
 from lineage_db.history.ledger import addresses
@@ -49,12 +49,31 @@ def _file(path: str) -> Relation:
     return Relation("", "", path, ObjectKind.STAGE, "file")
 
 
+@dataclass(frozen=True, slots=True)
+class _Hosted(Relation):
+    """A table in a file on another host, in a shared history."""
+
+    host: str = ""
+
+
+class _File(NamedTuple):
+    namespace: str
+    location: str
+    #: Today's first.
+    aliases: list[str]
+    is_attached: bool = False
+
+
+def _seen_from(relation: Relation, origin: Origin) -> Origin:
+    return replace(origin, host=relation.host) if isinstance(relation, _Hosted) else origin
+
+
 class ReportedNodes(Nodes):
     """An event may be late, so naming a dropped object does not bring it back."""
 
     def existing(self, relation: Relation, origin: Origin, time_us: int) -> Node:
-        address = addresses.place(relation, origin).address
-        return self.at(address) or self.build(relation, origin, time_us)
+        origin = _seen_from(relation, origin)
+        return self.at(addresses.place(relation, origin).address) or self.build(relation, origin, time_us)
 
     def at(self, address: str) -> Node | None:
         return self.holder(address) or self.dropped_predecessor(address)
@@ -65,75 +84,82 @@ class Places:
         self._live = live
         self.nodes = ReportedNodes(live.nodes.workspace)
         self.nodes.changed_names = live.nodes.changed_names
+        #: The tables that an attached file does not have.
+        self._absent: set[str] = set()
 
     def address(self, relation: Relation) -> str:
-        return addresses.place(relation, self._live.origin).address
+        return addresses.place(relation, _seen_from(relation, self._live.origin)).address
 
     def candidate(self, namespace: str, name: str) -> Relation:
         """What `relation` will ask the history about, so that many can be loaded at once."""
-        return self._in_duckdb(namespace, name) or by_name(namespace, name)
+        file = self._file(namespace)
+        return (file and self._table(file, name)) or by_name(namespace, name)
 
     def relation(self, namespace: str, name: str) -> Relation:
-        table = self._in_duckdb(namespace, name)
-        if table is None:
+        file = self._file(namespace)
+        table = file and self._table(file, name)
+        if not (file and table):
             return by_name(namespace, name)
-        if found := self._attached(table):
-            return found
-        # A relative path may mean some other file of that name, so the table must be there too.
-        is_sure = os.path.isabs(namespace.removeprefix(DUCKDB)) or self.nodes.at(self.address(table))
-        return table if is_sure else by_name(namespace, name)
+        if file.is_attached:
+            if found := self._live.catalog.relation(table.parts):
+                return found
+            self._absent.add(self.address(table))
+        # A relative path may mean some other file of that name, so the table must be known too.
+        is_sure = namespace == file.namespace or os.path.isabs(namespace.removeprefix(DUCKDB))
+        return table if is_sure or self.nodes.at(self.address(table)) else by_name(namespace, name)
 
     def node(self, relation: Relation, time_us: int) -> Node:
-        if node := self.nodes.at(self.address(relation)):
+        address = self.address(relation)
+        if node := self.nodes.at(address):
             return node
-        node = self.nodes.build(relation, self._live.origin, time_us)
-        if (
-            relation.catalog in self._live.aliases
-            and self._is_attached(relation)
-            and relation.columns is None
-        ):
+        node = self.nodes.existing(relation, self._live.origin, time_us)
+        if address in self._absent:
             self.nodes.drop(node, self._live.now_us)  # whatever takes the name later is its next build
         return node
 
-    def _in_duckdb(self, namespace: str, name: str) -> Relation | None:
-        if not namespace.startswith(DUCKDB) or not 1 <= len(parts := split_name(name)) <= 3:
+    def _file(self, namespace: str) -> _File | None:
+        if not namespace.startswith(DUCKDB):
             return None
-        location = self._location(namespace.removeprefix(DUCKDB))
-        if location is None:
-            return None
-        stem = os.path.basename(location).partition(".")[0]
-        aliases = [*self._files.get(location, ()), stem]
-        # dbt gives the tables of attached catalogs the main file's namespace.
-        if len(parts) == 3 and fold(parts[0]) not in map(fold, aliases):
-            return None
-        alias = aliases[0]
-        if not self._is_attached(Relation(alias, "", "", location=location)):
-            home = self._live.origin.home
-            alias = f"{alias} (elsewhere)" if home and fold(alias) == fold(home) else alias
-        return Relation(alias, parts[-2] if len(parts) > 1 else "main", parts[-1], location=location)
-
-    def _location(self, path: str) -> str | None:
+        if namespace in self._files:
+            return self._files[namespace]
+        path = namespace.removeprefix(DUCKDB)
         if os.path.isabs(path):
-            return os.path.realpath(path) if path not in self._files else path
-        tail = "/" + re.sub(r"^(\.\./)+", "", posixpath.normpath(path))
-        fitting = [location for location in self._files if location.endswith(tail)]
+            spellings = (posixpath.normpath(path), os.path.realpath(path))
+            fitting = [file for file in self._files.values() if file.location in spellings]
+            if not fitting:
+                return _File(addresses.database_namespace(spellings[0], self._live.origin), spellings[0], [])
+        else:
+            tail = "/" + re.sub(r"^(\.\./)+", "", posixpath.normpath(path))
+            fitting = [file for file in self._files.values() if file.location.endswith(tail)]
+        fitting = [file for file in fitting if file.is_attached] or fitting
         return fitting[0] if len(fitting) == 1 else None
 
-    def _is_attached(self, relation: Relation) -> bool:
-        database = self._live.catalog.databases().get(fold(relation.catalog))
-        return database is not None and database.location == relation.location
-
-    def _attached(self, table: Relation) -> Relation | None:
-        found = self._live.catalog.relation(table.parts) if self._is_attached(table) else None
-        return found and replace(found, columns=found.columns or ())
+    def _table(self, file: _File, name: str) -> Relation | None:
+        parts = split_name(name)
+        aliases = [*file.aliases, os.path.basename(file.location).partition(".")[0] or "db"]
+        # dbt gives the tables of attached catalogs the main file's namespace.
+        if not parts or (len(parts) > 2 and fold(parts[0]).partition("@")[0] not in map(fold, aliases)):
+            return None
+        alias = aliases[0]
+        if not file.is_attached and fold(alias) == fold(self._live.origin.home or ""):
+            alias = f"{alias}@{file.location}"  # or it would be taken for the history's own database
+        *outer, schema = (parts[1:-1] if len(parts) > 2 else parts[:-1]) or ("main",)
+        table = Relation(alias, schema, parts[-1], outer_schemas=tuple(outer), location=file.location)
+        if file.namespace == addresses.database_namespace(file.location, self._live.origin):
+            return table
+        host = file.namespace.removeprefix(DUCKDB).partition("/")[0]
+        return _Hosted(
+            alias, schema, parts[-1], outer_schemas=tuple(outer), location=file.location, host=host
+        )
 
     @cached_property
-    def _files(self) -> dict[str, list[str]]:
-        """The aliases of each DuckDB file that is attached or in the history, today's first."""
-        files = defaultdict(list)
+    def _files(self) -> dict[str, _File]:
+        """The DuckDB files that are attached or in the history, by namespace."""
+        files = {}
         for database in self._live.catalog.databases().values():
             if database.type == "duckdb" and database.location and database.alias in self._live.aliases:
-                files[database.location].append(database.alias)
-        for location, alias in query(self.nodes.workspace.store, "duckdb_files"):
-            files[location].append(alias)
-        return dict(files)
+                namespace = addresses.database_namespace(database.location, self._live.origin)
+                files[namespace] = _File(namespace, database.location, [database.alias], True)
+        for namespace, location, alias in query(self.nodes.workspace.store, "duckdb_files"):
+            files.setdefault(namespace, _File(namespace, location, [])).aliases.append(alias)
+        return files

@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 
 from lineage_db.history.records import Record
 from lineage_db.service.events.facets import DELETED
-from lineage_db.service.events.values import Json
+from lineage_db.service.events.values import Json, Name
 
 #: The start of the scope of every edge that comes from an event.
 SCOPE = "openlineage:"
@@ -54,6 +54,9 @@ class Subject(Record):
         for name, gist in gists.items():
             if name not in self.facets or self.facets[name][:2] < [last_us, key or ""]:
                 self.facets[name] = [last_us, key or "", gist]
+
+    def identity(self) -> Name:
+        return Name(self.namespace, self.name, self.record_key)
 
     def gist(self, facet: str) -> Any:
         return (self.facets[facet][2] or None) if facet in self.facets else None

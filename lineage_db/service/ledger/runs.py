@@ -1,4 +1,4 @@
-"""A run is the sum of its events. It is not stored, so two servers never overwrite each other's half."""
+"""A run is the sum of its events. It is not stored, so taking an event in never rewrites a row."""
 
 from __future__ import annotations
 
@@ -44,11 +44,9 @@ class Run:
         self.time_us = self.updated_us if self.ended_us is None else self.ended_us
         #: A stream writes as it goes, and a declaration needs no run.
         self.has_written = self.state == COMPLETED or self.streaming or self.kind != RUN
-
-    def rank(self) -> list[Any] | None:
-        """Among the runs of one job that write one dataset, the greatest has its edges in the graph."""
         has_failed = self.ended_us is not None and not self.has_written
-        return None if has_failed else [self.has_written, self.time_us, self.id]
+        #: Among the runs of one job that write one dataset, the greatest has its edges in the graph.
+        self.rank: list[Any] = [] if has_failed else [self.has_written, self.time_us, self.id]
 
     def summary(self) -> RunSummary:
         return RunSummary(
@@ -71,8 +69,8 @@ class Run:
         return next((g["sourceCodeLocation"] or None for g in given[::-1] if "sourceCodeLocation" in g), None)
 
     def job_version(self, sets: FacetSets) -> str:
-        inputs, outputs = (sorted(name.id for name in names) for names in (self.inputs(), self.outputs()))
-        return derive("job version", self.job_id, inputs, outputs, self.location(sets))
+        inputs = sorted(name.id for name in self.inputs())
+        return derive("job version", self.job_id, inputs, sorted(self.written), self.location(sets))
 
     def facet_keys(self) -> Iterator[str | None]:
         """Those of its job and its datasets."""

@@ -85,7 +85,7 @@ def note_runs(workspace: Workspace, runs: Iterable[Run], sets: FacetSets) -> Non
 def _defines(run: Run) -> list[object]:
     """The job's current version is that of the greatest. It never falls as a run gains events."""
     is_final = run.ended_us is not None or run.has_written
-    return [run.has_datasets or run.kind != RUN, is_final, run.updated_us, run.id]
+    return [run.has_datasets, is_final, run.updated_us, run.id]
 
 
 def _widen(sightings: _Sightings, names: Iterable[Name], first_us: int, last_us: int) -> None:

@@ -19,6 +19,9 @@ class Write(NamedTuple):
     #: All its columns that the run names.
     columns: tuple[str, ...]
 
+    def names(self) -> list[Name]:
+        return list(dict.fromkeys((self.target, *(flow.source for flow in self.flows))))
+
     @property
     def lacks_columns(self) -> bool:
         return bool(self.flows) and not any(flow.column for flow in self.flows)
@@ -59,7 +62,8 @@ def as_targets(write: Write, relation: Callable[[Name], Relation]) -> Iterator[T
     for flow in write.flows:
         by_source[flow.source].append(flow)
     for name, flows in by_source.items():
-        values, steered = [], defaultdict(set)
+        values = []
+        steered: dict[SteeringColumn, set[str]] = defaultdict(set)
         for flow in flows:
             # The history can store a subtype that is unknown or OTHER, though the planner makes neither.
             subtype = cast(Subtype, flow.subtype)

@@ -1,2 +1,2 @@
-SELECT DISTINCT location, catalog_name FROM {{ table lineage_nodes }}
+SELECT DISTINCT namespace, location, catalog_name FROM {{ table lineage_nodes }}
 WHERE binding = 'FILE' ORDER BY ALL

@@ -1,0 +1,120 @@
+"""Events in, and the events that came in."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Request, Response
+
+from lineage_db.service.events import values
+from lineage_db.service.events.values import EventError, Json
+from lineage_db.service.http.parameters import Paging, Reading, Segment
+from lineage_db.service.http.responses import answer
+from lineage_db.service.ledger.intake import Intake
+from lineage_db.service.ledger.loading import load
+from lineage_db.service.reads import event_log
+
+router = APIRouter()
+
+#: A larger body is read on a thread, so that other requests go on.
+_QUICK_BYTES = 256 * 1024
+_MAX_FAILURES_LISTED = 1000
+_TEXT, _FACETS = {"type": "string", "minLength": 1}, {"type": "object"}
+_NAMED = {
+    "type": "object",
+    "required": ["namespace", "name"],
+    "properties": {"namespace": _TEXT, "name": _TEXT, "facets": _FACETS},
+}
+_EVENT = {
+    "description": "An OpenLineage run, job or dataset event: https://openlineage.io/spec/2-0-2/OpenLineage.json",
+    "type": "object",
+    "required": ["eventTime"],
+    "anyOf": [{"required": ["run", "job"]}, {"required": ["job"]}, {"required": ["dataset"]}],
+    "properties": {
+        "eventTime": {"type": "string", "format": "date-time"},
+        "eventType": {"enum": ["START", "RUNNING", "COMPLETE", "ABORT", "FAIL", "OTHER"]},
+        "run": {"type": "object", "required": ["runId"], "properties": {"runId": _TEXT, "facets": _FACETS}},
+        "job": _NAMED,
+        "dataset": _NAMED,
+        "inputs": {"type": "array", "items": _NAMED},
+        "outputs": {"type": "array", "items": _NAMED},
+    },
+}
+
+
+def _body(schema: Json) -> Json:
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+
+
+@router.post("/lineage", status_code=201, openapi_extra=_body(_EVENT))
+async def post_event(request: Request) -> Response:
+    """Take one event, or an array. Once it is acknowledged, it outlives the server's process."""
+    state, body = request.app.state, await request.body()
+    intake = state.library.intake
+    is_quick = len(body) <= _QUICK_BYTES
+    given = values.decode(body) if is_quick else await asyncio.to_thread(values.decode, body)
+    if not isinstance(given, list):
+        await state.desk.accept(
+            intake.parse(given) if is_quick else await asyncio.to_thread(intake.parse, given)
+        )
+    elif report := await asyncio.to_thread(_take_batch, intake, given):
+        first = report["failed_events"][0]
+        return answer({"code": 400, "message": f"[{first['index']}] {first['reason']}", **report}, 400)
+    return Response(status_code=201)
+
+
+@router.post(
+    "/lineage/batch",
+    status_code=204,
+    responses={200: {"description": "Some events were refused; the others are kept."}},
+    openapi_extra=_body({"type": "array", "items": _EVENT}),
+)
+async def post_batch(request: Request) -> Response:
+    """Take an array of events."""
+    given = await asyncio.to_thread(values.decode, await request.body())
+    if not isinstance(given, list):
+        raise EventError("the body", "must be an array of events")
+    report = await asyncio.to_thread(_take_batch, request.app.state.library.intake, given)
+    return answer(report) if report else Response(status_code=204)
+
+
+@router.get("/events/lineage")
+def list_events(
+    reader: Reading,
+    page: Paging,
+    before: str | None = None,
+    after: str | None = None,
+    direction: Annotated[Literal["desc", "asc", "DESC", "ASC"], Query(alias="sortDirection")] = "desc",
+) -> Response:
+    """Run events from `after` up to, but not at, `before`."""
+    after_us = None if after is None else values.instant(after, "after")
+    before_us = None if before is None else values.instant(before, "before")
+    descending = direction.lower() == "desc"
+    return answer(
+        event_log.events(reader, page, after_us=after_us, before_us=before_us, descending=descending)
+    )
+
+
+@router.get("/events")
+def list_all_events(reader: Reading, page: Paging) -> Response:
+    """What `marquez-python` calls for `list_events()`."""
+    return answer(event_log.events(reader, page))
+
+
+@router.get("/events/{namespace:path}")
+def list_namespace_events(reader: Reading, page: Paging, namespace: Segment) -> Response:
+    """The run events of the jobs in a namespace."""
+    return answer(event_log.events(reader, page, namespace=namespace))
+
+
+def _take_batch(intake: Intake, events: list[Any]) -> Json | None:
+    """The report that OpenLineage specifies, if any was refused."""
+    listed, failed = [], 0
+    for index, error in load(intake, enumerate(events)):
+        failed += error is not None
+        if error and failed <= _MAX_FAILURES_LISTED:
+            listed.append({"index": index, "reason": str(error), "retriable": False})
+    counts = {"received": len(events), "successful": len(events) - failed, "failed": failed}
+    summary = {**counts, "retriable": 0, "non_retriable": failed}
+    return {"status": "partial_success", "summary": summary, "failed_events": listed} if failed else None

@@ -1,0 +1,2 @@
+WITH {{ include service/writes }}
+SELECT max(time_us), run_id::VARCHAR FROM writes GROUP BY run_id

@@ -1,0 +1,1 @@
+SELECT count(*) FROM {{ table lineage_events }} WHERE {{ condition }}

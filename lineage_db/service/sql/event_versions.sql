@@ -1,1 +1,0 @@
-SELECT DISTINCT version FROM {{ table lineage_events }}
