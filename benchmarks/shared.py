@@ -164,9 +164,7 @@ def writers(server: PostgresServer, processes: int = 4, seconds: int = 10) -> No
         rate = commits / (time.perf_counter() - started)
         for process in running:
             process.communicate()
-        print(
-            f"{processes} writers, {batch} a delivery: {rate:.0f} deliveries/s, {rate * batch:.0f} statements/s"
-        )
+        print(f"{processes} writers, {batch} a commit: {rate:.0f} commits/s, {rate * batch:.0f} statements/s")
 
 
 def main() -> None:

@@ -55,9 +55,9 @@ class Line:
         self.thread = threading.Thread(target=self._serve, name="lineage_db line", daemon=True)
         self.thread.start()
 
-    def ask(self, work: Callable[[Postgres], T]) -> T:
+    def ask(self, work: Callable[[Postgres], T], seconds: int | None = None) -> T:
         """Run `work` on the connection. After any failure the connection, and its transaction, are gone."""
-        request, seconds = _Request(work), self._address.timeout
+        request, seconds = _Request(work), seconds or self._address.timeout
         with self._waiting:
             _require_psycopg()  # on this thread, so that the import is not taken for a slow server
             self._inbox.put(request)

@@ -1,23 +1,30 @@
-"""The catalog names under which the databases of other processes are shown, and can be asked for."""
+"""The catalog names under which the team's databases are shown in this process, and can be asked for."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
+from lineage_db.engine.databases import Database
+from lineage_db.history.events import Origin
+from lineage_db.history.ledger import addresses
+from lineage_db.model import Relation
 from lineage_db.sqltext.names import fold
 
-SCHEME = "duckdb://"
+
+def container_of(database: Database, origin: Origin) -> str:
+    within = Relation(database.alias, "", "", catalog_type=database.type, location=database.location)
+    return addresses.place(within, origin).container
 
 
 def distinct_names(aliases: Mapping[str, str], taken: Iterable[str]) -> dict[str, str]:
-    """For each namespace, the first of `shop`, `shop@host` and `shop@host/path` that nothing else has."""
+    """For each container, the first of `shop`, `shop@host` and `shop@host/path` that nothing else has."""
     spellings = {}
-    for namespace, alias in aliases.items():
-        place = namespace.removeprefix(SCHEME)
-        spellings[namespace] = (alias, f"{alias}@{place.partition('/')[0]}", f"{alias}@{place}")
-    uses = Counter(map(fold, (*taken, *(name for names in spellings.values() for name in names))))
+    for container, alias in aliases.items():
+        place = container.partition("://")[2]
+        spellings[container] = (alias, f"{alias}@{place.partition('/')[0] or place}", f"{alias}@{place}")
+    uses = Counter(map(fold, (*taken, *(name for names in spellings.values() for name in set(names)))))
     return {
-        namespace: next((name for name in names if uses[fold(name)] == 1), names[-1])
-        for namespace, names in spellings.items()
+        container: next((name for name in names if uses[fold(name)] == 1), names[-1])
+        for container, names in spellings.items()
     }

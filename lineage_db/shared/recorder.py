@@ -24,7 +24,6 @@ from lineage_db.engine.catalog import Facts
 from lineage_db.engine.databases import Database
 from lineage_db.errors import LineageError, warn
 from lineage_db.history.events import Event, Origin
-from lineage_db.history.ledger.addresses import database_namespace
 from lineage_db.history.ledger.nodes import Nodes
 from lineage_db.history.ledger.workspace import Workspace
 from lineage_db.history.store import Store
@@ -37,6 +36,7 @@ from lineage_db.shared.address import Address, this_host
 from lineage_db.shared.courier import Courier
 from lineage_db.shared.folder import state_folder
 from lineage_db.shared.lateness import apply_in_their_place
+from lineage_db.shared.naming import container_of
 from lineage_db.shared.outbox import Outbox, Parcel
 from lineage_db.shared.replica import Replica
 from lineage_db.shared.server import Head, Server
@@ -61,7 +61,7 @@ class SharedRecorder(Recorder):
         self._host = this_host()
         self._outbox = Outbox(place, self.instance)
         self._waiting = threading.Condition(self.lock)
-        self._server = Server(address, self._waiting)
+        self._server = Server(address, self._waiting, place / "silent")
         self._courier = Courier(self._waiting, self._deliver_in_background)
         #: The thread that is talking to the server, and the cursor that it works on.
         self._speaker: threading.Thread | None = None
@@ -174,7 +174,9 @@ class SharedRecorder(Recorder):
     def _deliver_in_background(self) -> bool:
         try:
             if self._speaker is None and self.keepers and self.has_work():
-                self.flush(self.keepers[0])
+                cursor = self.keepers[0]
+                self._knock(cursor)
+                self.flush(cursor)
         except Exception as error:
             self._last_failure = error
             self._report(error)
@@ -190,6 +192,7 @@ class SharedRecorder(Recorder):
             if self.has_work() or (has_objects and departure.has_objects_in_memory(store, self.instance)):
                 if self._last_failure:
                     return False
+                self._knock(cursor)
                 with self.editing(cursor) as live:
                     live.derive_views()
                     departure.drop_objects_in_memory(live.nodes, self.instance, live.now_us)
@@ -197,6 +200,10 @@ class SharedRecorder(Recorder):
             self._report(error)
             return False
         return True
+
+    def _knock(self, cursor: compat.Connection) -> None:
+        with self._turn(cursor):
+            self._server.knock()
 
     def _report(self, error: Exception) -> None:
         message = f"lineage waits in {self._outbox.folder} until it can be delivered"
@@ -238,7 +245,9 @@ class SharedRecorder(Recorder):
         self.generation += 1
 
     def _present(self, store: Store) -> None:
-        self.site.present(store, self.databases(store.cursor), self.origin(""), self.facts.main)
+        self.generation += self.site.present(
+            store, self.databases(store.cursor), self.origin(""), self.facts.main
+        )
 
     @contextmanager
     def _locked(self, cursor: compat.Connection, writer: str) -> Iterator[int]:
@@ -273,9 +282,7 @@ class SharedRecorder(Recorder):
         nodes = Nodes(workspace)
         with store.transaction():
             apply_in_their_place(nodes, self._in_server_time(events))
-            attached = [
-                database_namespace(db.location, origin) for db in self.databases(store.cursor).values()
-            ]
+            attached = [container_of(db, origin) for db in self.databases(store.cursor).values()]
             departure.postpone_views(nodes, attached)
             yield nodes
         changes = workspace.changes() + self.site.team_settings(workspace.settings, origin)

@@ -33,6 +33,8 @@ from lineage_db.sqltext.names import literal
 SETTINGS = "lineage_meta"
 #: The settings that describe a copy's own tables and macros.
 _OWN_SETTINGS = ("format_version", "definitions", "macros")
+#: With a container after it, a setting that `resolve/sql/objects.sql` reads.
+_SHOWN = "shown "
 #: Changes are applied all at once up to this much JSON, and a first load in steps of it.
 _STEP = 32_000_000
 _MAX_COPIES, _UNUSED_SECONDS = 64, 30 * 86_400
@@ -48,10 +50,10 @@ class Replica(site.Site):
         self._alias: str | None = None
         self._claim: folder.Claim | None = None
         self._position: int | None = None
-        #: The namespaces that have been attached here. Only those can be DETACHED.
+        #: The DuckDB databases that have been attached here. Only those can be DETACHED.
         self._seen: set[str] = set()
         self._presented: object = None
-        self._memory_adopted: object = None
+        self._memory_adopted: str | None = None
 
     @property
     def is_durable(self) -> bool:
@@ -90,27 +92,27 @@ class Replica(site.Site):
         self._position, self._presented = 0, None
 
     def see(self, databases: Mapping[str, Database], origin: Origin) -> None:
-        self._seen.update(database_namespace(database.location, origin) for database in databases.values())
-        self._seen.add(database_namespace(None, origin))
+        own = (database for database in databases.values() if database.type == "duckdb")
+        self._seen.update(naming.container_of(database, origin) for database in own)
 
-    def present(self, store: Store, databases: Mapping[str, Database], origin: Origin, main: str) -> None:
-        """Set the settings by which the macros and the ledger see the records from this process."""
+    def present(self, store: Store, databases: Mapping[str, Database], origin: Origin, main: str) -> bool:
+        """Set the settings by which the macros and the ledger see the records from this process.
+
+        Returns whether any changed.
+        """
         state = (self._position, dict(databases), main)
         if state == self._presented:
-            return
+            return False
         self.see(databases, origin)
-        away, taken = {}, list(databases)
-        for namespace, alias, is_duckdb in store.run(
-            read_sql("shared/sql/databases").format(schema=store.schema)
-        ):
-            if is_duckdb and namespace not in self._seen:
-                away[namespace] = alias
-            else:
-                taken.append(alias)
+        recorded = store.run(read_sql("shared/sql/databases").format(schema=store.schema))
+        here = {naming.container_of(db, origin): db.alias for db in databases.values() if db.type != "duckdb"}
+        away = {key: alias for key, alias in recorded if key not in self._seen and key not in here}
+        detached = [alias for key, alias in recorded if key in self._seen]
+        shown = here | naming.distinct_names(away, (*databases, *detached))
         stored = store.settings()
         wanted = {
-            **{name: None for name in stored if name.startswith(naming.SCHEME)},
-            **naming.distinct_names(away, taken),
+            **{name: None for name in stored if name.startswith(_SHOWN)},
+            **{_SHOWN + container: name for container, name in shown.items()},
             "home_alias": main,
             "adopted": stored.get(self._adopted(origin)) or self._memory_adopted,
         }
@@ -118,6 +120,7 @@ class Replica(site.Site):
             with store.transaction():
                 store.set(changed)
         self._presented = state
+        return bool(changed)
 
     def team_settings(self, settings: Mapping[str, object], origin: Origin) -> list[Change]:
         """Those of a batch's settings that belong on the server."""
@@ -125,7 +128,7 @@ class Replica(site.Site):
         if "adopted" in settings and self.main.location:
             shared[self._adopted(origin)] = settings["adopted"]
         elif "adopted" in settings:
-            self._memory_adopted, self._presented = settings["adopted"], None
+            self._memory_adopted, self._presented = str(settings["adopted"]), None
         return [
             Change(SETTINGS, name, None if value is None else {"value": str(value)})
             for name, value in shared.items()

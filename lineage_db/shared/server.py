@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from lineage_db.errors import HistoryFormatError
@@ -13,6 +15,7 @@ from lineage_db.history import clock
 from lineage_db.history.records import Change
 from lineage_db.history.store import BOUNDS, LogRow, log_row
 from lineage_db.history.tables import FORMAT_VERSION
+from lineage_db.shared import folder
 from lineage_db.shared.address import Address
 from lineage_db.shared.line import Line, Postgres, ServerError
 from lineage_db.sqltext.files import read_sql
@@ -24,6 +27,8 @@ _CATCH_UP_US, _RECEIPT_US = 14 * _DAY_US, 365 * _DAY_US
 _PAGE = 250
 #: In timeouts: how long a silent writer keeps the lock, and how long another waits for it.
 _SILENCE, _PATIENCE = 3, 6
+#: After a timeout, deliveries that nobody asked for wait only this long, for this long.
+_KNOCK_SECONDS, _WARY_SECONDS = 1, 300
 #: Clocks that are closer than this are taken to agree.
 _SAME_CLOCK_US = 100_000
 
@@ -41,14 +46,33 @@ class Head(NamedTuple):
 
 
 class Server:
-    def __init__(self, address: Address, waiting: threading.Condition) -> None:
+    def __init__(self, address: Address, waiting: threading.Condition, silence: Path) -> None:
+        """The file `silence` tells this machine's other processes when the server last failed to answer."""
         #: What to add to a time of this machine to get the server's.
         self.offset_us = 0
         self._address = address
+        self._silence = silence
         self.line = Line(address, waiting, self._install)
 
     def version(self) -> int:
-        return self._begin(partial(self._head, 0, "")).version
+        started = time.monotonic()
+        try:
+            return self._begin(partial(self._head, 0, "")).version
+        except ServerError:
+            if time.monotonic() - started > _KNOCK_SECONDS:
+                with suppress(OSError):
+                    self._silence.touch()
+            raise
+
+    def knock(self) -> None:
+        """Fail soon if the server has lately been silent, so that not every close waits out the timeout."""
+        try:
+            age = time.time() - self._silence.stat().st_mtime
+        except OSError:
+            return
+        if 0 <= age < _WARY_SECONDS:
+            self._begin(partial(self._head, 0, ""), _KNOCK_SECONDS)
+        folder.remove(self._silence)
 
     @contextmanager
     def reading(self, position: int) -> Iterator[Head]:
@@ -115,14 +139,14 @@ class Server:
             self.line.hang_up()
             raise
 
-    def _begin(self, work: Callable[[Postgres], T]) -> T:
+    def _begin(self, work: Callable[[Postgres], T], seconds: int | None = None) -> T:
         """The first request of a transaction may find that the server was restarted since the last."""
         try:
-            return self.line.ask(work)
+            return self.line.ask(work, seconds)
         except ServerError as error:
             if not error.was_stale:
                 raise
-        return self.line.ask(work)
+        return self.line.ask(work, seconds)
 
     def _lock(self, connection: Postgres) -> bool:
         """It gives up well within the timeout, which tells a busy server from a dead one."""

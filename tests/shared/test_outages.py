@@ -67,6 +67,16 @@ def test_a_query_gives_up_on_a_silent_server(on, url, relay, no_courier):
     assert up(con, "b") == ["a>b"]
 
 
+def test_closing_waits_a_timeout_out_only_once(on, url, relay, no_courier, warnings):
+    relay.flowing.clear()
+    for table, seconds in (("a(x INT)", 2), ("b AS FROM a", 600)):
+        with on("alpha", "shop.duckdb", history=f"{relay.url(url)}?connect_timeout={seconds}") as con:
+            con.execute(f"CREATE TABLE {table}")
+    assert warnings()[1].endswith("did not answer within 1 s")
+    relay.flowing.set()
+    assert up(on("alpha", history=relay.url(url)), "shop.b") == ["a>b"]
+
+
 @pytest.mark.parametrize("restarts", [False, True])
 def test_a_commit_whose_answer_is_lost_is_not_applied_again(on, url, relay, no_courier, restarts):
     con = on("alpha", "shop.duckdb", history=relay.url(url))

@@ -10,7 +10,11 @@ import pytest
 from support import down, gaps, up
 
 import lineage_db
+from lineage_db.connection import access
+from lineage_db.engine.databases import Database
 from lineage_db.errors import LineageError
+from lineage_db.history.events import Wrote
+from lineage_db.model import LineageKind, ObjectKind, QueryLineage, Relation, Source, Target
 from lineage_db.shared import server as protocol
 
 
@@ -103,6 +107,36 @@ def test_a_view_changed_just_before_detach_is_derived_at_the_next_attach(on, no_
     assert up(con, "lake.v.y", "COLUMN") == ["t.y>v.y"]
 
 
+def test_an_external_table_is_one_node_under_each_host_s_own_alias(on):
+    def attach(con, alias):
+        """As ATTACH would, for which DuckDB needs an extension that is not bundled."""
+        database = Database(alias, "postgres", "postgres://dw:5432/sales")
+        facts = access.session_of(con).recorder.facts
+        facts.databases = {**facts.databases, alias: database}
+        return Relation(alias, "public", "orders", catalog_type="postgres", location=database.location)
+
+    def copy(con, source, target):
+        lineage = QueryLineage(LineageKind.DML, (Target(target, (Source(source),)),))
+        access.report(con, "INSERT", [Wrote(lineage)])
+        con.lineage.flush()
+
+    writer, reader = on("alpha"), on("beta")
+    copy(writer, Relation("", "", "/in.csv", ObjectKind.STAGE), attach(writer, "dw"))
+    copy(reader, attach(reader, "pg"), Relation("", "", "/out.csv", ObjectKind.STAGE))
+    for con, name in ((writer, "dw.public.orders"), (reader, "pg.public.orders")):
+        assert objects(con) == [("/in.csv", "ACTIVE"), ("/out.csv", "ACTIVE"), (name, "ACTIVE")]
+        assert up(con, name) == ["/in.csv>public.orders"]
+    assert up(on("gamma"), "/out.csv", "STAGE") == ["/in.csv>public.orders", "public.orders>/out.csv"]
+
+
+def test_a_connection_without_external_access_records_too(on):
+    with on("alpha", "shop.duckdb", config={"enable_external_access": False}) as con:
+        con.execute("CREATE TABLE a(x INT); CREATE TABLE t AS FROM a")
+    with on("alpha", "shop.duckdb") as con:
+        con.execute("SET enable_external_access = false; CREATE TABLE u AS FROM t")
+    assert up(on("beta"), "shop.u") == ["a>t", "t>u"]
+
+
 def test_lineage_reaches_the_team_while_its_writer_is_idle(on):
     writer, reader = on("alpha", "shop.duckdb"), on("beta")
     writer.execute("CREATE TABLE a(x INT); CREATE TABLE t AS FROM a")
@@ -173,7 +207,7 @@ def test_settings_and_named_stages_are_the_team_s(on, folder):
     first.lineage.set_retention(timedelta(microseconds=1))
     (folder / "in").mkdir()
     second.execute("CREATE TABLE a AS SELECT 1 x; COPY a TO 'in/a.csv'; CREATE TABLE t AS FROM 'in/a.csv'")
-    assert up(second, "t") == ["landing>t"]
+    assert up(second, "t") == ["landing>t"], "the team's retention has expired the COPY"
 
 
 def test_the_server_keeps_no_more_runs_than_a_file_does(on, url, monkeypatch):

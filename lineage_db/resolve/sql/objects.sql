@@ -22,8 +22,9 @@ placed AS (
            CASE WHEN n.binding = 'HOME' THEN home.home_alias ELSE d.database_name END AS attached_as
     FROM {{ table lineage_nodes }} n
     JOIN home ON true
-    -- A shared history has a setting for each database of another process, with the name to show for it.
-    LEFT JOIN {{ table lineage_meta }} away ON away.setting = n.namespace
+    -- A shared history has a setting for each database that is taken on trust, with the name to show for it.
+    LEFT JOIN {{ table lineage_meta }} away
+           ON away.setting = CASE WHEN n.binding <> 'NAME' THEN 'shown ' || n.container END
     LEFT JOIN duckdb_databases() d ON coalesce(d.path, d.database_name) = coalesce(n.location, n.catalog_name)
                                   AND n.binding IN ('FILE', 'MEMORY') AND away.value IS NULL
     WHERE NOT n.transient
