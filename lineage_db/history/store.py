@@ -20,6 +20,7 @@ from lineage_db.sqltext.names import literal, quote
 
 #: The tables that are bounded: the column that tells a row's age, and how many rows stay.
 BOUNDS = {"log_history": ("version", 1000), "lineage_runs": ("ended_us", 1000)}
+_FEW_ROWS = 500
 
 R = TypeVar("R", bound=Record)
 #: Version, table, key, and the record as JSON, which is empty for a tombstone.
@@ -74,14 +75,18 @@ class Store:
             self.run(f"INSERT INTO {table} VALUES {', '.join(rows)}")
 
     def select(self, record_type: type[R], condition: str) -> list[R]:
+        """Rows are found first and read second: a filter beside the nested columns would unpack them all.
+
+        So call it inside a transaction, where row ids hold still.
+        """
+        table = f"{self.schema}.{record_type.TABLE}"
+        found = self.run(f"SELECT rowid FROM {table} WHERE {condition} LIMIT {_FEW_ROWS + 1}")
+        if not found:
+            return []
+        if len(found) <= _FEW_ROWS:
+            condition = f"rowid IN ({', '.join(str(row) for (row,) in found)})"
         columns = ", ".join(quote(field.name) for field in dataclasses.fields(record_type))
-        query = sql(
-            "select_records",
-            schema=self.schema,
-            table=record_type.TABLE,
-            columns=columns,
-            condition=condition,
-        )
+        query = sql("select_records", table=table, columns=columns, condition=condition)
         return [record_type(**json.loads(text)) for (text,) in self.run(query)]
 
     def write(self, batch: Sequence[tuple[int, Change]]) -> None:

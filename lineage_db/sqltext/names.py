@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 
 _ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
-_PLAIN = re.compile(r"[^\W\d]\w*")
+_NEEDS_QUOTES = re.compile(r"^[0-9]|[\x00-/:-@\[-^`{-\xa0\u2000-\u202f\u3000\ufeff]")
 _PART = re.compile(r'"(?:[^"]|"")+"|[^."]+')
 
 
@@ -25,7 +25,7 @@ def literal(text: str) -> str:
 
 def display(parts: Iterable[str]) -> str:
     """A qualified name, quoted only where needed."""
-    return ".".join(part if _PLAIN.fullmatch(part) else quote(part) for part in parts)
+    return ".".join(quote(part) if _NEEDS_QUOTES.search(part) else part for part in parts)
 
 
 def split_name(name: str) -> tuple[str, ...]:

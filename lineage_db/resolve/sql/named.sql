@@ -75,9 +75,14 @@ matches AS (
     SELECT object_id, is_column, ambiguous, column_id FROM recorded
     WHERE NOT is_column OR status <> 'ACTIVE' OR column_id IS NOT NULL
     UNION ALL
-    -- Listing the catalog's columns is slow; DuckDB skips it when the history already has the answer.
+    -- Listing the catalog's columns is slow. DuckDB skips the larger side of a join when the smaller is
+    -- empty, as it is when the history has the answer; the padding tells it which side is the larger.
     SELECT r.object_id, true, false, NULL
-    FROM duckdb_columns() d
+    FROM (
+        SELECT database_name, schema_name, table_name, column_name FROM duckdb_columns()
+        UNION ALL
+        SELECT NULL, NULL, NULL, range::VARCHAR FROM range(100000)
+    ) d
     JOIN (FROM recorded WHERE is_column AND column_id IS NULL) r
       ON d.database_name = r.catalog_name AND d.schema_name = r.schema_path[-1] AND d.table_name = r.bare_name
      AND {{ include resolve/fold x=d.column_name }} = {{ include resolve/fold x=r.column_text }}

@@ -1,0 +1,199 @@
+"""What recording costs: plain DuckDB against ours. Connecting, the last flush and closing are included.
+
+usage: overhead.py [NAME...]     (all of them by default)
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from types import ModuleType
+
+import big_history
+import duckdb
+from harness import compare, scratch_folder
+
+import lineage_db
+
+Work = Callable[[duckdb.DuckDBPyConnection], object]
+SETUP = "CREATE TABLE src AS SELECT 1 AS a, 2 AS b; CREATE TABLE t(a INT, b INT)"
+
+
+def session(module: ModuleType, work: Work) -> float:
+    """Time `work` on a fresh copy of the module's prepared file."""
+    shutil.copy(f"{module.__name__}.prepared", "db.duckdb")
+    os.sync()
+    started = time.perf_counter()
+    with module.connect("db.duckdb") as con:
+        work(con)
+    return time.perf_counter() - started
+
+
+def prepare(sql: str, *, with_history: bool = True) -> None:
+    for module in (duckdb, lineage_db):
+        with (module if with_history else duckdb).connect("db.duckdb") as con:
+            con.execute(sql)
+        os.replace("db.duckdb", f"{module.__name__}.prepared")
+
+
+def against_plain(name: str, work: Work, target: float | None, rounds: int = 7) -> None:
+    compare(
+        name, partial(session, lineage_db, work), partial(session, duckdb, work), target=target, rounds=rounds
+    )
+
+
+def statements() -> None:
+    prepare(SETUP)
+    against_plain(
+        "SELECT 1, 20,000 times",
+        lambda con: [con.execute("SELECT 1").fetchall() for _ in range(20_000)],
+        1.10,
+    )
+    values = "INSERT INTO t VALUES (?, ?)"
+    against_plain(
+        "INSERT VALUES (?, ?), 5,000 times",
+        lambda con: [con.execute(values, [n, n]) for n in range(5000)],
+        1.10,
+    )
+    same = "INSERT INTO t SELECT a, b FROM src"
+    against_plain(
+        "the same INSERT SELECT, 5,000 times", lambda con: [con.execute(same) for _ in range(5000)], 1.20
+    )
+    varied = "INSERT INTO t SELECT a + {0}, b FROM src WHERE b < {0}0"
+    against_plain(
+        "with changing literals", lambda con: [con.execute(varied.format(n + 1)) for n in range(5000)], 1.20
+    )
+
+
+def tpch() -> None:
+    """Needs tpchgen-cli for the data, and duckdb-extension-tpch's queries (see `tpch_queries`)."""
+    generator = shutil.which(
+        "tpchgen-cli", path=f"{os.path.dirname(sys.executable)}{os.pathsep}{os.environ['PATH']}"
+    )
+    subprocess.run([generator or "tpchgen-cli", "-s", "1", "--format=parquet", "-o", "tpch"], check=True)
+    prepare("".join(f"CREATE TABLE {path.stem} AS FROM '{path}';" for path in Path("tpch").glob("*.parquet")))
+    queries = tpch_queries()
+
+    def work(con: duckdb.DuckDBPyConnection) -> None:
+        for number, query in enumerate(queries, 1):
+            con.execute(f"CREATE TABLE q{number} AS {query}")
+
+    against_plain("TPC-H at scale 1 as 22 CTAS, imports aside", work, 1.05, rounds=11)
+
+
+def tpch_queries() -> list[str]:
+    """The queries are the TPC's, so they come from DuckDB's own extension, which exists for 1.5.5 only."""
+    code = (
+        "import duckdb, glob, json, duckdb_extension_tpch as e; con = duckdb.connect();"
+        "con.load_extension(glob.glob(e.__path__[0] + '/extensions/*/*')[0]);"
+        "print(json.dumps([q for (q,) in con.sql('SELECT query FROM tpch_queries()').fetchall()]))"
+    )
+    packages = ["--with", "duckdb==1.5.5", "--with", "duckdb-extension-tpch==1.5.5"]
+    command = [
+        sys.executable,
+        "-m",
+        "uv",
+        "run",
+        "-q",
+        "--no-project",
+        "--isolated",
+        *packages,
+        "python",
+        "-c",
+        code,
+    ]
+    queries: list[str] = json.loads(subprocess.check_output(command))
+    return queries
+
+
+def startup() -> None:
+    prepare(SETUP)
+
+    def run(name: str) -> None:
+        code = f"import {name}; con = {name}.connect('{name}.prepared'); con.execute('FROM src').fetchall(); con.close()"
+        subprocess.run([sys.executable, "-c", code], check=True)
+
+    compare(
+        "import + connect + one read + close",
+        partial(run, "lineage_db"),
+        partial(run, "duckdb"),
+        rounds=31,
+        target=1.10,
+    )
+
+
+def scale() -> None:
+    """Builds the large history, which takes a minute or two."""
+    big_history.build("large.duckdb", 10_000)
+    big_history.build("small.duckdb", 100)
+    with lineage_db.connect("large.duckdb") as large, lineage_db.connect("small.duckdb") as small:
+        writes(large, small)
+        walks(large)
+
+
+def writes(large: lineage_db.Connection, small: lineage_db.Connection) -> None:
+    def write(con: lineage_db.Connection, times: int) -> None:
+        for number in range(times):
+            con.execute(f"CREATE OR REPLACE TABLE w{number} AS SELECT c1 + c2 AS x FROM t5_{number % 10}")
+        con.lineage.flush()
+
+    for times in (100, 1):
+        name = f"{times} CTAS and a flush, among 10,000 tables against 100"
+        compare(name, partial(write, large, times), partial(write, small, times), target=1.5)
+
+
+def walks(con: lineage_db.Connection) -> None:
+    folder = Path(__file__).parent / "sql"
+    con.execute((folder / "resolved_edges.sql").read_text())
+    bare = (folder / "bare_walk.sql").read_text()
+    ours = "SELECT * FROM get_lineage('t9_0.c0', 'COLUMN', 'UPSTREAM', 5)"
+    assert len(con.execute(ours).fetchall()) == len(con.execute(bare).fetchall()) > 100
+
+    def run(*queries: str) -> None:
+        for query in queries:
+            con.execute(query).fetchall()
+
+    scan = "SELECT count(table_name) FROM (SELECT table_name FROM duckdb_tables() UNION ALL SELECT view_name FROM duckdb_views())"
+    compare(
+        "depth-5 column walk, 1 M column edges",
+        partial(run, ours),
+        partial(run, bare, scan),
+        rounds=11,
+        target=1.5,
+    )
+
+
+def memory() -> None:
+    """Resident memory, on Linux, over a million statements in one process."""
+
+    def resident_mb() -> float:
+        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+    sizes = []
+    with lineage_db.connect("db.duckdb") as con:
+        con.execute(SETUP)
+        for number in range(1_000_000):
+            if number % 1000 == 0:
+                con.execute(f"CREATE OR REPLACE TABLE made AS SELECT a + {number} AS x FROM src")
+            elif number % 2:
+                con.execute(f"INSERT INTO t SELECT a + {number}, b FROM src WHERE false")
+            else:
+                con.execute(f"SELECT {number}").fetchall()
+            if number % 200_000 == 199_999:
+                sizes.append(f"{resident_mb():.0f}")
+    print(f"resident MB after each 200,000 of 1 M statements: {', '.join(sizes)}")
+
+
+BENCHMARKS = {function.__name__: function for function in (statements, startup, tpch, scale, memory)}
+
+if __name__ == "__main__":
+    for chosen in sys.argv[1:] or BENCHMARKS:
+        with scratch_folder():
+            BENCHMARKS[chosen]()
