@@ -11,7 +11,8 @@ from lineage_db.exports.graph import Graph
 _SHAPES = {"TABLE": '["{}"]', "VIEW": '(["{}"])', "STAGE": '[/"{}"/]'}
 _ARROWS = {"plain": "-->", "steers": "--o", "unseen": "-.->"}
 #: Labels are read as Markdown, HTML, icons and formulas, so all but the plainest text becomes an entity.
-_SYNTAX = re.compile(r"[^\w ./,()-]|(?<![^\W_])_|_(?![^\W_])|^[ -]|(?<=^\d)[.)]", re.ASCII)
+#: `direction TB` is a statement even inside quotes.
+_SYNTAX = re.compile(r"[^\w ./,()-]|(?<![^\W_])_|_(?![^\W_])|^[ -]|^\d(?=\d*[.)])|(?<=direction) ", re.ASCII)
 
 
 def to_mermaid(graph: Graph, *, columns: bool = False) -> str:

@@ -23,6 +23,7 @@ AWKWARD = [
     "back\\slash \\N\\",
     "`x` *y* _z_ $$1$$ fa:fa-car",
     "end",
+    "direction TB",
     "a.b|c;%%d",
     "1. größe 表 🦆",
 ]

@@ -79,4 +79,9 @@ def test_mermaid_labels_hold_no_syntax(awkward_graph):
     lines = to_mermaid(awkward_graph, columns=True).splitlines()
     labels = {line.split('"')[1] for line in lines if '"' in line}
     assert all(line.count('"') in (0, 2) for line in lines)
-    assert {"say #34;hi#34;", "line<br>break", "#60;b#62;#38;amp#59; #35;35#59; --#62;"} <= labels
+    assert {
+        "say #34;hi#34;",
+        "line<br>break",
+        "direction#32;TB",
+        "#60;b#62;#38;amp#59; #35;35#59; --#62;",
+    } <= labels

@@ -260,6 +260,18 @@ def test_waiting_events_are_not_spent_on_a_client_that_sends_nothing(folder, mon
     left.close()
 
 
+def test_a_damaged_outbox_is_named_and_left_alone(endpoint, folder, told, export, warnings):
+    damaged = folder / "shop.duckdb.openlineage"
+    damaged.write_text("not what we wrote" * 100)
+    assert summary(told("CREATE TABLE t AS FROM src", "shop.duckdb")) == ["src>t CREATE"]
+    assert "shop.duckdb.openlineage cannot be used" in warnings()[0]
+    assert (
+        "shop.duckdb.openlineage cannot be used"
+        in export("shop.duckdb", "--to", "openlineage", "--send").stderr
+    )
+    assert damaged.read_text() == "not what we wrote" * 100
+
+
 def test_a_full_outbox_gives_up_the_oldest(monkeypatch):
     monkeypatch.setattr(outbox, "LIMIT", 3)
     box = outbox.Outbox(None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
 
@@ -42,6 +43,8 @@ def send_all(site: Site, events: Sequence[Json]) -> int:
                     outbox.set_aside(waiting[0])
         for event in events:
             sent += is_taken(event)
+    except sqlite3.Error as error:
+        raise LineageError(f"{outbox_path(site)} cannot be used: {error}") from error
     finally:
         sender.close(_FLUSH_SECONDS)
     if refusals:

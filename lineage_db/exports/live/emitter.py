@@ -30,9 +30,10 @@ class Emitter(Extension):
         self._sender = Sender(None if client is True else client)
         self._warn_once = recorder.warn_once
         site = recorder.site
+        # The files are ours only while DuckDB's write lock keeps other processes away.
+        has_lock = site.is_durable and (site.path is not None or not site.main.read_only)
         # Events that an earlier process left must not go to a client that would only log them.
-        is_durable = site.is_durable and self._sender.has_destination
-        path = outbox_path(site) if is_durable else None
+        path = outbox_path(site) if has_lock and self._sender.has_destination else None
         self._inbox = Inbox(path and f"{path}-log")
         try:
             self._outbox = Outbox(path)

@@ -145,7 +145,7 @@ class _Step:
         return write_events(Write(target, list(links.values()), contents.statements, lifecycle, suffix))
 
     def _contents(self, relation: Relation) -> Contents:
-        unknown = Gap("UNKNOWN_SOURCE", "it read a temporary table that was filled before events were sent")
+        unknown = Gap("UNKNOWN_SOURCE", "it read a temporary table whose sources were not seen")
         return self._hidden.setdefault(self._address(relation), Contents(gaps=[unknown]))
 
     def _is_hidden(self, relation: Relation) -> bool:
