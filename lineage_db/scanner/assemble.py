@@ -1,0 +1,246 @@
+"""Jobs' findings -> a weave's datasets, jobs and edges."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from lineage_db.model import Subtype
+from lineage_db.scanner.flow.frames import SAME, Flow
+from lineage_db.scanner.flow.graph import Graph, Hop
+from lineage_db.scanner.flow.jobs import Declaration, DeclaredColumn, Findings, Write
+from lineage_db.scanner.flow.names import Names
+from lineage_db.scanner.flow.same_name import SameName
+from lineage_db.scanner.flow.schemas import Schemas
+from lineage_db.scanner.placeholders import shown
+from lineage_db.scanner.weave.document import (
+    DECLARED,
+    FROM_CODE,
+    FROM_SQL,
+    SAME_NAME,
+    Dataset,
+    Diagnostic,
+    Edge,
+    Job,
+    Location,
+    Origin,
+    Transform,
+)
+from lineage_db.sqltext.names import fold
+from lineage_db.sqltext.redact import scrub
+
+_ANSWERED_BY_DECLARING = ("W_DYNAMIC_SQL", "W_OPAQUE_CALL", "W_SQL_NOT_TRACED", "W_UNKNOWN_OPERATOR")
+_ONLY_A_PLACEHOLDER = re.compile(r"\{\w*\}")
+
+
+class Assembly:
+    """`tiers` holds the sources of provenance that are switched on."""
+
+    def __init__(self, findings: Iterable[Findings], names: Names, schemas: Schemas, tiers: set[str]) -> None:
+        self._names = names
+        self._schemas = schemas
+        self._tiers = tiers
+        self._graph = Graph(schemas)
+        self._same_name = SameName(self._graph)
+        self._jobs: dict[str, Job] = {}
+        self._statements: dict[str, dict[str, None]] = defaultdict(dict)
+        self._origins: dict[str, Origin] = {}
+        self._diagnostics: set[Diagnostic] = set()
+        self._declared: list[tuple[Declaration, list[Hop]]] = []
+        findings = list(findings)
+        for job in findings:
+            self._infer(job)
+        # After all that is inferred, which tells whose column a bare name in a declaration is.
+        for job in findings:
+            for declaration in job.declarations:
+                self._declare(job, declaration)
+        if "inferred_code" in tiers:
+            self._same_name.fill()
+        for declaration, hops in self._declared:
+            if hops and not any(hop.columns for hop in hops):
+                message = f"no column of {', '.join(declaration.outputs)} is declared or could be traced"
+                self._report("W_NO_COLUMN_LINEAGE", message, declaration.at)
+
+    def jobs(self) -> list[Job]:
+        for job in self._jobs.values():
+            job.sql = ";\n".join(self._statements[job.id]) or None
+            job.inputs, job.outputs, job.upstream = (
+                sorted(set(each)) for each in (job.inputs, job.outputs, job.upstream)
+            )
+        return [job for _, job in sorted(self._jobs.items())]
+
+    def edges(self) -> list[Edge]:
+        return self._graph.edges()
+
+    def datasets(self) -> list[Dataset]:
+        return [
+            Dataset(name, origin, None, None if fqn else "file", fqn, self._graph.fields(name))
+            for name, origin in sorted(self._origins.items())
+            for fqn in [self._names.tables.get(name)]
+        ]
+
+    def diagnostics(self) -> set[Diagnostic]:
+        return {replace(each, message=_stored(each.message)) for each in self._diagnostics}
+
+    def _infer(self, found: Findings) -> None:
+        excused = _ANSWERED_BY_DECLARING if found.declarations else ()
+        self._diagnostics.update(each for each in found.diagnostics if each.code not in excused)
+        writes = [write for write in found.writes if write.origin.source in self._tiers]
+        reads = {name: origin for name, origin in found.reads.items() if origin.source in self._tiers}
+        if not (found.is_task or writes or reads):
+            return
+        job = self._job(found)
+        for name, origin in reads.items():
+            self._use(job.inputs, name, origin, found.at)
+        for write in writes:
+            self._write(found, job, write)
+
+    def _job(self, found: Findings) -> Job:
+        by_sql = found.engine == "sql"
+        engine = "pandas" if found.engine == "python" and found.uses_pandas else found.engine
+        origin = DECLARED if found.declarations else FROM_SQL if by_sql else FROM_CODE
+        new = Job(
+            shown(found.id), shown(found.name), origin, engine, found.dag and shown(found.dag), found.at
+        )
+        job = self._jobs.setdefault(new.id, new)
+        job.upstream += map(shown, found.upstream)
+        self._statements[job.id] |= dict.fromkeys(map(_stored, found.statements))
+        return job
+
+    def _write(self, found: Findings, job: Job, write: Write) -> None:
+        frame, target = write.frame, write.dataset
+        self._use(job.outputs, target, write.origin, write.at)
+        declared = {fold(c.target.rpartition(".")[2]) for each in found.declarations for c in each.columns}
+        cells = {shown(name): cell for name, cell in frame.columns.items() if fold(name) not in declared}
+        unplaced = [] if declared else [frame.steering, *(rest.cell for rest in frame.rest)]
+        doubts = {doubt for cell in (*cells.values(), *unplaced) for doubt in cell.doubts}
+        self._diagnostics |= doubts
+
+        statements = dict.fromkeys([_stored(write.sql)] if write.sql else ())
+
+        def hop(source: str) -> Hop:
+            one = self._graph.hop(job.id, source, target, write.origin)
+            one.statements |= statements
+            one.partial |= bool(doubts or frame.rest)
+            one.gives_rows |= source in frame.sources
+            self._use(job.inputs, source, write.origin, write.at)
+            return one
+
+        every = (frame.steering, *cells.values(), *(rest.cell for rest in frame.rest))
+        named = frame.sources | frame.consulted | {flow.dataset for cell in every for flow in cell.flows}
+        hops = {source: hop(source) for source in sorted(named)}
+        for name, cell in cells.items():
+            self._graph.learn(target, name, written=bool(cell.flows) or not cell.doubts)
+            for flow in sorted(cell.flows):
+                if not flow.guessed or "inferred_code" in self._tiers:
+                    origin = SAME_NAME if flow.guessed else write.origin
+                    self._graph.connect(
+                        hops[flow.dataset],
+                        flow._replace(column=shown(flow.column)),
+                        name,
+                        origin,
+                        cell.expression and _stored(cell.expression),
+                    )
+        written = [self._graph.learn(target, shown(name)) for name in frame.columns]
+        for flow in sorted(frame.steering.flows):
+            self._graph.steer(hops[flow.dataset], flow._replace(column=shown(flow.column)), written)
+        taken = frozenset(map(fold, frame.columns)) | declared
+        for rest in frame.rest:
+            for flow in sorted(flow for flow in rest.cell.flows if flow.column == SAME):
+                self._same_name.passes(
+                    hops[flow.dataset], flow, taken | rest.without, alone=len(frame.rest) == 1
+                )
+                self._check_passed_columns(flow.dataset, write, silent=bool(declared))
+        if doubts:
+            self._same_name.may_pass([hop for hop in hops.values() if hop.gives_rows])
+
+    def _check_passed_columns(self, source: str, write: Write, *, silent: bool) -> None:
+        """A source that a scanned job writes is taken to have the columns that the job gives it."""
+        tables = self._names.tables
+        copies_a_file = source not in tables and write.dataset not in tables
+        if not (silent or copies_a_file or source == write.dataset or self._schemas.known(source).columns):
+            message = f"all columns of {source} go into {write.dataset}, and no schema says which those are"
+            self._report(
+                "W_NO_COLUMN_LINEAGE" if write.frame.from_code else "W_SQL_WILDCARD", message, write.at
+            )
+
+    def _declare(self, found: Findings, declaration: Declaration) -> None:
+        job = self._jobs[shown(found.id)]
+        job.description = job.description or declaration.description
+        inputs, outputs = (
+            list(dict.fromkeys(given or seen))
+            for given, seen in ((declaration.inputs, job.inputs), (declaration.outputs, job.outputs))
+        )
+        if declaration.columns and not (inputs and outputs):
+            self._report("E_MISSING_IO", "columns are declared, but no inputs or no outputs", declaration.at)
+            return
+        for listed, names in ((job.inputs, declaration.inputs), (job.outputs, declaration.outputs)):
+            for name in names:
+                self._use(listed, name, DECLARED, declaration.at)
+        origin = DECLARED if declaration.inputs and declaration.outputs else FROM_CODE
+        hops = {
+            (a, b): self._graph.hop(job.id, a, b, origin)
+            for b in outputs
+            for a in inputs
+            if origin is DECLARED or self._graph.has(job.id, a, b)
+        }
+        for hop in hops.values():
+            hop.gives_rows |= not hop.steering
+            hop.transform = Transform(declaration.transform, declaration.description)
+        for column in declaration.columns:
+            self._declare_column(job.id, column, inputs, outputs, declaration.at)
+        for output in outputs:
+            if not any(write.dataset == output and write.frame.columns for write in found.writes):
+                self._same_name.may_pass([hop for (_, target), hop in hops.items() if target == output])
+        self._declared.append((declaration, list(hops.values())))
+
+    def _declare_column(
+        self, job: str, column: DeclaredColumn, inputs: list[str], outputs: list[str], at: Location
+    ) -> None:
+        target = self._owner(column.target, outputs, at)
+        subtype = Subtype.IDENTITY if column.copied else Subtype.TRANSFORMATION
+        for source in (self._owner(name, inputs, at) for name in column.sources):
+            if source and target:
+                hop = self._graph.hop(job, source[0], target[0], DECLARED)
+                self._graph.connect(hop, Flow(*source, subtype), target[1], DECLARED, column.expression)
+        if target:
+            self._graph.learn(*target, written=True)
+
+    def _owner(self, name: str, datasets: list[str], at: Location) -> tuple[str, str] | None:
+        """The dataset and column that `column` or `table.column` means."""
+        qualifier, _, column = name.rpartition(".")
+        owners = [each for each in datasets if qualifier and fold("." + each).endswith(fold("." + qualifier))]
+        if not owners:
+            column = name
+            owners = (
+                datasets
+                if len(datasets) == 1
+                else [each for each in datasets if self._graph.knows(each, name)]
+            )
+        if len(owners) == 1:
+            return owners[0], column
+        self._report(
+            "W_AMBIGUOUS_COLUMN",
+            f"{name} could belong to {' or '.join(owners or datasets)}; write table.column",
+            at,
+        )
+        return None
+
+    def _use(self, listed: list[str], dataset: str, origin: Origin, at: Location) -> None:
+        listed.append(dataset)
+        known = self._origins.get(dataset)
+        if known is None and _ONLY_A_PLACEHOLDER.fullmatch(
+            dataset if dataset not in self._names.tables else self._names.tables[dataset].table
+        ):
+            self._report("W_DYNAMIC_NAME", f"the name {dataset} is known only at run time", at)
+        if known is None or origin.strength > known.strength:
+            self._origins[dataset] = origin
+
+    def _report(self, code: str, message: str, at: Location) -> None:
+        self._diagnostics.add(Diagnostic.of(code, message, at))
+
+
+def _stored(text: str) -> str:
+    return scrub(shown(text))

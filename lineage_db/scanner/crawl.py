@@ -1,0 +1,172 @@
+"""Follows every file of a repository, and again those that were followed before a schema was known."""
+
+from __future__ import annotations
+
+import ast
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+
+from lineage_db.scanner.flow.jobs import Findings
+from lineage_db.scanner.flow.names import Names
+from lineage_db.scanner.flow.schemas import Schemas
+from lineage_db.scanner.libraries import jinja
+from lineage_db.scanner.libraries.airflow.authoring import Decorated
+from lineage_db.scanner.libraries.airflow.tasks import Workflow
+from lineage_db.scanner.libraries.host import Libraries
+from lineage_db.scanner.libraries.scene import Scene
+from lineage_db.scanner.ordering import dependencies_first
+from lineage_db.scanner.python.objects import Function
+from lineage_db.scanner.python.values import Call, leaves, text
+from lineage_db.scanner.repository import SQL_SUFFIXES, Repository
+from lineage_db.scanner.sql.dialects import hinted
+from lineage_db.scanner.sql.session import Request
+from lineage_db.scanner.weave.document import Fqn, Location
+
+# Enough for schemas that go back and forth between files. Past it, columns are reported as not known.
+_MAX_ROUNDS = 8
+_WORD = re.compile(r"\w+")
+_WRITTEN_NAME = re.compile(r"""(?:table|view|into|to_sql)[\s("'`]+(?:if not exists\s+)?(?:[\w-]+\.)*(\w+)""")
+_DEFINES_ONLY = re.compile(r"(?is)(?!.*(?:select|copy|\{[{%])).*create\s.*")
+
+
+class Crawl:
+    """A unit is what is followed in one go: a file, or a function that nothing calls."""
+
+    def __init__(
+        self, repository: Repository, names: Names, schemas: Schemas, defaults: Fqn, dialect: str | None
+    ) -> None:
+        self._libraries = Libraries()
+        self._scene = self._libraries.scene = Scene(
+            repository, names, schemas, defaults, dialect, self._libraries
+        )
+        self._units: dict[str, tuple[Findings, Callable[[], object]]] = {}
+        self._jobs: dict[str, list[Findings]] = {}
+        self._functions: dict[str, list[Function]] = {}
+        self._dags: dict[str, list[str]] = {}
+
+    def jobs(self) -> list[Findings]:
+        """DAG files come first, because they say which scripts and SQL files are parts of their tasks."""
+        scene, entries = self._scene, self._scene.repository.entries
+        python = [file for file in entries if file.lower().endswith(".py")]
+        dags = {file for file in python if "airflow" in (scene.repository.text(file) or "")}
+        sql = [file for file in entries if file.lower().endswith(SQL_SUFFIXES)]
+        definitions = [file for file in sql if _DEFINES_ONLY.fullmatch(scene.repository.text(file) or "")]
+        for file in definitions:
+            self._add_sql(file)
+        for file in (
+            *self._writers_first(sorted(dags)),
+            *self._writers_first([f for f in python if f not in dags]),
+        ):
+            if file not in scene.claimed:
+                self._add(Findings(file, Location(file, 1)), partial(self._module, file, file in dags))
+        for function in self._uncalled():
+            if function.at not in scene.machine.entered:
+                self._add(self._job_of(function), partial(self._function, function))
+        for file in self._writers_first([f for f in sql if f not in scene.claimed and f not in self._units]):
+            self._add_sql(file)
+        self._settle()
+        return [
+            job
+            for unit, jobs in self._jobs.items()
+            if unit not in scene.claimed or unit in dags
+            for job in jobs
+        ]
+
+    def _writers_first(self, files: list[str]) -> list[str]:
+        """A guess from the text alone. A wrong one only means that a file is followed twice."""
+        texts = {file: (self._scene.repository.text(file) or "").lower() for file in files}
+        writer = {name: file for file, content in texts.items() for name in _WRITTEN_NAME.findall(content)}
+        return dependencies_first(
+            files, lambda file: sorted({writer[word] for word in writer.keys() & _WORD.findall(texts[file])})
+        )
+
+    def _add_sql(self, file: str) -> None:
+        self._add(Findings(file, Location(file, 1), engine="sql"), partial(self._sql_file, file))
+
+    def _add(self, job: Findings, action: Callable[[], object]) -> None:
+        unit = job.at.file if job.name == job.at.file else f"{job.at}"
+        self._units[unit] = job, action
+        self._follow(unit)
+
+    def _follow(self, unit: str) -> None:
+        scene, (blank, action) = self._scene, self._units[unit]
+        scene.jobs, scene.workflow, scene.machine.steps = [], Workflow(scene), 0
+        self._libraries.defined = self._functions[unit] = []
+        scene.schemas.begin(unit)
+        with scene.inside(Findings(blank.name, blank.at, blank.dag, blank.engine)):
+            action()
+        scene.workflow.run()
+        scene.schemas.end()
+        self._jobs[unit] = scene.jobs
+
+    def _settle(self) -> None:
+        schemas = self._scene.schemas
+        for _ in range(_MAX_ROUNDS):
+            if not any(map(schemas.is_outdated, self._units)):
+                return
+            describers = defaultdict(list)
+            for unit, datasets in schemas.described.items():
+                for dataset in datasets:
+                    describers[dataset].append(unit)
+            # With datasets as nodes too, the readers and writers of one cost their sum, not their product.
+            needs: dict[tuple[bool, str], list[tuple[bool, str]]] = {
+                **{(True, unit): [(False, each) for each in schemas.asked(unit)] for unit in self._units},
+                **{(False, name): [(True, unit) for unit in units] for name, units in describers.items()},
+            }
+            for is_unit, unit in dependencies_first(needs, needs.__getitem__):
+                if is_unit and schemas.is_outdated(unit):
+                    self._follow(unit)
+
+    def _module(self, file: str, is_dag: bool) -> None:
+        scene = self._scene
+        scene.run_script(file, None, "dag" if is_dag else "__main__")
+        self._dags[file] = [dag.name for dag in scene.workflow.dags]
+
+    def _uncalled(self) -> list[Function]:
+        """Functions and methods that nothing has called, those first that no other of them mentions."""
+        entered = self._scene.machine.entered
+        functions = [
+            function
+            for defined in self._functions.values()
+            for function in defined
+            if function.at not in entered and not function.label.startswith("__")
+        ]
+        mentioned = {
+            getattr(node, "id", None) or getattr(node, "attr", None)
+            for each in functions
+            for node in ast.walk(each.node)
+        }
+        return sorted(functions, key=lambda function: function.label in mentioned)
+
+    def _job_of(self, function: Function) -> Findings:
+        file = function.at.file
+        if not function.notes:
+            owner = f"{function.owner.label}." if function.owner else ""
+            return Findings(f"{file}:{owner}{function.label}", function.at)
+        options, dags = function.notes[0].options, self._dags.get(file, [])
+        dag = (
+            options.get("dag")
+            or self._scene.configured.get(file, (None, None))[1]
+            or (len(dags) == 1 and dags[0])
+        )
+        return Findings(text(options.get("name") or function.label), function.at, text(dag) if dag else None)
+
+    def _function(self, function: Function) -> None:
+        bound = function.scope.variables.get(function.label)
+        is_decorated = isinstance(bound, Decorated) and bound.function is function and bound.is_dag
+        arguments = [function.owner.call(Call())] if function.owner and not function.binding else []
+        self._scene.machine.call(bound if is_decorated else function, Call(arguments))
+
+    def _sql_file(self, file: str) -> None:
+        scene = self._scene
+        request = Request(
+            Location(file, 1), scene.defaults, scene.dialect or hinted(file.split("/")[:-1]), is_file=True
+        )
+        rendered = jinja.render(
+            scene, scene.repository.text(file) or "", {"params": {}}, [posixpath.dirname(file)]
+        )
+        for script in filter(None, leaves(rendered)):
+            scene.session.run(text(script), request)

@@ -1,0 +1,57 @@
+"""Names and schemas from a DuckDB file, for `--database-file`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import duckdb
+
+from lineage_db.engine import compat
+from lineage_db.engine.catalog import Facts, LiveCatalog
+from lineage_db.errors import LineageError
+from lineage_db.model import Column
+from lineage_db.scanner.weave.document import Fqn
+
+
+class Database:
+    """Without a catalog it knows no table."""
+
+    def __init__(self, catalog: LiveCatalog | None = None) -> None:
+        self._catalog = catalog
+        self._columns: dict[Fqn, tuple[Column, ...] | None] = {}
+
+    def locate(self, fqn: Fqn) -> Fqn:
+        """A name as the database resolves it, or would place it. A database implies the schema `main`."""
+        if self._catalog is None:
+            return replace(fqn, schema="main") if fqn.database and not fqn.schema else fqn
+        own = self._catalog.facts.main
+        found = self._catalog.relation(tuple(filter(None, (fqn.database, fqn.schema, fqn.table))))
+        if found is None and fqn.database:
+            # The file may hold a copy of a database of another name.
+            copy = self._catalog.relation((own, fqn.schema or "main", fqn.table))
+            located = replace(fqn, schema=fqn.schema or "main")
+            self._columns[located] = copy.columns if copy else None
+        elif found is None:
+            located = replace(fqn, database=own, schema="main" if fqn.schema in ("", own) else fqn.schema)
+        else:
+            located = Fqn(fqn.service, found.catalog, found.schema, found.name)
+            self._columns[located] = found.columns
+        return located
+
+    def columns(self, fqn: Fqn | None) -> tuple[Column, ...] | None:
+        return self._columns.get(fqn) if fqn else None
+
+
+@contextmanager
+def opened(path: str | os.PathLike[str] | None) -> Iterator[Database]:
+    if path is None:
+        yield Database()
+        return
+    if not os.path.isfile(path):
+        raise LineageError(f"{os.fspath(path)} does not exist")
+    # Binding a view over a URL would otherwise reach the network.
+    with duckdb.connect(os.fspath(path), read_only=True, config={"enable_external_access": False}) as con:
+        yield Database(LiveCatalog(con, Facts(compat.evaluate(con, "current_database()"))))

@@ -1,0 +1,218 @@
+"""Rows on their way through code or SQL: for each column, the stored columns behind it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from lineage_db.model import Subtype
+from lineage_db.scanner.weave.document import Diagnostic, Location
+from lineage_db.sqltext.names import fold
+
+#: In a `Rest`, stands for whichever column is asked for.
+SAME = "*"
+
+
+class Flow(NamedTuple):
+    dataset: str
+    column: str
+    subtype: Subtype = Subtype.IDENTITY
+    masking: bool = False
+    #: Only the column's name speaks for it.
+    guessed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    """What one column is made of. Its doubts are reported if it is written."""
+
+    flows: frozenset[Flow] = frozenset()
+    doubts: frozenset[Diagnostic] = frozenset()
+    expression: str | None = None
+
+    def through(self, subtype: Subtype, masking: bool = False) -> Cell:
+        if subtype == Subtype.IDENTITY and not masking:
+            return self
+        flows = (Flow(d, c, s.then(subtype), m or masking, guessed) for d, c, s, m, guessed in self.flows)
+        return Cell(frozenset(flows), self.doubts, self.expression)
+
+    def guessed(self) -> Cell:
+        return replace(self, flows=frozenset(flow._replace(guessed=True) for flow in self.flows))
+
+    def named(self, column: str) -> Cell:
+        flows = (flow._replace(column=column) if flow.column == SAME else flow for flow in self.flows)
+        return replace(self, flows=frozenset(flows))
+
+
+CONSTANT = Cell()
+
+
+def doubt(code: str, message: str, at: Location) -> Cell:
+    return Cell(doubts=frozenset((Diagnostic.of(code, message, at),)))
+
+
+def union(cells: Iterable[Cell]) -> Cell:
+    parts = [cell for cell in cells if cell.flows or cell.doubts]
+    if len(parts) < 2:
+        return parts[0] if parts else CONSTANT
+    return Cell(
+        frozenset().union(*(part.flows for part in parts)),
+        frozenset().union(*(part.doubts for part in parts)),
+        next((part.expression for part in parts if part.expression), None),
+    )
+
+
+class Rest(NamedTuple):
+    """Columns whose names are not known."""
+
+    cell: Cell
+    #: The folded names that are not among them.
+    without: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    columns: Mapping[str, Cell] = field(default_factory=dict)
+    #: One for each joined side with unknown columns. Without any, `columns` is complete and in order.
+    rest: tuple[Rest, ...] = ()
+    #: The datasets that give rows or values.
+    sources: frozenset[str] = frozenset()
+    #: The datasets that only decide which rows there are.
+    consulted: frozenset[str] = frozenset()
+    steering: Cell = CONSTANT
+    #: It has passed through pandas or Spark, and not only through SQL.
+    from_code: bool = False
+    #: The sides of joins that add a suffix to clashing names, where the clashes are not all known.
+    suffixed: tuple[tuple[str, Frame], ...] = ()
+
+    @classmethod
+    def stored(cls, dataset: str, columns: Iterable[str], *, complete: bool) -> Frame:
+        cells = {name: Cell(frozenset((Flow(dataset, name),))) for name in columns}
+        rest = () if complete else (Rest(Cell(frozenset((Flow(dataset, SAME),)))),)
+        return cls(cells, rest, frozenset((dataset,)))
+
+    def find(self, name: str) -> str | None:
+        """A known column as the frame spells it."""
+        if name in self.columns:
+            return name
+        folded = fold(name)
+        return next((known for known in self.columns if fold(known) == folded), None)
+
+    def may_have(self, name: str) -> bool:
+        return self.find(name) is not None or any(fold(name) not in rest.without for rest in self.rest)
+
+    def column(self, name: str, at: Location) -> Cell:
+        if (known := self.find(name)) is not None:
+            return self.columns[known]
+        owners = [rest.cell for rest in self.rest if fold(name) not in rest.without]
+        for suffix, side in self.suffixed if owners else ():
+            if name.endswith(suffix) and side.may_have(name.removesuffix(suffix)):
+                return side.column(name.removesuffix(suffix), at).guessed()
+        if len(owners) == 1:
+            return owners[0].named(name)
+        if not owners:
+            return doubt("W_UNKNOWN_COLUMN", f"no column {name} is known here", at)
+        used = {(flow.dataset, flow.column) for flow in self.steering.flows}
+        proven = [each for each in owners if any((flow.dataset, name) in used for flow in each.flows)]
+        if len(proven) == 1:
+            return proven[0].named(name)
+        datasets = sorted({flow.dataset for owner in owners for flow in owner.flows})
+        if len(datasets) < 2:
+            return union(owners).named(name).guessed()
+        return doubt("W_AMBIGUOUS_COLUMN", f"{name} could come from {' or '.join(datasets)}", at)
+
+    def everything(self, at: Location) -> Cell:
+        """All columns as one value."""
+        cells = list(self.columns.values())
+        if self.rest:
+            cells.append(
+                doubt("W_OPAQUE_COLUMN", "a value is made of all columns, and not all are known", at)
+            )
+        return union(cells)
+
+    def only(self, columns: Mapping[str, Cell]) -> Frame:
+        return replace(self, columns=columns, rest=())
+
+    def select(self, names: Iterable[str], at: Location) -> Frame:
+        return self.only({name: self.column(name, at) for name in names})
+
+    def assign(self, name: str, cell: Cell) -> Frame:
+        return replace(self, columns={**self.columns, name: cell})
+
+    def drop(self, names: Iterable[str]) -> Frame:
+        names = list(names)
+        gone = {self.find(name) for name in names}
+        columns = {name: cell for name, cell in self.columns.items() if name not in gone}
+        rest = tuple(Rest(cell, without.union(map(fold, names))) for cell, without in self.rest)
+        return replace(self, columns=columns, rest=rest)
+
+    def rename(self, names: Mapping[str, str], at: Location) -> Frame:
+        names = {self.find(old) or old: new for old, new in names.items() if self.may_have(old)}
+        columns = {names.get(name, name): cell for name, cell in self.columns.items()}
+        columns |= {new: self.column(old, at) for old, new in names.items() if old not in self.columns}
+        return replace(self.drop(names), columns=columns)
+
+    def by_position(self, names: Sequence[str], at: Location) -> Frame:
+        if not self.rest and len(names) == len(self.columns):
+            return self.only(dict(zip(names, self.columns.values(), strict=True)))
+        unknown = doubt(
+            "W_OPAQUE_COLUMN", "columns are matched by position, and their order is not known", at
+        )
+        return self.only(dict.fromkeys(names, unknown))
+
+    def map(self, change: Callable[[Cell], Cell]) -> Frame:
+        columns = {name: change(cell) for name, cell in self.columns.items()}
+        return replace(self, columns=columns, rest=tuple(Rest(change(c), w) for c, w in self.rest))
+
+    def steer(self, cell: Cell, subtype: Subtype) -> Frame:
+        flows = frozenset(Flow(f.dataset, f.column, subtype) for f in cell.flows if f.column != SAME)
+        return replace(self, steering=union([self.steering, Cell(flows, cell.doubts)]))
+
+    def reading(self, other: Frame, *, only_steers: bool = False) -> Frame:
+        """With all that `other` reads, and none of its columns."""
+        return replace(
+            self,
+            sources=self.sources if only_steers else self.sources | other.sources,
+            consulted=self.consulted | other.consulted | (other.sources if only_steers else frozenset()),
+            steering=union([self.steering, other.steering]),
+            from_code=self.from_code or other.from_code,
+        )
+
+    def beside(self, other: Frame) -> Frame:
+        """Both frames' columns, as after a join. Of two with one name, this frame's stays."""
+        added = {name: cell for name, cell in other.columns.items() if name not in self.columns}
+        return replace(self.reading(other), columns={**self.columns, **added}, rest=self.rest + other.rest)
+
+    def join(self, other: Frame, keys: Sequence[str], side: str, at: Location) -> tuple[Frame, Frame]:
+        """Both sides of a join on shared keys. The first holds the keys, with the outer side's values."""
+        left = self
+        for key in keys:
+            ours, theirs = self.column(key, at), other.column(key, at)
+            both = union([ours, theirs])
+            cell = theirs if "right" in side else both if side.startswith(("outer", "full")) else ours
+            left = left.assign(self.find(key) or key, cell).steer(both, Subtype.JOIN)
+        return left, other.drop(keys)
+
+    def stack(self, other: Frame, at: Location) -> Frame:
+        """Both frames' rows, with columns matched by name."""
+        sides = (self, other)
+        columns = {
+            name: union(side.column(name, at) for side in sides if side.may_have(name))
+            for name in (*self.columns, *other.columns)
+        }
+        rest = tuple(dict.fromkeys(self.rest + other.rest))
+        if len(self.rest) == len(other.rest) == 1:
+            (ours, not_ours), (theirs, not_theirs) = self.rest[0], other.rest[0]
+            rest = (Rest(union([ours, theirs]), not_ours | not_theirs),)
+            for name in sorted((not_ours ^ not_theirs) - set(map(fold, columns))):
+                columns[name] = (theirs if name in not_ours else ours).named(name)
+        return replace(self.reading(other), columns=columns, rest=rest)
+
+    def opaque(self, message: str, at: Location) -> Frame:
+        """After a step that could have made any column of any other."""
+        return replace(self, columns={}, rest=(Rest(doubt("W_OPAQUE_COLUMN", message, at)),), suffixed=())
+
+    def doubted(self, message: str, at: Location) -> Frame:
+        """After a step that could have added or changed some column."""
+        return self.steer(doubt("W_OPAQUE_COLUMN", message, at), Subtype.FILTER)

@@ -1,0 +1,133 @@
+"""What the scan finds out about one job."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from lineage_db.model import Column
+from lineage_db.scanner.flow.frames import Frame
+from lineage_db.scanner.flow.names import Names
+from lineage_db.scanner.flow.schemas import Evidence, Schemas
+from lineage_db.scanner.placeholders import shown
+from lineage_db.scanner.weave.document import FROM_CODE, FROM_SQL, Diagnostic, Location, Origin
+from lineage_db.sqltext.names import fold
+
+#: Begins the paths of temporary files, which lineage bridges.
+SCRATCH = "/{temporary}/"
+_NAMES_ITS_COLUMNS = re.compile(r"\.(parquet|avro|orc|\w*json\w*)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Write:
+    dataset: str
+    frame: Frame
+    at: Location
+    sql: str | None = None
+
+    @property
+    def origin(self) -> Origin:
+        return FROM_CODE if self.frame.from_code else FROM_SQL
+
+
+@dataclass(frozen=True, slots=True)
+class DeclaredColumn:
+    sources: tuple[str, ...]
+    target: str
+    expression: str | None = None
+    copied: bool = False
+
+
+@dataclass(slots=True)
+class Declaration:
+    at: Location
+    inputs: list[str] = field(default_factory=list)
+    outputs: list[str] = field(default_factory=list)
+    columns: list[DeclaredColumn] = field(default_factory=list)
+    description: str | None = None
+    transform: str | None = None
+
+
+@dataclass(slots=True)
+class Findings:
+    name: str
+    at: Location
+    dag: str | None = None
+    engine: str = "python"
+    #: A task is listed even if it touches no data.
+    is_task: bool = False
+    uses_pandas: bool = False
+    upstream: set[str] = field(default_factory=set)
+    statements: list[str] = field(default_factory=list)
+    #: The datasets whose rows were fetched, and by which means.
+    reads: dict[str, Origin] = field(default_factory=dict)
+    writes: list[Write] = field(default_factory=list)
+    declarations: list[Declaration] = field(default_factory=list)
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+
+    @property
+    def id(self) -> str:
+        return f"{self.dag}.{self.name}" if self.dag else self.name
+
+    def report(self, code: str, message: str, at: Location) -> None:
+        self.diagnostics.append(Diagnostic.of(code, message, at))
+
+
+@dataclass(slots=True)
+class Storage:
+    """The datasets as one job sees them."""
+
+    job: Findings
+    names: Names
+    schemas: Schemas
+    _scratch: dict[str, Frame] = field(default_factory=dict)
+
+    def peek(self, dataset: str, *, only_if_complete: bool = False) -> Frame:
+        if dataset.startswith(SCRATCH):
+            untraced = Frame().opaque("what is in a temporary file is not traced", self.job.at)
+            return self._scratch.get(dataset, untraced)
+        schema = self.schemas.ask(dataset, only_if_complete=only_if_complete)
+        return Frame.stored(dataset, schema.names, complete=schema.complete)
+
+    def read(self, dataset: str) -> Frame:
+        if not dataset.startswith(SCRATCH):
+            self.job.reads.setdefault(dataset, FROM_CODE)
+        return replace(self.peek(dataset), from_code=True)
+
+    def write(
+        self, dataset: str, frame: Frame, at: Location, *, replaces: bool = False, sql: str | None = None
+    ) -> None:
+        if dataset.startswith(SCRATCH):
+            self._scratch[dataset] = frame
+            return
+        self.job.writes.append(Write(dataset, frame, at, sql))
+        columns = tuple(
+            Column(shown(name))
+            for name, cell in frame.columns.items()
+            if not any(flow.guessed for flow in cell.flows)
+        )
+        defines = replaces and not frame.rest and 0 < len(columns) == len(frame.columns)
+        self.schemas.tell(dataset, Evidence("define" if defines else "write", columns))
+
+    def loaded(self, file: str, table: Frame, listed: Sequence[str], at: Location) -> Frame:
+        """A file's rows as a bulk load reads them into `table`, or into its `listed` columns."""
+        rows = self.peek(file)
+        names = listed or ([] if table.rest else list(table.columns))
+        if not names:
+            return rows.map(lambda cell: cell.guessed())
+        if not rows.rest and len(names) == len(rows.columns) and not _NAMES_ITS_COLUMNS.search(file):
+            return rows.by_position(names, at)
+        return rows.select(filter(rows.may_have, names), at)
+
+    def append_by_position(self, dataset: str, frame: Frame, at: Location, sql: str | None = None) -> None:
+        """Without the order of both sides' columns, their names are the only hint."""
+        schema = self.schemas.ask(dataset, only_if_complete=True)
+        if schema.complete and not frame.rest and len(frame.columns) <= len(schema.columns):
+            frame = frame.by_position(schema.names[: len(frame.columns)], at)
+        else:
+            message = f"rows go into {dataset} by position, and the order of the columns is not known"
+            others = [name for name in frame.columns if fold(name) not in map(fold, schema.names)]
+            frame = frame.drop(others if schema.complete else ())
+            frame = frame.map(lambda cell: cell.guessed()).doubted(message, at)
+        self.write(dataset, frame, at, sql=sql)

@@ -1,0 +1,66 @@
+"""The weakest tier: where columns could not be traced, one of the same name is taken for the source."""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from typing import NamedTuple
+
+from lineage_db.scanner.flow.frames import Flow
+from lineage_db.scanner.flow.graph import Graph, Hop
+from lineage_db.scanner.weave.document import SAME_NAME
+from lineage_db.sqltext.names import fold
+
+
+class _Passage(NamedTuple):
+    hop: Hop
+    flow: Flow
+    without: frozenset[str]
+    #: No other source could have given the target a column.
+    alone: bool
+
+
+class SameName:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._passages: dict[str, list[_Passage]] = defaultdict(list)
+        self._opaque: list[list[Hop]] = []
+
+    def passes(self, hop: Hop, flow: Flow, without: frozenset[str], *, alone: bool) -> None:
+        """The source's columns, whichever they are, reach the target under their names."""
+        for dataset in (hop.source, hop.target):
+            self._passages[dataset].append(_Passage(hop, flow, without, alone))
+
+    def may_pass(self, hops: list[Hop]) -> None:
+        """One job makes a target from these sources, in a way that is not all known."""
+        self._opaque.append(hops)
+
+    def fill(self) -> None:
+        self._follow_passages()
+        graph = self._graph
+        for hops in filter(None, self._opaque):
+            traced = {fold(column) for hop in hops for column, _ in hop.columns} | graph.written[
+                hops[0].target
+            ]
+            for key, field in list(graph.columns(hops[0].target).items()):
+                owners = [hop for hop in hops if hop.source != hop.target and graph.knows(hop.source, key)]
+                if len(owners) == 1 and key not in traced:
+                    graph.connect(owners[0], Flow(owners[0].source, field.name), field.name, SAME_NAME)
+
+    def _follow_passages(self) -> None:
+        """A column that any job shows to exist at one end of a passage exists at the other."""
+        graph = self._graph
+        pending = deque(
+            (dataset, field.name) for dataset in self._passages for field in graph.fields(dataset)
+        )
+        while pending:
+            dataset, column = pending.popleft()
+            for hop, flow, without, alone in self._passages[dataset]:
+                other = hop.target if dataset == hop.source else hop.source
+                if fold(column) in without:
+                    continue
+                if not graph.knows(other, column):
+                    unexplained = alone and fold(column) not in graph.written[dataset]
+                    if graph.schemas.known(other).complete or not (other == hop.target or unexplained):
+                        continue
+                    pending.append((other, column))
+                graph.connect(hop, flow._replace(column=column), column, SAME_NAME)

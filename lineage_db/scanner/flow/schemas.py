@@ -1,0 +1,128 @@
+"""The columns of each dataset, gathered from a database, from DDL and from what jobs write."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Literal, NamedTuple
+
+from lineage_db.model import Column
+from lineage_db.sqltext.names import fold
+
+
+class Schema(NamedTuple):
+    columns: tuple[Column, ...] = ()
+    #: There are no other columns, and these are in order.
+    complete: bool = False
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+
+class Evidence(NamedTuple):
+    #: "define" lists all columns; "write" and "add" some; "drop" those that go; "rename" old and new.
+    kind: Literal["define", "write", "add", "drop", "rename"]
+    columns: tuple[Column, ...]
+
+
+class Schemas:
+    """A file may be scanned before the DDL that it needs, so this tracks who was told what."""
+
+    def __init__(self, stored: Callable[[str], tuple[Column, ...] | None]) -> None:
+        self._stored = stored
+        self._evidence: dict[str, dict[str, list[Evidence]]] = defaultdict(dict)
+        self._cache: dict[str, Schema] = {}
+        self._unit = ""
+        self._muted = False
+        self._fresh: dict[str, list[Evidence]] = {}
+        self._told: dict[str, dict[str, Schema]] = {}
+        #: By unit: the datasets about which it gave evidence.
+        self.described: dict[str, list[str]] = {}
+
+    def begin(self, unit: str) -> None:
+        """What follows is asked and told by `unit`, in place of its last turn."""
+        self._unit, self._fresh, self._told[unit] = unit, {}, {}
+
+    def end(self) -> None:
+        for dataset in set(self.described.get(self._unit, ())) - set(self._fresh):
+            del self._evidence[dataset][self._unit]
+            self._cache.pop(dataset, None)
+        self.described[self._unit] = list(self._fresh)
+
+    @contextmanager
+    def muted(self) -> Iterator[None]:
+        """What is told in the block is told elsewhere too."""
+        outer, self._muted = self._muted, True
+        try:
+            yield
+        finally:
+            self._muted = outer
+
+    def tell(self, dataset: str, evidence: Evidence) -> None:
+        if self._muted:
+            return
+        replaces = dataset not in self._fresh and self._unit in self._evidence[dataset]
+        self._evidence[dataset][self._unit] = self._fresh.setdefault(dataset, [])
+        self._fresh[dataset].append(evidence)
+        # Many jobs write the same columns of one table. Weighing all again for each would be quadratic.
+        known = self._cache.get(dataset, Schema()).columns
+        if replaces or evidence.kind != "write" or not set(evidence.columns).issubset(known):
+            self._cache.pop(dataset, None)
+
+    def ask(self, dataset: str, *, only_if_complete: bool = False) -> Schema:
+        schema = self.known(dataset)
+        if only_if_complete:
+            self._told[self._unit].setdefault(dataset + "\0", schema := _if_complete(schema))
+        else:
+            self._told[self._unit].setdefault(dataset, schema)
+        return schema
+
+    def asked(self, unit: str) -> list[str]:
+        return [key.rstrip("\0") for key in self._told[unit]]
+
+    def is_outdated(self, unit: str) -> bool:
+        """Whether an answer that `unit` got would now be another."""
+        return any(
+            schema != (_if_complete(self.known(key[:-1])) if key.endswith("\0") else self.known(key))
+            for key, schema in self._told[unit].items()
+        )
+
+    def known(self, dataset: str) -> Schema:
+        if dataset not in self._cache:
+            by_unit = self._evidence.get(dataset, {})
+            evidence = [item for unit in sorted(by_unit) for item in by_unit[unit]]
+            self._cache[dataset] = _weigh(evidence, self._stored(dataset))
+        return self._cache[dataset]
+
+
+def _if_complete(schema: Schema) -> Schema:
+    return schema if schema.complete else Schema()
+
+
+def _weigh(evidence: list[Evidence], stored: tuple[Column, ...] | None) -> Schema:
+    """The scanned code's definitions are newer than a database's. If they disagree, none is complete."""
+    definitions = [item.columns for item in evidence if item.kind == "define"] or ([stored] if stored else [])
+    columns: dict[str, Column] = {}
+    for definition in definitions:
+        for column in definition:
+            if fold(column.name) not in columns or column.type:
+                columns[fold(column.name)] = column
+    complete = len({tuple(fold(column.name) for column in each) for each in definitions}) == 1
+    for kind, listed in evidence:
+        if kind == "rename":
+            old, new = listed
+            columns = {
+                fold(new.name) if key == fold(old.name) else key: new if key == fold(old.name) else column
+                for key, column in columns.items()
+            }
+        elif kind == "add":
+            columns |= {fold(column.name): column for column in listed}
+        elif kind == "drop":
+            columns = {key: column for key, column in columns.items() if key != fold(listed[0].name)}
+    gone = {fold(item.columns[0].name) for item in evidence if item.kind in ("drop", "rename")}
+    for column in (column for item in evidence if item.kind == "write" for column in item.columns):
+        if fold(column.name) not in columns and fold(column.name) not in gone:
+            columns[fold(column.name)], complete = column, False
+    return Schema(tuple(columns.values()), complete)

@@ -1,0 +1,94 @@
+"""A weave -> a history, as declared and inferred lineage."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+from lineage_db.connection import access
+from lineage_db.engine import compat
+from lineage_db.errors import LineageError
+from lineage_db.history import events
+from lineage_db.model import (
+    Column,
+    ColumnEdge,
+    Gap,
+    LineageKind,
+    QueryLineage,
+    Relation,
+    Source,
+    SteeringColumn,
+    Subtype,
+    Target,
+)
+from lineage_db.recording.privacy import storable_text
+from lineage_db.scanner.history.relations import relations
+from lineage_db.scanner.weave import files
+from lineage_db.scanner.weave.document import Edge, Origin, Weave
+from lineage_db.scanner.weave.validate import validate
+from lineage_db.sqltext.files import read_sql
+
+_SUBTYPES = {
+    "identity": Subtype.IDENTITY,
+    "aggregation": Subtype.AGGREGATION,
+    "indirect": Subtype.CONDITIONAL,
+}
+
+
+def load_into(con: compat.Connection, weave: Weave | str | os.PathLike[str]) -> None:
+    """Load a weave, or its file, into the history of a connection, in place of the last one of its name."""
+    weave = weave if isinstance(weave, Weave) else files.read(weave)
+    if fault := next((each for each in validate(weave) if each.level == "error"), None):
+        raise LineageError(f"the weave is not valid: {fault.message}")
+    session = access.session_of(con)
+    access.require_writable(session)
+    nodes = relations(weave, session.catalog(con))
+    # An event has one job, so each job has a scope: what a rescan finds unchanged then goes on unbroken.
+    prefix = f"scan {weave.namespace!r} {weave.name!r} "
+    stale = {scope for (scope,) in con.execute(read_sql("scanner/history/sql/scopes"), [prefix]).fetchall()}
+    by_job: dict[str, list[Edge]] = defaultdict(list)
+    for edge in weave.edges:
+        by_job[edge.job or ""].append(edge)
+    storable = partial(storable_text, mode=session.family.text)
+    for job, edges in by_job.items():
+        scope = prefix + job
+        actions: list[events.Action] = [events.Retracted(scope)] if scope in stale else []
+        for edge in edges:
+            for origin, lineage in _lineages(edge, nodes, storable):
+                kind = "declared" if origin.source == "declared" else "inferred"
+                actions.append(events.Reported(lineage, scope, kind, origin.strength))
+        sql = ";\n".join(dict.fromkeys(filter(None, (edge.transform.sql for edge in edges)))) or None
+        access.report(con, "SCAN", actions, job=events.Job(weave.namespace, job) if job else None, sql=sql)
+        stale.discard(scope)
+    if stale:
+        access.report(con, "SCAN", map(events.Retracted, sorted(stale)))
+
+
+def _lineages(
+    edge: Edge, nodes: dict[str, Relation], storable: Callable[[str | None], str | None]
+) -> Iterator[tuple[Origin, QueryLineage]]:
+    """A stored edge has one origin, so an edge whose columns have several becomes several."""
+    columns: dict[Origin, list[ColumnEdge]] = {edge.origin: []}
+    for lineage in edge.column_lineage:
+        subtype = _SUBTYPES.get(lineage.transform_type, Subtype.TRANSFORMATION)
+        target, expression = Column(lineage.to_column.column), storable(lineage.function)
+        columns.setdefault(replace(lineage.origin, note=None), []).extend(
+            ColumnEdge(Column(ref.column), target, ref.subtype or subtype, ref.masking, expression)
+            for ref in lineage.from_columns
+            if ref.dataset == edge.from_
+        )
+    relation = nodes[edge.to]
+    written = tuple(map(Column, edge.written))
+    steering = tuple(
+        SteeringColumn(Column(ref.column), ref.subtype or Subtype.FILTER) for ref in edge.steering
+    )
+    gap = Gap("PARTIAL_SCAN", f"the scan could not trace all columns that {edge.job} writes", relation)
+    for origin, edges in columns.items():
+        is_main = origin == edge.origin
+        source = Source(nodes[edge.from_], tuple(edges), steering if is_main else (), edge.indirect)
+        sources, within = ((), source) if edge.from_ == edge.to else ((source,), None)
+        gaps = (gap,) if edge.partial and is_main else ()
+        yield origin, QueryLineage(LineageKind.DML, (Target(relation, sources, within, written),), gaps)

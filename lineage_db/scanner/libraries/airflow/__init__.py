@@ -1,0 +1,1 @@
+"""Airflow 2 and 3."""

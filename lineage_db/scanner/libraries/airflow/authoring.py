@@ -1,0 +1,220 @@
+"""Airflow's authoring interface: DAG, task groups, operators and TaskFlow's decorators."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from lineage_db.scanner.libraries.airflow import operators
+from lineage_db.scanner.libraries.airflow.tasks import Group, Label, Task, link
+from lineage_db.scanner.libraries.scene import Scene
+from lineage_db.scanner.python.objects import Instance
+from lineage_db.scanner.python.operations import elements
+from lineage_db.scanner.python.values import DECLINED, Call, Native, Symbol, Thing, text
+
+_FLAVOURS = {"sql": "SQLDecorator", "bash": "BashDecorator"}
+
+
+@dataclass(eq=False)
+class Decorated(Thing):
+    """A function under `@task`, `@task_group` or `@dag`, or the `partial` of an operator."""
+
+    start: Callable[[Decorated, Call, Call | None], Any]
+    function: Any
+    options: dict[str, Any]
+    fixed: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_dag(self) -> bool:
+        return "dag_id" in self.options
+
+    def named(self, key: str) -> str:
+        return text(self.options.get(key) or getattr(self.function, "label", "task"))
+
+    def attribute(self, name: str) -> Any:
+        return self.function if name in ("function", "__wrapped__") else Symbol(name)
+
+    def call(self, call: Call) -> Any:
+        return self.start(self, call, None)
+
+    def invoke(self, name: str, call: Call) -> Any:
+        if name == "override":
+            return replace(self, options=self.options | call.kwargs)
+        if name == "partial":
+            return replace(self, fixed=self.fixed | call.kwargs)
+        return self.start(self, Call([], self.fixed), call) if name.startswith("expand") else DECLINED
+
+
+def call(scene: Scene, function: Symbol, call: Call) -> Any:
+    name, owner = function.name, function.parent
+    if "task_id" in call.kwargs and name == "partial" and owner:
+        return Decorated(
+            lambda me, _, mapped: _operator(scene, owner.name, me.options, mapped), None, call.kwargs
+        )
+    if name[:1].isupper() and ("task_id" in call.kwargs or (name.endswith("Operator") and call.incomplete)):
+        return _operator(scene, name, call.kwargs, None)
+    if function.root != "airflow":
+        return DECLINED
+    if owner and owner.name == "task" and name != "task":
+        return _decorator(call, "task_id", _task(scene, _FLAVOURS.get(name, "PythonOperator")))
+    if function.path.endswith("Variable.get"):
+        return Symbol(text(call.get(0, "key")))
+    model = _FUNCTIONS.get(name)
+    return model(scene, call) if model else DECLINED
+
+
+def extend(scene: Scene, base: Symbol, instance: Instance, call: Call) -> Any:
+    """An operator or DAG class of the scanned code's own."""
+    if base.name.endswith(("Operator", "Sensor")):
+        return _operator(scene, base.name, call.kwargs, None, instance)
+    return scene.machine.call(base, call)
+
+
+def _operator(
+    scene: Scene, kind: str, options: dict[str, Any], mapped: Call | None, own: Instance | None = None
+) -> Task:
+    def run(task: Task) -> Any:
+        results = [
+            operators.run(scene, task, kind, task.options | each, own) for each in _expansions(scene, mapped)
+        ]
+        return results if mapped else results[0]
+
+    task = scene.workflow.add(options.get("task_id", Symbol("task_id")), options, run)
+    link(mapped.values() if mapped else [], task)
+    return task
+
+
+def _expansions(scene: Scene, mapped: Call | None) -> list[dict[str, Any]]:
+    """The arguments of each instance of a mapped task."""
+    if mapped is None:
+        return [{}]
+    if mapped.args:
+        return [
+            each if isinstance(each, dict) else {}
+            for each in elements(scene.workflow.resolve(mapped.args[0]))
+        ]
+    choices = [elements(scene.workflow.resolve(value)) for value in mapped.kwargs.values()]
+    expansions = []
+    for values in itertools.product(*choices):
+        scene.machine.step()
+        expansions.append(dict(zip(mapped.kwargs, values, strict=True)))
+    return expansions
+
+
+def _decorator(call: Call, name_key: str, start: Callable[[Decorated, Call, Call | None], Any]) -> Any:
+    """Works bare, and called with arguments."""
+    first = call.get(0)
+    if isinstance(first, Thing) and not isinstance(first, Symbol):
+        return Decorated(start, first, {name_key: None, **call.kwargs})
+    options = {name_key: first, **call.kwargs}
+    return Native(lambda later: Decorated(start, later.get(0), options))
+
+
+def _task(scene: Scene, kind: str) -> Callable[[Decorated, Call, Call | None], Any]:
+    def start(me: Decorated, call: Call, mapped: Call | None) -> Task:
+        def run(task: Task) -> Any:
+            results = [
+                operators.run(scene, task, kind, task.options | {"op_kwargs": call.kwargs | each}, None)
+                for each in _expansions(scene, mapped)
+            ]
+            return results if mapped else results[0]
+
+        options = me.options | {
+            "python_callable": me.function,
+            "op_args": call.args,
+            "op_kwargs": call.kwargs,
+        }
+        task = scene.workflow.add(me.named("task_id"), options, run, numbered=True)
+        task.job.at = getattr(me.function, "at", task.job.at)
+        link(mapped.values() if mapped else [], task)
+        return task
+
+    return start
+
+
+def _new_dag(scene: Scene, name: Any, options: dict[str, Any]) -> Group:
+    scene.workflow.dags.append(Group(scene.workflow, text(name), options, is_dag=True))
+    return scene.workflow.dags[-1]
+
+
+def _new_group(scene: Scene, name: Any, options: dict[str, Any]) -> Group:
+    return Group(scene.workflow, text(name), options, scene.workflow.container(options))
+
+
+def _filled(scene: Scene, group: Group, function: Any, call: Call) -> Any:
+    group.enter()
+    try:
+        return scene.machine.call(function, call)
+    finally:
+        group.leave()
+
+
+def _dag(scene: Scene, call: Call) -> Any:
+    def start(me: Decorated, call: Call, _: Call | None) -> Group:
+        defaults = getattr(me.function, "defaults", {})
+        given = me.options.get("params")
+        options = me.options | {"params": defaults | call.kwargs | (given if isinstance(given, dict) else {})}
+        dag = _new_dag(scene, me.named("dag_id"), options)
+        _filled(scene, dag, me.function, call)
+        return dag
+
+    return _decorator(call, "dag_id", start)
+
+
+def _task_group(scene: Scene, call: Call) -> Any:
+    def start(me: Decorated, call: Call, mapped: Call | None) -> Any:
+        group = _new_group(scene, me.named("group_id"), me.options)
+        group.name += scene.workflow.repeat(" ".join(each.name for each in group.outwards()))
+        if mapped is None:
+            return _filled(scene, group, me.function, call) or group
+        # Each expansion makes the same tasks again.
+        for each in _expansions(scene, mapped):
+            with scene.workflow.repeating():
+                _filled(scene, group, me.function, Call([], call.kwargs | each))
+        link(mapped.values(), group)
+        return group
+
+    return _decorator(call, "group_id", start)
+
+
+def _asset(scene: Scene, call: Call) -> Any:
+    """Airflow 3's `@asset` is a DAG with one task, both named after the function."""
+
+    def define(later: Call) -> Any:
+        me = Decorated(_task(scene, "PythonOperator"), later.get(0), {})
+        return _filled(scene, _new_dag(scene, call.kwargs.get("dag_id") or me.named("name"), {}), me, Call())
+
+    return define(call) if call.args else Native(define)
+
+
+def _chain(scene: Scene, call: Call, *, pairwise: bool = True) -> None:
+    for before, after in itertools.pairwise(call.args):
+        paired = pairwise and isinstance(before, list | tuple) and isinstance(after, list | tuple)
+        for pair in zip(before, after, strict=False) if paired else [(before, after)]:
+            link(*pair)
+
+
+def _address(_: Scene, call: Call) -> Any:
+    return call.kwargs.get("uri") or call.get(1) or call.get(0, "name")
+
+
+_FUNCTIONS: dict[str, Callable[[Scene, Call], Any]] = {
+    "Asset": _address,
+    "DAG": lambda scene, call: _new_dag(scene, call.get(0, "dag_id"), call.kwargs),
+    "Dataset": _address,
+    "Label": lambda *_: Label(),
+    "Param": lambda _, call: call.get(0, "default", default=DECLINED),
+    "TaskGroup": lambda scene, call: _new_group(scene, call.get(0, "group_id"), call.kwargs),
+    "asset": _asset,
+    "chain": _chain,
+    "chain_linear": lambda scene, call: _chain(scene, call, pairwise=False),
+    "cross_downstream": lambda _, call: link(call.get(0, "from_tasks"), call.get(1, "to_tasks")),
+    "dag": _dag,
+    "get_current_context": lambda scene, _: scene.context,
+    "setup": lambda scene, call: _decorator(call, "task_id", _task(scene, "PythonOperator")),
+    "task": lambda scene, call: _decorator(call, "task_id", _task(scene, "PythonOperator")),
+    "task_group": _task_group,
+    "teardown": lambda scene, call: _decorator(call, "task_id", _task(scene, "PythonOperator")),
+}

@@ -1,0 +1,140 @@
+"""BigQuery's job configurations, and its operators that define tables."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from lineage_db.model import Column
+from lineage_db.scanner.flow.names import overlay
+from lineage_db.scanner.flow.schemas import Evidence
+from lineage_db.scanner.libraries.airflow.context import Running
+from lineage_db.scanner.libraries.airflow.transfers import column_names, load
+from lineage_db.scanner.python.values import Symbol, as_list, text
+from lineage_db.scanner.weave.document import Fqn
+
+
+def _get(mapping: Any, *path: str) -> Any:
+    """The API takes its keys in camel case or with underscores."""
+    for wanted in path:
+        members = mapping.items() if isinstance(mapping, dict) else ()
+        mapping = next(
+            (value for key, value in members if text(key).replace("_", "").lower() == wanted.lower()), None
+        )
+    return mapping
+
+
+def _table(running: Running, reference: Any) -> str:
+    reference = running.fill(reference)
+    if not isinstance(reference, dict):
+        return running.scene.table(text(reference).partition("$")[0])
+    table = text(_get(reference, "tableId") or Symbol("table")).partition("$")[0]
+    return running.scene.table(_get(reference, "projectId"), _get(reference, "datasetId"), table)
+
+
+def _files(running: Running, addresses: Any) -> list[str]:
+    return [running.scene.file(each) for each in as_list(running.fill(addresses))]
+
+
+def _query(running: Running, sql: Any, destination: Any, disposition: Any, defaults: Fqn) -> None:
+    scene = running.scene
+    if destination is None:
+        running.sql(sql, defaults, "bigquery")
+        return
+    rows, table = running.rows(sql, defaults, "bigquery"), _table(running, destination)
+    statement = scene.job.statements[-1] if scene.job.statements else None
+    scene.storage.write(table, rows, scene.at, replaces=disposition != "WRITE_APPEND", sql=statement)
+
+
+def _job(running: Running) -> None:
+    scene, configuration = running.scene, running.options.get("configuration")
+    if (
+        isinstance(configuration, str)
+        and configuration.endswith(".json")
+        and (file := running.find(configuration))
+    ):
+        try:
+            configuration = json.loads(scene.source(file) or "")
+        except ValueError:
+            configuration = None
+    query, loading, copying, extract = (
+        _get(configuration, kind) for kind in ("query", "load", "copy", "extract")
+    )
+    if _get(query, "query") is not None:
+        dataset = running.fill(_get(query, "defaultDataset"))
+        defaults = overlay(
+            scene.defaults, database=_get(dataset, "projectId"), schema=_get(dataset, "datasetId")
+        )
+        _query(
+            running,
+            _get(query, "query"),
+            _get(query, "destinationTable"),
+            _get(query, "writeDisposition"),
+            defaults,
+        )
+    elif isinstance(loading, dict):
+        table = _table(running, _get(loading, "destinationTable"))
+        load(
+            running,
+            _files(running, _get(loading, "sourceUris")),
+            table,
+            column_names(_get(loading, "schema", "fields")),
+        )
+    elif isinstance(copying, dict):
+        for source in as_list(_get(copying, "sourceTables") or _get(copying, "sourceTable")):
+            rows = scene.storage.read(_table(running, source))
+            scene.storage.write(
+                _table(running, _get(copying, "destinationTable")), rows, scene.at, replaces=True
+            )
+    elif isinstance(extract, dict):
+        rows = scene.storage.read(_table(running, _get(extract, "sourceTable")))
+        for file in _files(running, _get(extract, "destinationUris") or _get(extract, "destinationUri")):
+            scene.storage.write(file, rows, scene.at, replaces=True)
+    else:
+        scene.report("W_DYNAMIC_SQL", "the job's configuration is known only at run time")
+
+
+def _legacy_query(running: Running) -> None:
+    options = running.options
+    destination, disposition = options.get("destination_dataset_table"), options.get("write_disposition")
+    _query(
+        running, options.get("sql") or options.get("bql"), destination, disposition, running.scene.defaults
+    )
+
+
+def _create_table(running: Running) -> None:
+    options = running.options
+    resource = options.get("table_resource") or options
+    reference = options if "table_id" in options else _get(resource, "tableReference")
+    reference = reference or options.get("destination_project_dataset_table")
+    if reference is None:
+        running.scene.report("W_UNKNOWN_OPERATOR", "the table's definition is known only at run time")
+        return
+    if isinstance(reference, dict):
+        reference = {key: _get(reference, key) for key in ("projectId", "datasetId", "tableId")}
+    table = _table(running, reference)
+    names = column_names(_get(resource, "schema", "fields") or options.get("schema_fields"))
+    if names:
+        running.scene.schemas.tell(table, Evidence("define", tuple(map(Column, names))))
+    if view := _get(resource, "view", "query") or _get(resource, "materializedView", "query"):
+        _query(running, view, reference, None, running.scene.defaults)
+    objects = [
+        f"gs://{text(options.get('bucket'))}/{text(each)}" for each in as_list(options.get("source_objects"))
+    ]
+    load(
+        running,
+        _files(running, _get(resource, "externalDataConfiguration", "sourceUris") or objects),
+        table,
+        names,
+    )
+
+
+OPERATORS: dict[str, Callable[[Running], None]] = {
+    "BigQueryCreateEmptyTableOperator": _create_table,
+    "BigQueryCreateExternalTableOperator": _create_table,
+    "BigQueryCreateTableOperator": _create_table,
+    "BigQueryExecuteQueryOperator": _legacy_query,
+    "BigQueryInsertJobOperator": _job,
+    "BigQueryOperator": _legacy_query,
+}

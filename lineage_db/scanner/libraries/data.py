@@ -1,0 +1,426 @@
+"""Data in a program's variables: rows, single columns, and what any library's functions make of them."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
+from dataclasses import replace
+from typing import Any, Self
+
+from lineage_db.model import Subtype
+from lineage_db.scanner.flow.frames import CONSTANT, Cell, Frame, doubt, union
+from lineage_db.scanner.libraries import methods
+from lineage_db.scanner.libraries.scene import Scene
+from lineage_db.scanner.placeholders import has_placeholder, placeholder
+from lineage_db.scanner.python.values import (
+    DECLINED,
+    SCALARS,
+    Call,
+    Choice,
+    Symbol,
+    Thing,
+    as_list,
+    leaves,
+    text,
+)
+
+#: In a list of a frame's column names, stands for those that are not known.
+OTHER_COLUMNS = placeholder("other_columns")
+_MAX_EXPRESSION = 200
+
+
+class Levels(str):
+    """A column name of two levels, as pandas makes for several aggregates. As text they are joined by "_"."""
+
+    parts: tuple[str, str]
+
+    def __new__(cls, first: str, second: str) -> Levels:
+        name = super().__new__(cls, f"{first}_{second}" if second else first)
+        name.parts = first, second
+        return name
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.parts)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.parts[key]
+
+
+class Rows(Thing):
+    """Anything that holds rows. It can change in place."""
+
+    label = "rows"
+
+    def __init__(self, scene: Scene, frame: Frame) -> None:
+        self.scene = scene
+        self._state: dict[str, Any] = {"frame": _Version(scene, frame)}
+
+    @property
+    def frame(self) -> Frame:
+        versions = leaves(self.scene.machine.branches.settle(self._state["frame"]))
+        frame: Frame = versions[0].frame
+        for other in versions[1:]:
+            frame = frame.stack(other.frame, self.scene.at)
+        return frame
+
+    @frame.setter
+    def frame(self, frame: Frame) -> None:
+        self.scene.machine.branches.store(self._state, "frame", _Version(self.scene, frame))
+
+    def like(self, frame: Frame) -> Self:
+        return type(self)(self.scene, frame)
+
+    def merge(self, other: Any) -> Any:
+        return (
+            self.like(self.frame.stack(other.frame, self.scene.at)) if isinstance(other, Rows) else DECLINED
+        )
+
+    def opaque(self, step: str) -> Self:
+        return self.like(self.frame.opaque(f"{step} is not traced", self.scene.at))
+
+    def unknown_method(self, name: str, call: Call) -> Self:
+        """These rows, and those among the arguments, go into a function that is not known."""
+        if call.discarded:
+            self.scene.report("W_OPAQUE_CALL", f"rows are handed to {name}, which may change or write them")
+        return self.like(self.frame.reading(combine(self.scene, call.values()).rows)).opaque(name)
+
+    def names(self) -> list[str]:
+        names = [*self.frame.columns, *([OTHER_COLUMNS] if self.frame.rest else [])]
+        if any(isinstance(name, Levels) for name in names):
+            return [name if isinstance(name, Levels) else Levels(name, "") for name in names]
+        return names
+
+    def pick(self, name: Any) -> Values:
+        """One column, by name or position."""
+        frame, at = self.frame, self.scene.at
+        if isinstance(name, int) and not frame.rest and -len(frame.columns) <= name < len(frame.columns):
+            name = list(frame.columns)[name]
+        if name == OTHER_COLUMNS:
+            return Values(self.scene, union(rest.cell for rest in frame.rest), frame, name)
+        if isinstance(name, str) and (not has_placeholder(name) or name in frame.columns):
+            return Values(self.scene, frame.column(name, at), frame, name)
+        message = "a column is chosen by a name or position that is known only at run time"
+        return Values(self.scene, doubt("W_OPAQUE_COLUMN", message, at), frame)
+
+    def selected(self, names: Iterable[Any]) -> Frame:
+        names = list(names)
+        frame = self.frame.only({text(n): self.pick(n).cell for n in names if n != OTHER_COLUMNS})
+        return replace(frame, rest=self.frame.rest) if OTHER_COLUMNS in names else frame
+
+    def dropped(self, names: Iterable[Any]) -> Frame:
+        names = [text(name) for name in names]
+        frame = self.frame.drop(names)
+        if any(has_placeholder(name) and name not in self.frame.columns for name in names):
+            return frame.doubted("the columns to drop are known only at run time", self.scene.at)
+        return frame
+
+    def relabelled(self, labels: Any) -> Frame:
+        """With new names for all columns, in order."""
+        frame, at = self.frame, self.scene.at
+        if not isinstance(labels, list | tuple):
+            return frame.opaque("the columns' new names are known only at run time", at)
+        names = [text(label) for label in labels]
+        if frame.rest and len(names) == len(frame.columns) + 1 and "other_columns" in names[-1].lower():
+            renamed = replace(frame, columns=dict(zip(names, frame.columns.values(), strict=False)))
+            if names[-1].lower() == OTHER_COLUMNS:
+                return replace(
+                    renamed, rest=tuple(rest._replace(cell=rest.cell.guessed()) for rest in frame.rest)
+                )
+            return replace(renamed, rest=frame.opaque("columns that are not known are renamed", at).rest)
+        return frame.by_position(names, at)
+
+    def assigned(self, frame: Frame, name: Any, value: Any) -> Frame:
+        """`frame` with a column set to a value, which may come from other rows."""
+        conditions = _per_row(self.scene.machine.branches.assumed)
+        values = combine(
+            self.scene, [value, *(each.derived(Subtype.CONDITIONAL) for each in conditions)], Subtype.IDENTITY
+        )
+        frame = frame.reading(values.rows)
+        if name == OTHER_COLUMNS:
+            return replace(frame, rest=tuple(rest._replace(cell=values.cell) for rest in frame.rest))
+        if not isinstance(name, str | int) or has_placeholder(str(name)):
+            return frame.doubted("a column's name is known only at run time", self.scene.at)
+        return frame.assign(str(name), values.cell)
+
+
+class _Version(Thing):
+    def __init__(self, scene: Scene, frame: Frame) -> None:
+        self.scene = scene
+        self.frame = frame
+
+    def merge(self, other: Any) -> Any:
+        return _Version(self.scene, self.frame.stack(other.frame, self.scene.at))
+
+
+class Values(Thing):
+    """One column's values, as in a pandas Series, or one value of it. `rows` tells what was read."""
+
+    def __init__(self, scene: Scene, cell: Cell, rows: Frame, name: str | None = None) -> None:
+        self.scene = scene
+        self.cell = cell
+        self.rows = rows
+        self.name = name
+        #: The columns that label the values.
+        self.index: dict[str, Cell] = {}
+        #: It comes from the row that a loop is at.
+        self.per_row = False
+        #: As text, where it was formatted into some.
+        self.wording: str | None = None
+
+    def but(self, **changes: Any) -> Values:
+        other = copy(self)
+        vars(other).update(changes)
+        return other
+
+    def derived(self, subtype: Subtype = Subtype.TRANSFORMATION, masking: bool = False) -> Values:
+        return self.but(cell=replace(self.cell.through(subtype, masking), expression=None), wording=None)
+
+    def attribute(self, name: str) -> Any:
+        if name == "index":
+            return self.but(cell=union(self.index.values()))
+        return self if name in ("values", "str", "dt", "cat", "loc", "iloc") else self.derived()
+
+    def item(self, key: Any) -> Any:
+        if isinstance(key, Values):
+            return self.but(rows=self.rows.reading(key.rows).steer(key.cell, Subtype.FILTER))
+        return self.derived()
+
+    def set_item(self, key: Any, value: Any) -> None:
+        changed = combine(self.scene, [self, value, combine(self.scene, [key], Subtype.CONDITIONAL)])
+        self.cell, self.rows = changed.cell, changed.rows
+
+    def elements(self) -> Sequence[Any]:
+        return [self]
+
+    def operate(self, operator: type[ast.AST], other: Any, reflected: bool) -> Any:
+        if operator is ast.List:
+            return self
+        if operator is ast.FormattedValue:
+            return combine(self.scene, other[1]).but(wording=other[0])
+        return combine(self.scene, [self, other])
+
+    def invoke(self, name: str, call: Call) -> Any:
+        scene, first = self.scene, call.get(0, "arg", "func", "cond")
+        if name in ("reset_index", "to_frame", *methods.WRITERS) and not call.kwargs.get("drop"):
+            return self._as_frame(name, call)
+        if call.kwargs.get("inplace") and data_in(call.values()):
+            scene.report(
+                "W_OPAQUE_CALL", f"whether {name} in place changes the frame depends on pandas' version"
+            )
+        if name in methods.KEEP_VALUES:
+            return self.but(name=first) if name == "rename" and isinstance(first, str) else self
+        if name in ("agg", "aggregate") or name in methods.AGGREGATES:
+            masks = (first if name.startswith("agg") else name) in methods.COUNTS
+            result = combine(scene, [self, *call.values()], Subtype.AGGREGATION, masks)
+            return (
+                result.but(index={self.name or "": self.cell}, name="count")
+                if name == "value_counts"
+                else result
+            )
+        if name in ("where", "mask"):
+            condition = combine(scene, [called(scene, first, self)], Subtype.CONDITIONAL)
+            return combine(scene, [self, condition, called(scene, call.get(1, "other"), self)])
+        if name in ("map", "apply", "transform", "pipe") and is_function(first):
+            extra = {
+                key: value for key, value in call.kwargs.items() if key not in ("args", "na_action", "func")
+            }
+            result = applied(scene, first, Call([self, *as_list(call.kwargs.get("args"))], extra))
+            return combine(scene, [self.but(cell=CONSTANT), result])
+        if name in ("map", "replace", "reindex") and isinstance(first, Values):
+            keys = first.but(cell=union(first.index.values()).through(Subtype.CONDITIONAL))
+            return combine(scene, [self, first, keys])
+        if name == "to_dict":
+            return self.but(cell=union([self.cell, union(self.index.values()).through(Subtype.CONDITIONAL)]))
+        return combine(
+            scene,
+            [self, *call.values()],
+            Subtype.AGGREGATION if name in methods.RUNNING else Subtype.TRANSFORMATION,
+        )
+
+    def select(self, if_true: Any, if_false: Any) -> Any:
+        if not self.per_row or not all(isinstance(each, (Values, *SCALARS)) for each in (if_true, if_false)):
+            return DECLINED
+        return combine(self.scene, [if_true, if_false, self.derived(Subtype.CONDITIONAL)])
+
+    def text(self) -> str:
+        return self.wording or placeholder(self.name or "value")
+
+    def merge(self, other: Any) -> Any:
+        return combine(self.scene, [self, other], Subtype.IDENTITY)
+
+    def described(self, describe: Callable[[], str]) -> Any:
+        if self.cell.expression or all(flow.subtype == Subtype.IDENTITY for flow in self.cell.flows):
+            return self
+        return self.but(cell=replace(self.cell, expression=brief(describe())))
+
+    def _as_frame(self, method: str, call: Call) -> Any:
+        machine = self.scene.machine
+        name = (
+            call.get(0 if method == "to_frame" else None, "name") if method not in methods.WRITERS else None
+        )
+        frame = machine.call(Symbol("DataFrame", Symbol("pandas")), Call([{name or self.name or "0": self}]))
+        return frame if method == "to_frame" else machine.invoke(frame, method, call)
+
+
+class Row(Rows):
+    """The row that a loop is at, which stands for all."""
+
+    in_loop = True
+
+    def pick(self, name: Any) -> Values:
+        return super().pick(name).but(per_row=self.in_loop)
+
+    def operate(self, operator: type[ast.AST], other: Any, reflected: bool) -> Any:
+        if operator is ast.Dict:
+            return {name: self.pick(name) for name in self.names()}
+        return (
+            DECLINED
+            if operator in (ast.List, ast.In, ast.Not, ast.FormattedValue)
+            else combine(self.scene, [self, other])
+        )
+
+    def attribute(self, name: str) -> Any:
+        return self.pick(name)
+
+    def item(self, key: Any) -> Any:
+        return self.like(self.selected(key)) if isinstance(key, list) else self.pick(key)
+
+    def set_item(self, key: Any, value: Any) -> None:
+        self.frame = self.assigned(self.frame, key, value)
+
+    def unpack(self, count: int) -> Sequence[Any]:
+        return [self.pick(position) for position in range(count)]
+
+    def elements(self) -> Sequence[Any]:
+        return [self.pick(name) for name in self.names()]
+
+    def invoke(self, name: str, call: Call) -> Any:
+        if name == "get":
+            return combine(self.scene, [self.pick(call.get(0)), call.get(1)], Subtype.IDENTITY)
+        if name in ("copy", "to_dict", "asDict", "_asdict", "tolist", "values"):
+            return self.like(self.frame)
+        if name in ("items", "keys"):
+            return [(each, self.pick(each)) if name == "items" else each for each in self.names()]
+        return combine(self.scene, [self, *call.values()])
+
+
+class OnlyRow(Row):
+    """The first row of a result, or a frame's totals."""
+
+    in_loop = False
+
+
+def brief(expression: str) -> str:
+    return expression if len(expression) <= _MAX_EXPRESSION else expression[: _MAX_EXPRESSION - 3] + "..."
+
+
+def data_in(value: Any, depth: int = 5) -> list[Values | Rows]:
+    """The columns and rows that a value holds."""
+    if isinstance(value, Values | Rows):
+        return [value]
+    if isinstance(value, dict):
+        keys = [key.derived(Subtype.CONDITIONAL) for key in value if isinstance(key, Values)]
+        value = [*keys, *value.values()]
+    members = value.leaves if isinstance(value, Choice) else value
+    if not depth or not isinstance(members, list | tuple):
+        return []
+    return [found for each in members if not isinstance(each, SCALARS) for found in data_in(each, depth - 1)]
+
+
+def _per_row(conditions: Iterable[Any]) -> list[Values]:
+    return [each for each in conditions if isinstance(each, Values) and each.per_row]
+
+
+def combine(
+    scene: Scene, operands: Any, subtype: Subtype = Subtype.TRANSFORMATION, masking: bool = False
+) -> Values:
+    """A value computed from all the data among `operands`."""
+    cells, rows, name = [], Frame(from_code=True), None
+    index: dict[str, Cell] = {}
+    for operand in (data := data_in(operands)):
+        if isinstance(operand, Values):
+            cells.append(operand.cell)
+            rows, name, index = rows.reading(operand.rows), name or operand.name, index or operand.index
+        else:
+            cells.append(operand.frame.everything(scene.at))
+            rows = rows.reading(operand.frame)
+    cell = union(cells).through(subtype, masking) if cells else CONSTANT
+    result = Values(
+        scene, cell if subtype == Subtype.IDENTITY else replace(cell, expression=None), rows, name
+    )
+    result.index, result.per_row = index, bool(_per_row(data))
+    return result
+
+
+def is_function(value: Any) -> bool:
+    return isinstance(value, Thing) and not isinstance(value, Values | Rows)
+
+
+def called(scene: Scene, value: Any, argument: Any) -> Any:
+    """Where pandas takes a value or a function that computes it."""
+    return (
+        applied(scene, value, Call([argument]))
+        if is_function(value) and not isinstance(value, Symbol)
+        else value
+    )
+
+
+def applied(scene: Scene, function: Any, call: Call) -> Any:
+    """A function's result, counting the values that its conditions test."""
+    machine = scene.machine
+    outer, machine.tested = machine.tested, []
+    try:
+        result = machine.call(function, call)
+    finally:
+        tested, machine.tested = machine.tested, outer
+    if isinstance(result, Row | dict) or not (data_in(tested) or isinstance(result, Choice)):
+        return result
+    if all(isinstance(leaf, Rows) for leaf in leaves(result)):
+        return result
+    return combine(scene, [combine(scene, [result]), combine(scene, tested, Subtype.CONDITIONAL)])
+
+
+def frame_of(scene: Scene, value: Any, names: Any = None) -> Frame | None:
+    """The rows in a frame, a dict of columns, or a list of records; None for data from elsewhere."""
+    if not data_in(value):
+        return None
+    holder = Rows(scene, Frame(from_code=True))
+    if isinstance(value, Values):
+        value = {names[0] if isinstance(names, list) and names else value.name or "0": value}
+    if isinstance(value, Rows):
+        return value.frame if names is None else value.relabelled(names)
+    if isinstance(value, dict):
+        frame = holder.frame
+        for name, member in value.items():
+            frame = holder.assigned(frame, name, member)
+        return frame
+    records = leaves(value) if isinstance(value, Choice) else value
+    frames = [
+        frame_of(
+            scene,
+            dict(
+                zip(
+                    names if isinstance(names, list | tuple) else map(str, range(len(each))),
+                    each,
+                    strict=False,
+                )
+            ),
+        )
+        if isinstance(each, list | tuple)
+        else frame_of(scene, each, names)
+        for each in records
+    ]
+    stacked = None
+    for each in filter(None, frames):
+        stacked = each if stacked is None else stacked.stack(each, scene.at)
+    if stacked and (tests := _per_row(scene.machine.tested)):
+        # Any test in the loops that made these records may have left some out.
+        condition = combine(scene, tests)
+        return stacked.reading(condition.rows, only_steers=True).steer(condition.cell, Subtype.FILTER)
+    return stacked
+
+
+def foreign(scene: Scene, what: str) -> Frame:
+    """Rows from where the scan cannot see."""
+    return Frame(from_code=True).opaque(f"the rows come from {what}, which is not traced", scene.at)

@@ -1,0 +1,131 @@
+"""Hands each library call to the model that knows it, and says so when data goes where none does."""
+
+from __future__ import annotations
+
+import builtins
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from lineage_db.model import Subtype
+from lineage_db.scanner.flow.frames import CONSTANT
+from lineage_db.scanner.flow.jobs import Findings
+from lineage_db.scanner.libraries import databases, declarations, jinja, standard, stores
+from lineage_db.scanner.libraries.airflow import authoring
+from lineage_db.scanner.libraries.airflow.tasks import Workflow
+from lineage_db.scanner.libraries.data import Row, Rows, Values, combine, data_in
+from lineage_db.scanner.libraries.pandas import functions as pandas
+from lineage_db.scanner.libraries.scene import Scene
+from lineage_db.scanner.libraries.spark import column
+from lineage_db.scanner.libraries.spark import session as spark
+from lineage_db.scanner.python.objects import Function, Instance
+from lineage_db.scanner.python.operations import elements
+from lineage_db.scanner.python.values import DECLINED, Call, Symbol, within, words
+
+#: The first that does not decline decides.
+_MODELS = (
+    authoring.call,
+    standard.call,
+    declarations.call,
+    pandas.call,
+    spark.call,
+    jinja.call,
+    stores.call,
+    databases.call,
+)
+_ONLY_LOOKS = words(
+    "critical debug display error exception id info isinstance log pprint repr type warn warning"
+)
+_ALSO_IN_SPARK = words("abs ascii bin chr filter hash hex max min pow round slice sum")
+_HASHES = words("blake2b hash md5 sha1 sha224 sha256 sha384 sha512")
+_MOVES_DATA = re.compile(
+    r"(?:read|scan|write|sink|to)_(?:csv|parquet|sql|gbq|excel|ndjson|delta|iceberg|database)\w*"
+    r"|saveAsTable|insertInto|from_catalog|from_options|insert_many|insert_rows_json"
+)
+_WRITING_SQL = re.compile(
+    r"(?is)\s*(?:--[^\n]*\n\s*)*(?:insert\s+(?:into|overwrite)|merge\s+into|create\s+[\w\s]{0,30}(?:table|view)\s.*\bas\b)"
+)
+
+
+class Libraries:
+    scene: Scene
+
+    def __init__(self) -> None:
+        #: The functions that the file being scanned defines.
+        self.defined: list[Function] = []
+
+    def call(self, function: Symbol, call: Call) -> Any:
+        for model in _MODELS:
+            if (result := model(self.scene, function, call)) is not DECLINED:
+                return result
+        return DECLINED if function.name in _ONLY_LOOKS else self._unknown(function, call)
+
+    def item(self, container: Symbol, key: Any) -> Any:
+        if isinstance(key, Values):
+            return key.derived()
+        return standard.item(self.scene, container, key)
+
+    def extend(self, base: Symbol, instance: Instance, call: Call) -> Any:
+        return authoring.extend(self.scene, base, instance, call)
+
+    def starred(self, module: Symbol, name: str) -> Any:
+        is_builtin = hasattr(builtins, name) and name not in _ALSO_IN_SPARK
+        return (
+            module.attribute(name) if module.path == "pyspark.sql.functions" and not is_builtin else DECLINED
+        )
+
+    def defining(self, function: Function) -> None:
+        self.defined.append(function)
+
+    def entering(self, function: Function) -> None:
+        for note in function.notes:
+            declarations.apply(self.scene, note)
+
+    @contextmanager
+    def importing(self) -> Iterator[None]:
+        scene = self.scene
+        outer = scene.jobs, scene.workflow, self.defined
+        scene.jobs, scene.workflow, self.defined = [], Workflow(scene), []
+        try:
+            with scene.inside(Findings("", scene.at)), scene.schemas.muted():
+                yield
+        finally:
+            scene.jobs, scene.workflow, self.defined = outer
+
+    def _handed_on(self, name: str, call: Call) -> Any:
+        """A function that goes to an executor, or one without parameters that goes anywhere, is called."""
+        function, machine = call.get(0), self.scene.machine
+        if not isinstance(function, Function):
+            return DECLINED
+        if name == "map" and len(call.args) == 2:
+            return [machine.call(function, Call([each])) for each in elements(call.args[1])]
+        if name == "submit" or (function.label == "lambda" and not function.parameters):
+            machine.call(function, Call(call.args[1:], call.kwargs))
+        return DECLINED
+
+    def _unknown(self, function: Symbol, call: Call) -> Any:
+        """A function of single values is taken to use them all. Of one that takes rows, nothing is known."""
+        scene, name, given = self.scene, function.name, call.values()
+        if function.path == "ds.replace" and call.args == ["-", ""]:
+            return Symbol("ds_nodash")
+        if (result := self._handed_on(name, call)) is not DECLINED:
+            return result
+        if _MOVES_DATA.fullmatch(name):
+            scene.report("W_OPAQUE_CALL", f"{function.path} reads or writes data, and is not traced")
+        if any(isinstance(each, column.Column) for each in within(given)):
+            return column.computed(given)
+        data = data_in(given)
+        rows = next((each for each in data if isinstance(each, Rows) and not isinstance(each, Row)), None)
+        if rows is not None:
+            if name == "len":
+                return Values(scene, CONSTANT, rows.frame)
+            return rows.unknown_method(function.path or name, call)
+        row = next((each for each in data if isinstance(each, Row)), None)
+        if row is not None and function.root != "numpy" and not hasattr(builtins, function.path):
+            return row.unknown_method(function.path or name, call).pick("value")
+        if data:
+            return combine(scene, data, Subtype.TRANSFORMATION, masking=name in _HASHES)
+        if call.discarded and any(isinstance(each, str) and _WRITING_SQL.match(each) for each in given):
+            scene.report("W_OPAQUE_CALL", f"SQL is handed to {function.path}, which is not traced")
+        return DECLINED

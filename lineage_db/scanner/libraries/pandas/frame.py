@@ -1,0 +1,420 @@
+"""pandas.DataFrame."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+from lineage_db.model import Subtype
+from lineage_db.scanner.flow.frames import CONSTANT, Cell, Frame, union
+from lineage_db.scanner.libraries import methods
+from lineage_db.scanner.libraries.data import (
+    OTHER_COLUMNS,
+    OnlyRow,
+    Row,
+    Rows,
+    Values,
+    applied,
+    called,
+    combine,
+    data_in,
+    is_function,
+)
+from lineage_db.scanner.libraries.pandas import grouping, reshaping, writing
+from lineage_db.scanner.libraries.scene import Scene
+from lineage_db.scanner.python.values import DECLINED, Call, Symbol, Thing, as_list, is_known, text, words
+
+_UNCHANGED = words(
+    "convert_dtypes copy head infer_objects rename_axis sample sort_index squeeze tail take to_numpy "
+    "to_records tolist truncate"
+)
+_ELEMENTWISE = words(
+    "abs add applymap astype clip div fillna isin isna isnull map mask mul notna notnull pow replace "
+    "round sub transform where"
+)
+_ONLY_LOOK = words("describe hist info memory_usage plot to_html to_markdown to_string")
+_NOT_COLUMNS = words("attrs dtypes empty ndim shape size")
+
+
+class DataFrame(Rows):
+    def __init__(self, scene: Scene, frame: Frame, index: Sequence[str] = ()) -> None:
+        super().__init__(scene, frame if frame.from_code else replace(frame, from_code=True))
+        scene.job.uses_pandas = True
+        #: The columns of `frame` that are the index.
+        self.index = tuple(index)
+
+    def like(self, frame: Frame, index: Sequence[str] | None = None) -> Self:
+        kept = [name for name in self.index if name in frame.columns]
+        return type(self)(self.scene, frame, kept if index is None else index)
+
+    def names(self) -> list[str]:
+        return [name for name in super().names() if name not in self.index]
+
+    def labels(self) -> dict[str, Cell]:
+        return {name: self.frame.column(name, self.scene.at) for name in self.index}
+
+    def pick(self, name: Any) -> Values:
+        values = super().pick(name)
+        values.index = self.labels()
+        return values
+
+    def selected(self, names: Any) -> Frame:
+        return super().selected([*self.index, *names])
+
+    def relabelled(self, labels: Any) -> Frame:
+        return super().relabelled([*self.index, *labels] if isinstance(labels, list | tuple) else labels)
+
+    def attribute(self, name: str) -> Any:
+        if name in ("loc", "iloc", "at", "iat"):
+            return _Indexer(self, by_position=name.startswith("i"))
+        if name == "columns":
+            return self.names()
+        if name == "index":
+            return Values(self.scene, union(self.labels().values()), self.frame)
+        if name in ("values", "T"):
+            return self.like(self.frame) if name == "values" else self.opaque("T")
+        return Symbol(name) if name in _NOT_COLUMNS else self.pick(name)
+
+    def set_attribute(self, name: str, value: Any) -> None:
+        if name == "columns":
+            self.frame = self.relabelled(value)
+        elif name != "index" and self.frame.may_have(name):
+            self.set_item(name, value)
+
+    def item(self, key: Any) -> Any:
+        key = called(self.scene, key, self)
+        if isinstance(key, list):
+            return self.like(self.selected(key))
+        if isinstance(key, Values | Rows | slice):
+            return self.filtered(key)
+        return self.pick(key if isinstance(key, str | Thing) else text(key))
+
+    def set_item(self, key: Any, value: Any) -> None:
+        if not isinstance(key, list):
+            self.frame = self.assigned(self.frame, key, value)
+            return
+        if isinstance(value, DataFrame) and len(value.names()) == len(key):
+            value = [value.pick(name) for name in value.names()]
+        paired = isinstance(value, list | tuple) and len(value) == len(key)
+        for position, name in enumerate(key):
+            self.set_item(name, value[position] if paired else value)
+
+    def delete_item(self, key: Any) -> None:
+        self.frame = self.dropped([key])
+
+    def elements(self) -> Sequence[Any]:
+        return self.names()
+
+    def operate(self, operator: type[ast.AST], other: Any, reflected: bool) -> Any:
+        if operator is ast.List:
+            return self.names()
+        if operator in (ast.Dict, ast.In, ast.Is, ast.Not, ast.FormattedValue, ast.Subscript):
+            return DECLINED
+        return self._elementwise("operator", Call([other]))
+
+    def filtered(self, condition: Any, subtype: Subtype = Subtype.FILTER) -> Self:
+        values = combine(self.scene, [condition])
+        return self.like(self.frame.reading(values.rows, only_steers=True).steer(values.cell, subtype))
+
+    def invoke(self, name: str, call: Call) -> Any:
+        result = self._method(name, call)
+        if call.kwargs.get("inplace") is True and isinstance(result, DataFrame):
+            self.frame, self.index = result.frame, result.index
+            return None
+        return result
+
+    def _method(self, name: str, call: Call) -> Any:
+        if name in _UNCHANGED:
+            return self.like(self.frame)
+        if name in _ELEMENTWISE or name in methods.RUNNING:
+            return self._elementwise(name, call)
+        if name in methods.AGGREGATES:
+            return self._reduce(name, call)
+        if name in methods.WRITERS:
+            return writing.write(self, name, call)
+        if name in _ONLY_LOOK:
+            return Symbol(name)
+        own: Callable[[Call], Any] | None = getattr(self, f"_do_{name}", None)
+        if own or name in reshaping.METHODS:
+            return own(call) if own else reshaping.METHODS[name](self, call)
+        return self.unknown_method(name, call)
+
+    def _elementwise(self, name: str, call: Call) -> Self:
+        frame, first = self.frame, call.get(0, "value", "dtype", "to_replace", "decimals", "func")
+        subtype = Subtype.AGGREGATION if name in methods.RUNNING else Subtype.TRANSFORMATION
+        by_column = isinstance(first, dict) and name in ("astype", "fillna", "round")
+        by_column |= isinstance(first, dict) and all(isinstance(each, dict) for each in first.values())
+        if by_column and is_known(list(first)):
+            for column, value in ((text(key), value) for key, value in first.items()):
+                if frame.may_have(column):
+                    frame = self.assigned(frame, column, combine(self.scene, [self.pick(column), value]))
+            return self.like(frame)
+        others = data_in(call.values())
+        for column in self.names():
+            operands = [each.pick(column) if isinstance(each, Rows) else each for each in others]
+            frame = self.assigned(frame, column, combine(self.scene, [self.pick(column), operands], subtype))
+        return self.like(frame)
+
+    def _reduce(self, name: str, call: Call) -> Any:
+        if call.get(0, "axis") in (1, "columns"):
+            return combine(self.scene, [self.like(self.frame.drop(self.index))])
+        return OnlyRow(self.scene, self._elementwise("cumsum", Call()).frame)
+
+    def _keys(self, names: Any) -> Values:
+        if names is None:
+            return Values(self.scene, union(self.frame.columns.values()), self.frame)
+        return combine(self.scene, [self.pick(name) for name in as_list(names)])
+
+    def _evaluate(self, expression: Any) -> Any:
+        """An expression of `query` or `eval`: bare names are columns, and `@name` a variable."""
+        quoted = re.findall(r"`([^`]*)`", source := text(expression))
+        source = re.sub(r"`([^`]*)`", lambda match: f" _quoted{quoted.index(match[1])} ", source)
+        source = re.sub(r"⟦\w*⟧", "0", re.sub(r"@(\w+)", r"_variable_\1", source))
+        machine = self.scene.machine
+        try:
+            tree = ast.parse("\n".join(line.strip() for line in source.splitlines()))
+        except SyntaxError:
+            return self.opaque("an expression").pick("value")
+        frame, result = self.frame, None
+        for node in tree.body:
+            current, body = self.like(frame), getattr(node, "value", node)
+            functions = [each.func for each in ast.walk(body) if isinstance(each, ast.Call)]
+            names = [
+                each.id for each in ast.walk(body) if isinstance(each, ast.Name) and each not in functions
+            ]
+            operands = [
+                machine.lookup(name.removeprefix("_variable_"))
+                if name.startswith("_variable_")
+                else current.pick(quoted[int(name[7:])] if name.startswith("_quoted") else name)
+                for name in names
+            ]
+            subtype = Subtype.IDENTITY if isinstance(body, ast.Name) else Subtype.TRANSFORMATION
+            result = combine(self.scene, operands, subtype).described(lambda: text(expression))
+            if isinstance(node, ast.Assign):
+                frame = self.assigned(frame, ast.unparse(node.targets[0]), result)
+                result = self.like(frame)
+        return result
+
+    def _do_eval(self, call: Call) -> Any:
+        return self._evaluate(call.get(0, "expr"))
+
+    def _do_query(self, call: Call) -> Any:
+        return self.filtered(self._evaluate(call.get(0, "expr")))
+
+    def _do_assign(self, call: Call) -> Any:
+        frame = self.frame
+        for name, value in call.kwargs.items():
+            frame = self.assigned(frame, name, called(self.scene, value, self.like(frame)))
+        if call.incomplete:
+            frame = frame.doubted("assign gets columns that are known only at run time", self.scene.at)
+        return self.like(frame)
+
+    def _do_insert(self, call: Call) -> None:
+        position, name = call.get(0, "loc"), call.get(1, "column")
+        frame = self.assigned(self.frame, name, call.get(2, "value"))
+        if isinstance(position, int) and name in frame.columns:
+            order = list(self.frame.columns)
+            order.insert(position + len(self.index), name)
+            frame = replace(frame, columns={each: frame.columns[each] for each in order})
+        self.frame = frame
+
+    def _do_update(self, call: Call) -> None:
+        other = call.get(0, "other")
+        if not isinstance(other, Rows) or other.frame.rest:
+            self.frame = self.frame.doubted("update sets columns that are not known", self.scene.at)
+        for name in filter(self.frame.may_have, other.frame.columns) if isinstance(other, Rows) else ():
+            self.set_item(name, combine(self.scene, [self.pick(name), other.pick(name)]))
+
+    def _do_get(self, call: Call) -> Any:
+        return self.item(call.get(0, "key"))
+
+    def _do_pop(self, call: Call) -> Any:
+        values = self.pick(call.get(0, "item"))
+        self.delete_item(call.get(0, "item"))
+        return values
+
+    def _do_drop(self, call: Call) -> Any:
+        labels = (
+            call.get(0, "labels") if call.get(1, "axis") in (1, "columns") else call.kwargs.get("columns")
+        )
+        if labels is None:
+            return self.filtered(call.get(0, "labels", "index"))
+        return self.like(self.dropped(as_list(labels)))
+
+    def _do_rename(self, call: Call) -> Any:
+        names = (
+            call.get(0, "mapper") if call.kwargs.get("axis") in (1, "columns") else call.kwargs.get("columns")
+        )
+        if names is None:
+            return self.like(self.frame)
+        if isinstance(names, dict) and is_known([list(names), names]):
+            new = {str(old): str(name) for old, name in names.items() if old not in self.index}
+            return self.like(self.frame.rename(new, self.scene.at))
+        if is_function(names) and not isinstance(names, Symbol):
+            return self.like(self.relabelled([called(self.scene, names, name) for name in self.names()]))
+        return self.opaque("renaming by names that are known only at run time")
+
+    def _do_set_axis(self, call: Call) -> Any:
+        renames = call.kwargs.get("axis") in (1, "columns")
+        return self.like(self.relabelled(call.get(0, "labels")) if renames else self.frame)
+
+    def _do_add_prefix(self, call: Call) -> Any:
+        return self.like(self.relabelled([text(call.get(0, "prefix")) + name for name in self.names()]))
+
+    def _do_add_suffix(self, call: Call) -> Any:
+        return self.like(self.relabelled([name + text(call.get(0, "suffix")) for name in self.names()]))
+
+    def _do_filter(self, call: Call) -> Any:
+        items, like = call.get(0, "items"), call.kwargs.get("like")
+        if isinstance(like, str) and not self.frame.rest:
+            items = [name for name in self.names() if like in name]
+        if not isinstance(items, list):
+            return self.opaque("selecting columns by a pattern")
+        return self.like(self.selected(filter(self.frame.may_have, map(text, items))))
+
+    def _do_reindex(self, call: Call) -> Any:
+        names = call.kwargs.get("columns")
+        if not isinstance(names, list):
+            return self.like(self.frame) if names is None else self.opaque("reindex")
+        cells = {
+            name: self.pick(name).cell if self.frame.may_have(name) else CONSTANT for name in map(text, names)
+        }
+        return self.like(self.frame.only(self.labels() | cells))
+
+    def _do_dropna(self, call: Call) -> Any:
+        return self.filtered(self._keys(call.kwargs.get("subset")))
+
+    def _do_drop_duplicates(self, call: Call) -> Any:
+        return self.filtered(self._keys(call.get(0, "subset")), Subtype.GROUP_BY)
+
+    def _do_duplicated(self, call: Call) -> Any:
+        return self._keys(call.get(0, "subset")).derived()
+
+    def _do_sort_values(self, call: Call) -> Any:
+        return self.filtered(self._keys(call.get(0, "by")), Subtype.SORT)
+
+    def _do_nlargest(self, call: Call) -> Any:
+        return self.filtered(self._keys(call.get(1, "columns")))
+
+    _do_nsmallest = _do_nlargest
+
+    def _do_explode(self, call: Call) -> Any:
+        return self._elementwise("astype", Call([dict.fromkeys(map(text, as_list(call.get(0, "column"))))]))
+
+    def _do_set_index(self, call: Call) -> Any:
+        keys = [text(key) for key in as_list(call.get(0, "keys"))]
+        kept = self.index if call.kwargs.get("append") else ()
+        frame = self.frame.drop(name for name in self.index if name not in (*kept, *keys))
+        labels = {key: self.pick(key).cell for key in (*kept, *keys)}
+        return self.like(replace(frame, columns=labels | dict(frame.columns)), list(labels))
+
+    def _do_reset_index(self, call: Call) -> Any:
+        if call.kwargs.get("drop"):
+            return self.like(self.frame.drop(self.index), ())
+        columns = (self.labels() or {"index": CONSTANT}) | dict(self.frame.columns)
+        return self.like(replace(self.frame, columns=columns), ())
+
+    def _do_pipe(self, call: Call) -> Any:
+        return self.scene.machine.call(call.get(0), Call([self, *call.args[1:]], call.kwargs))
+
+    def _do_apply(self, call: Call) -> Any:
+        function = call.get(0, "func")
+        if call.get(1, "axis") not in (1, "columns"):
+            return self._elementwise("apply", Call())
+        extra = {
+            key: value
+            for key, value in call.kwargs.items()
+            if key not in ("axis", "args", "result_type", "func")
+        }
+        row = Row(self.scene, self.frame.drop(self.index))
+        if isinstance(function, str):
+            return combine(self.scene, [row])
+        result = applied(self.scene, function, Call([row, *as_list(call.kwargs.get("args"))], extra))
+        if isinstance(result, list | tuple):
+            return result
+        if isinstance(result, Rows):
+            return self.like(result.frame)
+        return combine(self.scene, [Values(self.scene, CONSTANT, self.frame), result])
+
+    def _do_agg(self, call: Call) -> Any:
+        return self._do_apply(call) if call.get(1, "axis") in (1, "columns") else self.opaque("agg")
+
+    _do_aggregate = _do_agg
+
+    def _do_groupby(self, call: Call) -> Any:
+        return grouping.Groups.of(self, call)
+
+    def _do_iterrows(self, call: Call) -> Any:
+        return [(self.attribute("index"), Row(self.scene, self.frame.drop(self.index)))]
+
+    def _do_itertuples(self, call: Call) -> Any:
+        frame = self.frame.drop(self.index)
+        if call.get(0, "index") is not False:
+            frame = replace(frame, columns={"Index": union(self.labels().values()), **frame.columns})
+        return [Row(self.scene, frame)]
+
+    def _do_to_dict(self, call: Call) -> Any:
+        rows = self.frame.drop(self.index)
+        return [Row(self.scene, rows)] if call.get(0, "orient") == "records" else Row(self.scene, rows)
+
+
+class Chunks(Thing):
+    """What a reader returns with `chunksize`."""
+
+    def __init__(self, frame: DataFrame) -> None:
+        self._frame = frame
+
+    def elements(self) -> Sequence[Any]:
+        return [self._frame]
+
+
+class _Indexer(Thing):
+    """`loc` and `iloc`."""
+
+    def __init__(self, owner: DataFrame, by_position: bool) -> None:
+        self._owner = owner
+        self._by_position = by_position
+
+    def item(self, key: Any) -> Any:
+        rows, columns = key if isinstance(key, tuple) and len(key) == 2 else (key, slice(None))
+        owner = self._owner.filtered(called(self._owner.scene, rows, self._owner))
+        if columns == slice(None):
+            return OnlyRow(owner.scene, owner.frame) if isinstance(rows, int | str) else owner
+        return owner.item(self._named(columns))
+
+    def set_item(self, key: Any, value: Any) -> None:
+        owner = self._owner
+        rows, columns = key if isinstance(key, tuple) and len(key) == 2 else (key, slice(None))
+        names = owner.names() if columns == slice(None) else self._named(columns)
+        if rows == slice(None):
+            owner.set_item(names, value)
+            return
+        condition = combine(owner.scene, [called(owner.scene, rows, owner)], Subtype.CONDITIONAL)
+        for name in as_list(names):
+            new = value.pick(name) if isinstance(value, Rows) else value
+            owner.set_item(name, combine(owner.scene, [self._before(name), condition, new]))
+
+    def _before(self, name: Any) -> Values | None:
+        """The rows that are not set keep their values, if the column was there: that may not be known."""
+        frame = self._owner.frame
+        if not isinstance(name, str) or not frame.may_have(name):
+            return None
+        values = self._owner.pick(name)
+        return values if frame.find(name) or name == OTHER_COLUMNS else values.but(cell=values.cell.guessed())
+
+    def _named(self, columns: Any) -> Any:
+        names, is_open = self._owner.names(), bool(self._owner.frame.rest)
+        if not self._by_position and not isinstance(columns, slice):
+            return [Symbol("columns")] if data_in(columns) else columns
+        if is_open:
+            return Symbol("column") if isinstance(columns, int) else [Symbol("columns")]
+        if not self._by_position:
+            stop = names.index(columns.stop) + 1 if columns.stop in names else None
+            return names[names.index(columns.start) if columns.start in names else 0 : stop]
+        try:
+            return [names[each] for each in columns] if isinstance(columns, list) else names[columns]
+        except (TypeError, IndexError):
+            return Symbol("column")

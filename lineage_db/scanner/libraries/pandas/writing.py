@@ -1,0 +1,45 @@
+"""`to_sql`, `to_parquet` and the other writers."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from lineage_db.scanner.flow.frames import CONSTANT
+from lineage_db.scanner.libraries.data import Rows
+from lineage_db.scanner.python.values import Call, Symbol, as_list
+
+if TYPE_CHECKING:
+    from lineage_db.scanner.libraries.pandas.frame import DataFrame
+
+# What these call an index that has no name. The others leave it out.
+_UNNAMED_INDEX = {"to_sql": "index", "to_csv": "Unnamed: 0", "to_excel": "Unnamed: 0"}
+
+
+def write(owner: DataFrame, method: str, call: Call) -> Any:
+    scene, options, frame = owner.scene, call.kwargs, owner.frame
+    if isinstance(options.get("columns"), list):
+        frame = owner.selected(options["columns"])
+    if options.get("index") is False or method == "to_gbq" or options.get("orient") == "records":
+        frame = frame.drop(owner.index)
+    elif owner.index and (labels := as_list(options.get("index_label"))):
+        frame = frame.rename(dict(zip(owner.index, map(str, labels), strict=False)), scene.at)
+    elif not owner.index and method in _UNNAMED_INDEX:
+        name = str(options.get("index_label") or _UNNAMED_INDEX[method])
+        frame = replace(frame, columns={name: CONSTANT, **frame.columns})
+    if method in ("to_sql", "to_gbq"):
+        table = scene.table(
+            call.get(2 if method == "to_sql" else None, "schema"), call.get(0, "name", "destination_table")
+        )
+        scene.storage.write(
+            table, frame, scene.at, replaces=options.get("if_exists", "fail") in ("fail", "replace")
+        )
+        return None
+    target = call.get(0, "path", "path_or_buf", "excel_writer")
+    if target is None:
+        return Rows(scene, frame)
+    if isinstance(target, Symbol) and target.path.endswith(("StringIO", "BytesIO")):
+        target.set_attribute("rows", Rows(scene, frame))
+    else:
+        scene.storage.write(scene.file(target), frame, scene.at, replaces=options.get("mode", "w") == "w")
+    return None

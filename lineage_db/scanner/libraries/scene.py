@@ -1,0 +1,118 @@
+"""What the models of libraries share while a file is followed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from lineage_db.scanner.flow.frames import Frame
+from lineage_db.scanner.flow.jobs import Findings, Storage
+from lineage_db.scanner.flow.names import Names, table_parts
+from lineage_db.scanner.flow.schemas import Schemas
+from lineage_db.scanner.python.machine import Host, Machine
+from lineage_db.scanner.python.objects import Scope
+from lineage_db.scanner.python.values import LimitError, text
+from lineage_db.scanner.repository import Repository
+from lineage_db.scanner.sql.session import Request, Session
+from lineage_db.scanner.weave.document import Fqn, Location
+
+if TYPE_CHECKING:
+    from lineage_db.scanner.libraries.airflow.tasks import Workflow
+
+
+class Scene:
+    def __init__(
+        self,
+        repository: Repository,
+        names: Names,
+        schemas: Schemas,
+        defaults: Fqn,
+        dialect: str | None,
+        host: Host,
+    ) -> None:
+        self.repository = repository
+        self.names = names
+        self.schemas = schemas
+        self.dialect = dialect
+        self.machine = Machine(repository, host)
+        #: The files that a job runs or reads as SQL, and that are therefore no jobs of their own.
+        self.claimed: set[str] = set()
+        #: By file: what `configure` set.
+        self.configured: dict[str, tuple[Fqn, str | None]] = {}
+        #: The jobs of the file being scanned.
+        self.jobs: list[Findings] = []
+        #: The command line of the script being followed, where its caller gives one.
+        self.arguments: list[Any] | None = None
+        #: The context of the task being followed.
+        self.context: dict[str, Any] = {}
+        self.workflow: Workflow
+        self._defaults = defaults
+        self.session = Session(Storage(Findings("", Location("")), names, schemas))
+
+    @property
+    def at(self) -> Location:
+        return self.machine.here
+
+    @property
+    def storage(self) -> Storage:
+        return self.session.storage
+
+    @property
+    def job(self) -> Findings:
+        return self.session.storage.job
+
+    @property
+    def defaults(self) -> Fqn:
+        configured = self.configured.get(self.at.file) or self.configured.get(self.job.at.file)
+        return configured[0] if configured else self._defaults
+
+    @contextmanager
+    def inside(self, job: Findings) -> Iterator[None]:
+        """What happens in the block is that job's. If it cannot be followed to its end, the job says so."""
+        machine = self.machine
+        outer = self.session, machine.scope, machine.line
+        self.session = Session(Storage(job, self.names, self.schemas))
+        self.jobs.append(job)
+        machine.scope, machine.line, machine.tested = Scope(job.at.file), job.at.line, []
+        try:
+            yield
+        except LimitError as error:
+            job.report("E_LIMIT", str(error), job.at)
+        except RecursionError:
+            job.report("E_LIMIT", "the code is nested too deeply to follow", job.at)
+        except Exception as error:
+            # Code that would itself fail can trip a model. One job must not end the scan.
+            job.report(
+                "E_INTERNAL", f"the scanner could not follow this job ({type(error).__name__})", job.at
+            )
+        finally:
+            self.session, machine.scope, machine.line = outer
+
+    def report(self, code: str, message: str) -> None:
+        self.job.report(code, message, self.at)
+
+    def table(self, *names: Any, defaults: Fqn | None = None) -> str:
+        """The dataset for a table's name, which may come in pieces: a schema or None, then the table."""
+        parts = [part for name in names if name is not None for part in table_parts(text(name))]
+        return self.names.table(parts, defaults or self.defaults)
+
+    def file(self, path: Any) -> str:
+        return self.names.file(text(path))
+
+    def request(self, dialect: str | None, variable: Callable[[str], Frame | None] | None = None) -> Request:
+        return Request(self.at, self.defaults, dialect or self.dialect, variable=variable)
+
+    def run_script(self, file: str, arguments: list[Any] | None, name: str = "__main__") -> None:
+        """Follow a file from its top. One that is given arguments is part of the current job."""
+        if arguments is not None:
+            self.claimed.add(file)
+        if tree := self.repository.tree(file):
+            self.arguments = arguments
+            self.machine.run_module(tree, self.machine.modules.new_scope(file, name))
+            self.arguments = None
+
+    def source(self, file: str) -> str | None:
+        """The text of a file that the current job uses."""
+        self.claimed.add(file)
+        return self.repository.text(file)

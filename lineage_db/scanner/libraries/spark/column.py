@@ -1,0 +1,160 @@
+"""PySpark's Column and `pyspark.sql.functions`."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from lineage_db.model import Subtype
+from lineage_db.scanner.flow.frames import Cell, union
+from lineage_db.scanner.libraries.data import Values, brief
+from lineage_db.scanner.libraries.scene import Scene
+from lineage_db.scanner.python.objects import Function
+from lineage_db.scanner.python.values import DECLINED, Call, Native, Symbol, Thing, text, within, words
+
+if TYPE_CHECKING:
+    from lineage_db.scanner.libraries.spark.frame import SparkFrame
+
+_MASKS = words("approx_count_distinct count countDistinct count_distinct hash md5 sha sha1 sha2 xxhash64")
+_AGGREGATES = words(
+    "listagg string_agg "
+    "any_value approx_count_distinct approx_percentile array_agg avg bool_and bool_or collect_list "
+    "collect_set corr count countDistinct count_distinct count_if covar_pop covar_samp first first_value "
+    "kurtosis last last_value max max_by mean median min min_by mode percentile percentile_approx product "
+    "skewness stddev stddev_pop stddev_samp sum sumDistinct sum_distinct var_pop var_samp variance"
+)
+# A string argument names a column, but for these.
+_TEXT_AFTER_THE_FIRST = words(
+    "collate listagg string_agg try_to_date "
+    "array_append array_contains array_join array_position array_prepend array_remove assert_true "
+    "date_format decode element_at encode from_csv from_json from_unixtime from_utc_timestamp from_xml "
+    "get_json_object instr json_tuple lag lead lpad map_contains_key next_day regexp_extract "
+    "regexp_replace rpad session_window split substring_index to_csv to_date to_json to_timestamp "
+    "to_utc_timestamp translate trunc try_variant_get unix_timestamp variant_get window"
+)
+_TEXT_FIRST = words(
+    "call_function call_udf concat_ws date_trunc format_string locate timestamp_add timestamp_diff"
+)
+_TEXT_ONLY = words("lit raise_error schema_of_csv schema_of_json schema_of_xml")
+_DEFAULT_NAMES = {
+    "explode": "col",
+    "explode_outer": "col",
+    "session_window": "session_window",
+    "window": "window",
+}
+_SAME_VALUE = words("asc asc_nulls_first asc_nulls_last col column desc desc_nulls_first desc_nulls_last")
+
+
+@dataclass(eq=False)
+class Column(Thing):
+    """An expression. Its makings depend on the frame that it is used on."""
+
+    resolve: Callable[[SparkFrame], Cell]
+    name: str | None = None
+    #: The frame that it was taken from, as in `orders.id`.
+    owner: SparkFrame | None = None
+    is_described: bool = True
+
+    def attribute(self, name: str) -> Any:
+        return replace(computed([self]), name=name)
+
+    def item(self, key: Any) -> Any:
+        return computed([self, key])
+
+    def operate(self, operator: type[ast.AST], other: Any, reflected: bool) -> Any:
+        if operator in (ast.Dict, ast.List, ast.FormattedValue):
+            return DECLINED
+        return computed([self, other])
+
+    def invoke(self, name: str, call: Call) -> Any:
+        if name in ("alias", "name"):
+            return replace(self, name=text(call.get(0)))
+        if name in _SAME_VALUE or name in ("rowsBetween", "rangeBetween"):
+            return self
+        if name == "when":
+            return computed([self, _when(call)])
+        if name == "over":
+            return computed([self, computed([call.get(0)], Subtype.WINDOW)])
+        if name in ("partitionBy", "orderBy"):
+            return computed([self, *map(as_column, within(call.args))])
+        result = computed([self, *call.values()])
+        return replace(result, name=self.name) if name in ("cast", "astype", "try_cast") else result
+
+    def merge(self, other: Any) -> Any:
+        return replace(computed([self, other]), name=self.name)
+
+    def described(self, describe: Callable[[], str]) -> Any:
+        if self.is_described:
+            return self
+        return Column(lambda frame: replace(self.resolve(frame), expression=brief(describe())), self.name)
+
+
+def as_column(value: Any) -> Column:
+    """For places that take a column or its name."""
+    if isinstance(value, Column):
+        return value
+    if not isinstance(value, str | Symbol):
+        return computed([value])
+    name = text(value)
+    return Column(
+        lambda frame: frame.lookup(name), name if name.endswith("*") else name.replace("`", "").split(".")[-1]
+    )
+
+
+def expression(scene: Scene, sql: Any) -> Column:
+    request = scene.request("spark")
+    name, _ = scene.session.expression(text(sql), lambda _: Cell(), request)
+    return Column(lambda frame: scene.session.expression(text(sql), frame.column_at, request)[1], name)
+
+
+def computed(
+    operands: Sequence[Any], subtype: Subtype = Subtype.TRANSFORMATION, masking: bool = False
+) -> Column:
+    """Operands that are not columns are literals."""
+    columns = [each for each in within(operands) if isinstance(each, Column)]
+    values = [each.cell for each in within(operands) if isinstance(each, Values)]
+
+    def resolve(frame: SparkFrame) -> Cell:
+        frame.scene.machine.step()
+        return union([*(column.resolve(frame) for column in columns), *values]).through(subtype, masking)
+
+    return Column(resolve, is_described=False)
+
+
+def function(scene: Scene, name: str, call: Call) -> Any:
+    first = call.get(0, "col", "str", "f")
+    if name in ("udf", "pandas_udf"):
+        is_function = isinstance(first, Function | Native) or (
+            isinstance(first, Symbol) and first.root != "pyspark"
+        )
+        if isinstance(first, Function):
+            scene.machine.entered.add(first.at)
+        return Native(lambda later: function(scene, "function" if is_function else "udf", later))
+    if name in _SAME_VALUE or name == "broadcast":
+        return first if name == "broadcast" else as_column(first)
+    if name in ("expr", "when"):
+        return expression(scene, first) if name == "expr" else _when(call)
+    operands = [
+        *call.args,
+        *(v for key, v in call.kwargs.items() if isinstance(v, Column) or key.startswith("col")),
+    ]
+    for position, operand in enumerate(operands):
+        is_text = name in _TEXT_ONLY or name in (_TEXT_AFTER_THE_FIRST if position else _TEXT_FIRST)
+        if isinstance(operand, Function):  # of transform, filter and their like
+            operands[position] = scene.machine.call(operand, Call([computed([])] * len(operand.parameters)))
+        elif not is_text and not (position and isinstance(operand, Symbol)):
+            operands[position] = [as_column(each) for each in within(operand)]
+    argument = getattr(first, "name", first)
+    if name.startswith("count") and argument == "*":
+        operands, argument = [], "1"
+    if name not in _AGGREGATES:
+        result = computed(operands, Subtype.TRANSFORMATION, name in _MASKS)
+        return replace(result, name=_DEFAULT_NAMES.get(name))
+    title = f"{'avg' if name == 'mean' else name}({argument})" if isinstance(argument, str) else None
+    return replace(computed(operands, Subtype.AGGREGATION, name in _MASKS), name=title)
+
+
+def _when(call: Call) -> Column:
+    return computed([computed([call.get(0, "condition")], Subtype.CONDITIONAL), call.get(1, "value")])

@@ -1,0 +1,56 @@
+"""DataFrameWriter and DataFrameWriterV2."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from lineage_db.scanner.flow.frames import Frame
+from lineage_db.scanner.libraries.scene import Scene
+from lineage_db.scanner.python.values import Call, Symbol, Thing, text, words
+
+FILE_FORMATS = words("csv json orc parquet text xml")
+_FINISH_V2 = words("append create createOrReplace overwrite overwritePartitions replace")
+
+
+def options_in(name: str, call: Call) -> dict[str, Any]:
+    """What one call on a reader or writer sets."""
+    if name == "option":
+        return {text(call.get(0, "key")).lower(): call.get(1, "value")}
+    if name in ("format", "mode", "schema"):
+        return {name: call.get(0)}
+    return {key.lower(): value for key, value in call.kwargs.items()}
+
+
+def named_table(options: dict[str, Any]) -> Any:
+    return options.get("dbtable") or options.get("table")
+
+
+@dataclass(eq=False)
+class Writer(Thing):
+    scene: Scene
+    frame: Frame
+    table: Any = None
+    options: dict[str, Any] = field(default_factory=dict)
+
+    def invoke(self, name: str, call: Call) -> Any:
+        scene, options = self.scene, self.options | options_in(name, call)
+        target = call.get(1 if name == "jdbc" else 0, "name", "tableName", "table", "path")
+        if name == "insertInto":
+            return scene.storage.append_by_position(scene.table(target), self.frame, scene.at)
+        if name in ("foreach", "foreachBatch"):
+            scene.report("W_OPAQUE_CALL", f"rows are handed to {name}, which is not traced")
+            return Symbol(name)
+        if name in ("saveAsTable", "toTable", "jdbc"):
+            dataset = scene.table(target)
+        elif name in _FINISH_V2 and self.table is not None:
+            dataset = scene.table(self.table)
+        elif name not in ("save", "start") and name not in FILE_FORMATS:
+            return replace(self, options=options)
+        elif named_table(options) or options.get("format") in ("bigquery", "iceberg"):
+            dataset = scene.table(named_table(options) or target)
+        else:
+            dataset = scene.file(target or options.get("path") or Symbol("path"))
+        adds = options.get("mode") == "append" or name in ("append", "overwrite", "overwritePartitions")
+        scene.storage.write(dataset, self.frame, scene.at, replaces=not adds)
+        return Symbol("query")

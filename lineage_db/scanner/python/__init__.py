@@ -1,0 +1,1 @@
+"""Follows Python source with symbolic values. It imports and calls none of the scanned code."""

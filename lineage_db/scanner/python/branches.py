@@ -1,0 +1,150 @@
+"""Follows both sides of a condition that is not known, and joins what they did."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from enum import Enum
+from functools import reduce
+from typing import Any
+
+from lineage_db.scanner.python.values import (
+    DECLINED,
+    DEPTH,
+    SCALARS,
+    Choice,
+    Symbol,
+    Thing,
+    leaves,
+    substitute,
+    within,
+)
+
+MAX_ALTERNATIVES = 16
+_MAX_OPEN_CONDITIONS = 10
+_STEPS_PER_FORK = 25
+_UNSET: Any = object()
+_Changes = dict[tuple[int, Any], tuple[dict[Any, Any], Any]]
+
+
+class Exit(Enum):
+    """How a block of statements ended early."""
+
+    CONTINUE = 1
+    BREAK = 2
+    RETURN = 3
+    RAISE = 4
+
+
+class Branches:
+    def __init__(self, step: Callable[[int], None]) -> None:
+        self._step = step
+        #: The conditions whose one side is being followed.
+        self.assumed: dict[Any, bool] = {}
+        self._journal: list[tuple[dict[Any, Any], Any, Any]] | None = None
+
+    def store(self, place: dict[Any, Any], key: Any, value: Any) -> None:
+        """All assignments go through here, so that a branch can be undone."""
+        if self._journal is not None:
+            self._journal.append((place, key, place.get(key, _UNSET)))
+        place[key] = value
+
+    def settle(self, value: Any) -> Any:
+        """A value as it is under the current assumptions."""
+        if not isinstance(value, Choice) or not self.assumed:
+            return value
+        if value.condition in self.assumed:
+            return self.settle(value.if_true if self.assumed[value.condition] else value.if_false)
+        sides = self.settle(value.if_true), self.settle(value.if_false)
+        return (
+            value
+            if sides[0] is value.if_true and sides[1] is value.if_false
+            else choose(value.condition, *sides)
+        )
+
+    def fork(
+        self,
+        condition: Any,
+        if_true: Callable[[], Any],
+        if_false: Callable[[], Any],
+        local: dict[str, Any] | None = None,
+    ) -> Any:
+        """Both results as one. A side that returns leaves nothing in `local`; one that raises, nothing."""
+        self._step(_STEPS_PER_FORK)
+        (yes, yes_changes), (no, no_changes) = (
+            self._follow(condition, truth, side, local)
+            for truth, side in ((True, if_true), (False, if_false))
+        )
+        for slot, (place, _) in (yes_changes | no_changes).items():
+            before = (place, place.get(slot[1], _UNSET))
+            one, other = yes_changes.get(slot, before)[1], no_changes.get(slot, before)[1]
+            if _abandons(yes, place, local) or one is _UNSET:
+                one = other
+            elif _abandons(no, place, local) or other is _UNSET:
+                other = one
+            if one is not _UNSET:
+                self.store(place, slot[1], choose(condition, one, other))
+        if isinstance(yes, Exit) and isinstance(no, Exit):
+            return min(yes, no, key=lambda exit_: exit_.value)
+        return None if isinstance(yes, Exit) or isinstance(no, Exit) else choose(condition, yes, no)
+
+    def spread(self, operation: Callable[..., Any], values: Sequence[Any], *, deep: bool = False) -> Any:
+        """`operation(*values)`, once for each consistent alternative."""
+        for value in within(values) if deep else values:
+            if isinstance(value, Choice) and len(self.assumed) < _MAX_OPEN_CONDITIONS:
+                break
+        else:
+            return operation(*values)
+
+        def side() -> Any:
+            return self.spread(operation, substitute(values, self.settle, DEPTH if deep else 1), deep=deep)
+
+        return side() if value.condition in self.assumed else self.fork(value.condition, side, side)
+
+    def _follow(
+        self, condition: Any, truth: bool, side: Callable[[], Any], local: dict[str, Any] | None
+    ) -> tuple[Any, _Changes]:
+        outer, assumed = self._journal, self.assumed
+        journal: list[tuple[dict[Any, Any], Any, Any]] = []
+        self._journal, self.assumed = journal, {**assumed, condition: truth}
+        try:
+            result = side()
+        finally:
+            self._journal, self.assumed = outer, assumed
+        changes = {(id(place), key): (place, place.get(key, _UNSET)) for place, key, _ in journal}
+        for place, key, before in reversed(journal):
+            # What is new stays: it may belong to a function that this side defined, to be called later.
+            if before is not _UNSET:
+                place[key] = before
+            elif local is not None and place is local:
+                place.pop(key, None)
+        return result, changes
+
+
+def choose(condition: Any, if_true: Any, if_false: Any) -> Any:
+    while isinstance(if_true, Choice) and if_true.condition is condition:
+        if_true = if_true.if_true
+    while isinstance(if_false, Choice) and if_false.condition is condition:
+        if_false = if_false.if_false
+    if if_true is if_false or (isinstance(if_true, SCALARS) and if_true == if_false):
+        return if_true
+    if isinstance(condition, Thing) and (selected := condition.select(if_true, if_false)) is not DECLINED:
+        return selected
+    alternatives = [*leaves(if_true), *leaves(if_false)]
+    if len(alternatives) <= MAX_ALTERNATIVES:
+        return Choice(condition, if_true, if_false)
+    for longer, shorter in ((if_true, if_false), (if_false, if_true)):
+        if all(any(_adds_a_clause(one, other) for one in leaves(longer)) for other in leaves(shorter)):
+            return longer
+    merged = reduce(lambda one, other: one.merge(other) if isinstance(one, Thing) else DECLINED, alternatives)
+    return Symbol("alternatives") if merged is DECLINED else merged
+
+
+def _adds_a_clause(longer: Any, shorter: Any) -> bool:
+    """Text that is built from optional clauses is covered by the text that has them all."""
+    if not (isinstance(longer, str) and isinstance(shorter, str) and longer.startswith(shorter)):
+        return False
+    return not longer[len(shorter) - 1 : len(shorter) + 1].replace("_", "a").isalnum()
+
+
+def _abandons(result: Any, place: dict[Any, Any], local: dict[str, Any] | None) -> bool:
+    return result is Exit.RAISE or (result is Exit.RETURN and place is local)

@@ -1,0 +1,249 @@
+"""Python's built-in functions, and the methods of its strings, lists and dicts."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from lineage_db.scanner.placeholders import PATTERN, has_placeholder
+from lineage_db.scanner.python import operations
+from lineage_db.scanner.python.operations import FAILURES, bounded, elements
+from lineage_db.scanner.python.values import (
+    DECLINED,
+    Call,
+    Native,
+    Symbol,
+    Thing,
+    as_list,
+    is_known,
+    text,
+    words,
+)
+
+if TYPE_CHECKING:
+    from lineage_db.scanner.python.machine import Machine
+
+_MAX_RANGE = 10_000
+# These give the right text also when a part of it is a placeholder.
+_EDITS = words(
+    "capitalize casefold lower lstrip partition removeprefix removesuffix replace rpartition rsplit "
+    "rstrip split splitlines strip title upper"
+)
+_QUESTIONS = words("count endswith find index isdigit islower isupper startswith zfill")
+_PURE: dict[str, Callable[..., Any]] = {
+    function.__name__: function for function in (abs, bool, float, int, len, max, min, sum, any, all)
+}
+
+
+def named(machine: Machine, name: str) -> Any:
+    """A name that the program has not defined."""
+    model = _FUNCTIONS.get(name) or (_pure(_PURE[name]) if name in _PURE else None)
+    if model is None:
+        return Symbol(name)
+
+    def attempt(*args: Any, **kwargs: Any) -> Any:
+        call = Call(list(args), kwargs)
+        try:
+            result = model(machine, call)
+        except FAILURES:
+            result = DECLINED
+        return machine.call(Symbol(name), call) if result is DECLINED else result
+
+    return _Builtin(
+        name, lambda call: machine.branches.spread(lambda *a: attempt(*a, **call.kwargs), call.args)
+    )
+
+
+class _Builtin(Native):
+    def __init__(self, name: str, model: Callable[[Call], Any]) -> None:
+        super().__init__(model)
+        self.label = name
+
+    def attribute(self, name: str) -> Any:
+        if self.label == "str" and name in _EDITS:
+            return Native(lambda call: _text_method(text(call.get(0)), name, Call(call.args[1:])))
+        if self.label == "dict" and name == "fromkeys":
+            return Native(lambda call: dict.fromkeys(elements(call.get(0)), call.get(1)))
+        return super().attribute(name)
+
+
+class EachText(Thing):
+    """`.str` on a frame's column names, which are a list here."""
+
+    def __init__(self, machine: Machine, names: list[Any]) -> None:
+        self._machine = machine
+        self._names = names
+
+    def invoke(self, name: str, call: Call) -> Any:
+        names = [text(each) for each in self._names]
+        if call.kwargs.get("regex"):
+            return Symbol("columns")
+        edited = [method(self._machine, each, name, Call(call.args)) for each in names]
+        return Symbol("columns") if any(each is DECLINED for each in edited) else edited
+
+
+def method(machine: Machine, receiver: Any, name: str, call: Call) -> Any:
+    try:
+        if isinstance(receiver, str):
+            return _string_method(machine, receiver, name, call)
+        if isinstance(receiver, dict):
+            return _dict_method(machine, receiver, name, call)
+        if isinstance(receiver, list):
+            return _list_method(machine, receiver, name, call)
+    except FAILURES:
+        pass
+    return DECLINED
+
+
+def _string_method(machine: Machine, receiver: str, name: str, call: Call) -> Any:
+    if name == "format":
+        return operations.carried(operations.format_method(machine, receiver, call), call.values())
+    if name == "format_map":
+        return operations.format_method(machine, receiver, Call([], dict(call.args[0])))
+    if name == "join":
+        members = elements(call.args[0])
+        texts = [text(member) for member in members]
+        machine.step((len(receiver) * len(texts) + sum(map(len, texts))) // 100)
+        return operations.carried(bounded(receiver.join(texts)), members)
+    return receiver if name in ("encode", "decode") else _text_method(receiver, name, call)
+
+
+def _text_method(receiver: str, name: str, call: Call) -> Any:
+    args = call.args
+    if name == "replace":
+        args = [args[0], text(args[1]), *args[2:]]
+        if receiver.count(args[0]) * len(args[1]) > operations.MAX_LENGTH:
+            return DECLINED
+        pieces = re.split("(⟦\\w*⟧)", receiver)
+        if len(args) == 2 and not has_placeholder(args[0]):
+            return "".join(each if has_placeholder(each) else each.replace(*args) for each in pieces)
+    if name == "zfill" and args[0] > 100:
+        return DECLINED
+    if has_placeholder(receiver):
+        cuts_a_label = args and any(args[0] in label for label in PATTERN.findall(receiver))
+        if name not in _EDITS or cuts_a_label:
+            return DECLINED
+    return getattr(receiver, name)(*args, **call.kwargs) if name in _EDITS | _QUESTIONS else DECLINED
+
+
+def _dict_method(machine: Machine, receiver: dict[Any, Any], name: str, call: Call) -> Any:
+    if name in ("items", "keys", "values"):
+        return list(getattr(receiver, name)())
+    if name == "update":
+        for key, value in _dict(machine, call).items():
+            machine.branches.store(receiver, key, value)
+        return None
+    if name == "get" and not is_known(call.args[0]):
+        return operations.item(machine, receiver, call.args[0])
+    if name in ("copy", "get", "pop", "setdefault"):
+        return getattr(receiver, name)(*call.args)
+    return DECLINED
+
+
+def _list_method(machine: Machine, receiver: list[Any], name: str, call: Call) -> Any:
+    """Sets and a frame's column names are lists here, so their methods are too."""
+    if name in ("tolist", "to_list", "to_flat_index"):
+        return list(receiver)
+    if name == "map":
+        return [machine.call(call.args[0], Call([member])) for member in receiver]
+    if name in ("difference", "drop", "intersection") and is_known(others := as_list(call.args[0])):
+        return [member for member in receiver if (member in others) == (name == "intersection")]
+    if name in ("extend", "update"):
+        receiver += elements(call.args[0])
+        bounded(receiver)
+        return None
+    if name in ("append", "copy", "index", "insert", "pop", "remove", "reverse", "sort"):
+        return getattr(receiver, name)(*call.args)
+    return receiver.append(call.args[0]) if name == "add" else DECLINED
+
+
+def _pure(function: Callable[..., Any]) -> Callable[[Machine, Call], Any]:
+    def model(_: Machine, call: Call) -> Any:
+        return function(*call.args) if is_known(call.args) and not call.kwargs else DECLINED
+
+    return model
+
+
+def _listed(build: Callable[[list[Any]], Any]) -> Callable[[Machine, Call], Any]:
+    def model(_: Machine, call: Call) -> Any:
+        value = call.get(0, default=[])
+        if isinstance(value, Thing):
+            converted = value.operate(ast.List, None, False)
+            return value if converted is DECLINED else converted
+        return build(list(elements(value)))
+
+    return model
+
+
+def _sorted(_: Machine, call: Call) -> Any:
+    members = list(elements(call.args[0]))
+    if "key" in call.kwargs or not is_known(members):
+        return members
+    return sorted(members, reverse=call.kwargs.get("reverse") is True)
+
+
+def _dict(_: Machine, call: Call) -> dict[Any, Any]:
+    given = [operations.as_dict(each) if isinstance(each, Thing) else each for each in call.args]
+    return dict(*given, **call.kwargs)
+
+
+def _range(_: Machine, call: Call) -> Any:
+    numbers = range(*call.args)
+    return list(numbers) if len(numbers) <= _MAX_RANGE else DECLINED
+
+
+def _zip(_: Machine, call: Call) -> Any:
+    columns = [elements(value) for value in call.args]
+    longest = max(map(len, columns))
+    # An unknown iterable may be as long as any other.
+    padded = [
+        [value.item(position) for position in range(longest)] if isinstance(value, Symbol) else column
+        for value, column in zip(call.args, columns, strict=True)
+    ]
+    return list(zip(*padded, strict=False))
+
+
+def _enumerate(_: Machine, call: Call) -> Any:
+    if isinstance(call.args[0], Symbol):
+        return [(Symbol("index"), call.args[0].item(0))]
+    return list(enumerate(elements(call.args[0]), call.get(1, "start", default=0)))
+
+
+def _getattr(machine: Machine, call: Call) -> Any:
+    return operations.attribute(machine, call.args[0], call.args[1]) if is_known(call.args[1]) else DECLINED
+
+
+def _isinstance(_: Machine, call: Call) -> Any:
+    value, kinds = call.args
+    names = [getattr(kind, "label", None) for kind in (kinds if isinstance(kinds, tuple) else [kinds])]
+    return Symbol("isinstance") if isinstance(value, Thing) else type(value).__name__ in names
+
+
+def _text(_: Machine, call: Call) -> Any:
+    value = call.get(0, default="")
+    return operations.carried(text(value), [value])
+
+
+_FUNCTIONS: dict[str, Callable[[Machine, Call], Any]] = {
+    "dict": _dict,
+    "enumerate": _enumerate,
+    "filter": lambda _, call: list(elements(call.args[1])) if call.args[0] is None else DECLINED,
+    "frozenset": _listed(lambda members: list(dict.fromkeys(members))),
+    "getattr": _getattr,
+    "globals": lambda machine, _: list(machine.scope.outwards())[-1].variables,
+    "isinstance": _isinstance,
+    "list": _listed(list),
+    "locals": lambda machine, _: dict(machine.scope.variables),
+    "map": lambda machine, call: [machine.call(call.args[0], Call([v])) for v in elements(call.args[1])],
+    "next": lambda _, call: elements(call.args[0])[0],
+    "print": lambda *_: None,
+    "range": _range,
+    "reversed": _listed(lambda members: members[::-1]),
+    "set": _listed(lambda members: list(dict.fromkeys(members))),
+    "sorted": _sorted,
+    "str": _text,
+    "tuple": _listed(tuple),
+    "zip": _zip,
+}

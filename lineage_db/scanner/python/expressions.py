@@ -1,0 +1,248 @@
+"""An expression -> its value."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import reduce
+from typing import TYPE_CHECKING, Any
+
+from lineage_db.scanner.python import builtins, operations
+from lineage_db.scanner.python.objects import Function, FunctionNode, Scope
+from lineage_db.scanner.python.values import Call, Symbol, Thing, leaves
+
+if TYPE_CHECKING:
+    from lineage_db.scanner.python.machine import Machine
+
+
+class Expressions:
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        self._handlers: dict[type, Callable[[Any], Any]] = {
+            getattr(ast, name[1:]): getattr(self, name) for name in dir(self) if name[1:2].isupper()
+        }
+
+    def value(self, node: ast.expr | None) -> Any:
+        if node is None:
+            return None
+        handler = self._handlers.get(type(node))
+        return handler(node) if handler else Symbol("value")
+
+    def function(self, node: FunctionNode) -> Function:
+        arguments = node.args
+        positional = [*arguments.posonlyargs, *arguments.args]
+        pairs = [
+            *zip(reversed(positional), reversed(arguments.defaults), strict=False),
+            *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
+        ]
+        defaults = {parameter.arg: self.value(default) for parameter, default in pairs if default}
+        return Function(self.machine, node, self.machine.scope, defaults)
+
+    def assign(self, target: ast.expr, value: Any) -> None:
+        machine = self.machine
+        if isinstance(target, ast.Name):
+            machine.bind(target.id, value)
+        elif isinstance(target, ast.Tuple | ast.List):
+            machine.branches.spread(lambda one: self._unpack(target.elts, one), [value])
+        elif isinstance(target, ast.Attribute):
+            operands = [self.value(target.value), target.attr, value]
+            machine.branches.spread(self._set_attribute, operands)
+        elif isinstance(target, ast.Subscript):
+            machine.branches.spread(
+                self._set_item, [self.value(target.value), self.value(target.slice), value]
+            )
+
+    def described(self, value: Any, node: ast.expr) -> Any:
+        return value.described(lambda: ast.unparse(node)) if isinstance(value, Thing) else value
+
+    def _set_attribute(self, owner: Any, name: str, value: Any) -> None:
+        if isinstance(owner, Thing):
+            owner.set_attribute(name, value)
+
+    def _set_item(self, container: Any, key: Any, value: Any) -> None:
+        with suppress(*operations.FAILURES):
+            if isinstance(container, dict):
+                self.machine.branches.store(container, key, value)
+            elif isinstance(container, list):
+                container[key] = value
+        if isinstance(container, Thing):
+            container.set_item(key, value)
+
+    def _unpack(self, targets: list[ast.expr], value: Any) -> None:
+        values = list(value.unpack(len(targets)) if isinstance(value, Thing) else operations.elements(value))
+        for position, target in enumerate(targets):
+            if isinstance(target, ast.Starred):
+                end = max(position, len(values) - (len(targets) - position - 1))
+                values[position:end] = [values[position:end]]
+                target = target.value
+            self.assign(target, values[position] if position < len(values) else Symbol(ast.unparse(target)))
+
+    def _members(self, nodes: Sequence[ast.expr]) -> list[Any]:
+        members: list[Any] = []
+        for node in nodes:
+            if isinstance(node, ast.Starred):
+                members += operations.bounded(operations.elements(self.value(node.value)))
+            else:
+                members.append(self.value(node))
+        operations.bounded(members)
+        return members
+
+    def _Constant(self, node: ast.Constant) -> Any:
+        return node.value
+
+    def _Name(self, node: ast.Name) -> Any:
+        return self.machine.lookup(node.id)
+
+    def _List(self, node: ast.List | ast.Set) -> Any:
+        return self._members(node.elts)
+
+    _Set = _List
+
+    def _Tuple(self, node: ast.Tuple) -> Any:
+        return tuple(self._members(node.elts))
+
+    def _Dict(self, node: ast.Dict) -> Any:
+        result: dict[Any, Any] = {}
+        for key, member in zip(node.keys, node.values, strict=True):
+            value = self.value(member)
+            if key is not None:
+                with suppress(TypeError):
+                    result[self.value(key)] = value
+            else:
+                result |= operations.as_dict(value)
+        return result
+
+    def _JoinedStr(self, node: ast.JoinedStr) -> Any:
+        def join(*values: Any) -> Any:
+            pieces = [
+                operations.formatted(
+                    value, "r" if part.conversion == 114 else None, self._specification(part)
+                )
+                if isinstance(part, ast.FormattedValue)
+                else value
+                for part, value in zip(node.values, values, strict=True)
+            ]
+            return operations.carried(operations.bounded("".join(pieces)), values)
+
+        parts = [part.value if isinstance(part, ast.FormattedValue) else part for part in node.values]
+        return self.machine.branches.spread(join, [self.value(part) for part in parts])
+
+    def _specification(self, node: ast.FormattedValue) -> str:
+        specification = self.value(node.format_spec)
+        return specification if isinstance(specification, str) else ""
+
+    def _Attribute(self, node: ast.Attribute) -> Any:
+        owner = self.value(node.value)
+        self.machine.line = node.end_lineno or node.lineno
+        if isinstance(owner, list) and node.attr in ("str", "values"):
+            return builtins.EachText(self.machine, owner) if node.attr == "str" else owner
+        if isinstance(owner, str | list | dict):
+            return operations.bound(self.machine, owner, node.attr)
+        return self.described(operations.attribute(self.machine, owner, node.attr), node)
+
+    def _Subscript(self, node: ast.Subscript) -> Any:
+        container, key = self.value(node.value), self.value(node.slice)
+        self.machine.line = node.slice.lineno
+        return operations.item(self.machine, container, key)
+
+    def _Slice(self, node: ast.Slice) -> Any:
+        return slice(self.value(node.lower), self.value(node.upper), self.value(node.step))
+
+    def _BinOp(self, node: ast.BinOp) -> Any:
+        result = operations.binary(self.machine, type(node.op), self.value(node.left), self.value(node.right))
+        return self.described(result, node)
+
+    def _UnaryOp(self, node: ast.UnaryOp) -> Any:
+        operand = self.value(node.operand)
+        if isinstance(node.op, ast.Not):
+            return self.machine.branches.spread(operations.negate, [operand])
+        kind = ast.Sub if isinstance(node.op, ast.USub) else ast.Add
+        return self.described(operations.binary(self.machine, kind, 0, operand), node)
+
+    def _Compare(self, node: ast.Compare) -> Any:
+        operands = [self.value(operand) for operand in (node.left, *node.comparators)]
+        results = [
+            operations.binary(self.machine, type(kind), left, right)
+            for kind, left, right in zip(node.ops, operands, operands[1:], strict=False)
+        ]
+        return self.described(
+            reduce(lambda a, b: operations.binary(self.machine, ast.BitAnd, a, b), results), node
+        )
+
+    def _BoolOp(self, node: ast.BoolOp, position: int = 0) -> Any:
+        value = self.value(node.values[position])
+        if position == len(node.values) - 1:
+            return value
+        sides = [lambda: self.machine.branches.settle(value), lambda: self._BoolOp(node, position + 1)]
+        return self.machine.decide(value, *(sides if isinstance(node.op, ast.Or) else sides[::-1]))
+
+    def _IfExp(self, node: ast.IfExp) -> Any:
+        test = self.value(node.test)
+        return self.machine.decide(test, lambda: self.value(node.body), lambda: self.value(node.orelse))
+
+    def _NamedExpr(self, node: ast.NamedExpr) -> Any:
+        self.assign(node.target, value := self.value(node.value))
+        return value
+
+    def _Await(self, node: ast.Await) -> Any:
+        return self.value(node.value)
+
+    def _Yield(self, node: ast.Yield | ast.YieldFrom) -> None:
+        value, scope = self.value(node.value), self.machine.scope
+        members = operations.elements(value) if isinstance(node, ast.YieldFrom) else [value]
+        scope.yielded = [*(scope.yielded or ()), *members]
+
+    _YieldFrom = _Yield
+
+    def _Lambda(self, node: ast.Lambda) -> Any:
+        return self.function(node)
+
+    def _Call(self, node: ast.Call, discarded: bool = False) -> Any:
+        machine, function = self.machine, node.func
+        callee = self.value(function.value if isinstance(function, ast.Attribute) else function)
+        call = Call(self._members(node.args), discarded=discarded)
+        for keyword in node.keywords:
+            value = self.value(keyword.value)
+            if keyword.arg:
+                call.kwargs[keyword.arg] = value
+            else:
+                mapping = operations.as_dict(value)
+                call.kwargs |= {key: member for key, member in mapping.items() if isinstance(key, str)}
+                call.incomplete |= not all(isinstance(key, str) for key in mapping)
+        machine.line = function.end_lineno or node.lineno
+        if isinstance(function, ast.Attribute):
+            return self.described(machine.invoke(callee, function.attr, call), node)
+        return self.described(machine.call(callee, call), node)
+
+    def _ListComp(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp) -> Any:
+        return self._comprehension(node.generators, lambda: self.value(node.elt))
+
+    _SetComp = _GeneratorExp = _ListComp
+
+    def _DictComp(self, node: ast.DictComp) -> Any:
+        pairs = self._comprehension(node.generators, lambda: (self.value(node.key), self.value(node.value)))
+        return {key: value for key, value in pairs if not isinstance(key, list | dict)}
+
+    def _comprehension(self, loops: list[ast.comprehension], produce: Callable[[], Any]) -> list[Any]:
+        """A member is kept unless its condition is known to be false."""
+        machine, results = self.machine, []
+
+        def run(depth: int) -> None:
+            if depth == len(loops):
+                results.append(produce())
+                return
+            for member in operations.elements(self.value(loops[depth].iter)):
+                machine.step()
+                self.assign(loops[depth].target, member)
+                tests = [leaves(self.value(test)) for test in loops[depth].ifs]
+                machine.tested += [one for test in tests for one in test if isinstance(one, Thing)]
+                if all(any(operations.truth(one) is not False for one in test) for test in tests):
+                    run(depth + 1)
+
+        outer, machine.scope = machine.scope, Scope(machine.scope.file, machine.scope)
+        try:
+            run(0)
+        finally:
+            machine.scope = outer
+        return results

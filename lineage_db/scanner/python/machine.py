@@ -1,0 +1,184 @@
+"""The state of following a program, and calls."""
+
+from __future__ import annotations
+
+import ast
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+from lineage_db.scanner.python import builtins, operations
+from lineage_db.scanner.python.branches import Branches, choose
+from lineage_db.scanner.python.modules import Modules
+from lineage_db.scanner.python.objects import Function, Instance, Scope
+from lineage_db.scanner.python.statements import Statements
+from lineage_db.scanner.python.values import DECLINED, Call, Choice, LimitError, Symbol, Thing, leaves
+from lineage_db.scanner.repository import Repository
+from lineage_db.scanner.weave.document import Location
+
+MAX_STEPS = 1_000_000
+
+
+class Host(Protocol):
+    """Gives meaning to the libraries that the program uses."""
+
+    def call(self, function: Symbol, call: Call) -> Any:
+        """The result of a library call, or DECLINED."""
+
+    def item(self, container: Symbol, key: Any) -> Any:
+        """The result of a subscript, or DECLINED."""
+
+    def extend(self, base: Symbol, instance: Instance, call: Call) -> Any:
+        """Construct the part of an instance that a library class contributes."""
+
+    def starred(self, module: Symbol, name: str) -> Any:
+        """What `from module import *` binds to a name, or DECLINED."""
+
+    def defining(self, function: Function) -> None: ...
+
+    def entering(self, function: Function) -> None: ...
+
+    def importing(self) -> AbstractContextManager[None]:
+        """Around the top level of an imported module, whose effects are not the importer's."""
+
+
+class Machine:
+    def __init__(self, repository: Repository, host: Host) -> None:
+        self.host = host
+        self.branches = Branches(self.step)
+        self.modules = Modules(self, repository)
+        self.scope: Scope = Scope("")
+        self.line = 0
+        self.steps = 0
+        #: The values whose truth has decided a branch. A caller that cares starts it anew.
+        self.tested: list[Any] = []
+        #: Where the functions that have been followed begin.
+        self.entered: set[Location] = set()
+        self.statements = Statements(self)
+        self._active: list[ast.AST] = []
+
+    @property
+    def here(self) -> Location:
+        return Location(self.scope.file, self.line)
+
+    def step(self, count: int = 1) -> None:
+        self.steps += count
+        if self.steps > MAX_STEPS:
+            raise LimitError(f"following the code takes more than {MAX_STEPS:,} steps")
+
+    def lookup(self, name: str, default: Any = DECLINED) -> Any:
+        scope: Scope | None = self.scope
+        while scope is not None:
+            if name in scope.variables:
+                return self.branches.settle(scope.variables[name])
+            scope = scope.parent
+        return self._undefined(name) if default is DECLINED else default
+
+    def bind(self, name: str, value: Any) -> None:
+        self.branches.store(self.scope.borrowed.get(name, self.scope.variables), name, value)
+
+    def run_module(self, tree: ast.Module, scope: Scope) -> None:
+        outer = self.scope, self.line
+        self.scope = scope
+        try:
+            self.statements.block(tree.body)
+        finally:
+            self.scope, self.line = outer
+
+    def run_function(self, function: Function, call: Call) -> Any:
+        node = function.node
+        if self._active.count(node) > 2:
+            return self.call(Symbol(function.label), call)
+        self.step()
+        self.entered.add(function.at)
+        outer = self.scope, self.line
+        scope = Scope(function.scope.file, function.scope, function.bind(call))
+        self.scope, self.line = scope, node.lineno
+        self._active.append(node)
+        try:
+            self.host.entering(function)
+            if isinstance(node, ast.Lambda):
+                return self.statements.value(node.body)
+            self.statements.block(node.body)
+        finally:
+            self.scope, self.line = outer
+            self._active.pop()
+        return self._result(scope) if scope.yielded is None else scope.yielded
+
+    def call(self, function: Any, call: Call) -> Any:
+        if isinstance(function, Choice):
+            return self.branches.spread(lambda one: self._call(one, call), [function])
+        return self._call(function, call)
+
+    def invoke(self, receiver: Any, name: str, call: Call) -> Any:
+        """A method call."""
+        if isinstance(receiver, Choice):
+            return self.branches.spread(lambda one: self._invoke(one, name, call), [receiver])
+        return self._invoke(receiver, name, call)
+
+    def decide(self, value: Any, if_true: Any, if_false: Any) -> Any:
+        """Call one of two functions by the truth of `value`, or both if that is not known."""
+        value = self.branches.settle(value)
+        truths = {operations.truth(leaf) for leaf in leaves(value)}
+        if len(truths) > 1:
+
+            def side() -> Any:
+                return self.decide(value, if_true, if_false)
+
+            return self.branches.fork(value.condition, side, side, self.scope.variables)
+        if isinstance(value, Symbol) and value.negates is not None:
+            return self.decide(value.negates, if_false, if_true)
+        truth = truths.pop()
+        if truth is None:
+            self.tested.append(value)
+            truth = self.branches.assumed.get(value)
+        if truth is None:
+            return self.branches.fork(value, if_true, if_false, self.scope.variables)
+        return if_true() if truth else if_false()
+
+    def _undefined(self, name: str) -> Any:
+        module = list(self.scope.outwards())[-1]
+        starred = (self.host.starred(each, name) for each in reversed(module.starred))
+        value = next((each for each in starred if each is not DECLINED), None) or builtins.named(self, name)
+        return module.variables.setdefault(name, value)
+
+    def _call(self, function: Any, call: Call) -> Any:
+        if isinstance(function, Symbol):
+            return self._each(lambda one: self._call_library(function, one), call)
+        result = function.call(call) if isinstance(function, Thing) else DECLINED
+        return self._call(Symbol("function"), call) if result is DECLINED else result
+
+    def _call_library(self, function: Symbol, call: Call) -> Any:
+        result = self.host.call(function, call)
+        return Symbol("()", function, call) if result is DECLINED else result
+
+    def _invoke(self, receiver: Any, name: str, call: Call) -> Any:
+        if isinstance(receiver, list | dict) and name in ("append", "insert", "update"):
+            result = builtins.method(self, receiver, name, call)
+        elif not isinstance(receiver, Thing):
+            result = self._each(lambda one: builtins.method(self, receiver, name, one), call)
+        elif type(receiver).invoke is not Thing.invoke:
+            result = self._each(lambda one: receiver.invoke(name, one), call)
+        else:
+            result = DECLINED
+        if any(leaf is DECLINED for leaf in leaves(result)):
+            return self.call(operations.attribute(self, receiver, name), call)
+        return result
+
+    def _each(self, operation: Any, call: Call) -> Any:
+        """An operation once for each alternative of a call's arguments."""
+        self.step(2)
+        return self.branches.spread(
+            lambda args, kwargs: operation(Call(args, kwargs, call.incomplete, call.discarded)),
+            [call.args, call.kwargs],
+            deep=True,
+        )
+
+    def _result(self, scope: Scope) -> Any:
+        returned = [(assumed, value) for assumed, value in scope.returned if value is not None]
+        result = returned.pop()[1] if returned else None
+        for assumed, value in reversed(returned):
+            own = [(c, truth) for c, truth in assumed.items() if c not in self.branches.assumed]
+            for condition, truth in reversed(own or [(Symbol("returned"), True)]):
+                value = choose(condition, *((value, result) if truth else (result, value)))
+            result = value
+        return result

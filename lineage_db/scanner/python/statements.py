@@ -1,0 +1,216 @@
+"""Statements: what they bind, and where control goes."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from typing import Any
+
+from lineage_db.scanner.python import operations
+from lineage_db.scanner.python.branches import Exit
+from lineage_db.scanner.python.expressions import Expressions
+from lineage_db.scanner.python.modules import Module
+from lineage_db.scanner.python.objects import Class, Function, Scope
+from lineage_db.scanner.python.values import Call, Native, Symbol, Thing, leaves
+
+_BINDINGS = {"staticmethod": "staticmethod", "classmethod": "classmethod"} | dict.fromkeys(
+    ("property", "cached_property"), "property"
+)
+
+
+class Statements(Expressions):
+    def block(self, nodes: Sequence[ast.stmt]) -> Exit | None:
+        machine = self.machine
+        for node in nodes:
+            machine.step()
+            machine.line = node.lineno
+            handler = self._handlers.get(type(node))
+            if handler and isinstance(ending := handler(node), Exit):
+                return ending
+        return None
+
+    def _Expr(self, node: ast.Expr) -> None:
+        if isinstance(node.value, ast.Call):
+            self._Call(node.value, discarded=True)
+        else:
+            self.value(node.value)
+
+    def _Assign(self, node: ast.Assign) -> None:
+        value = self.value(node.value)
+        self.machine.line = node.lineno
+        for target in node.targets:
+            self.assign(target, value)
+
+    def _AnnAssign(self, node: ast.AnnAssign) -> None:
+        if node.value:
+            self.assign(node.target, self.value(node.value))
+
+    def _AugAssign(self, node: ast.AugAssign) -> None:
+        before, operand = self.value(node.target), self.value(node.value)
+        if isinstance(before, list) and isinstance(node.op, ast.Add):
+            self.machine.invoke(before, "extend", Call([operand]))
+        else:
+            result = operations.binary(self.machine, type(node.op), before, operand)
+            self.assign(node.target, self.described(result, ast.BinOp(node.target, node.op, node.value)))
+
+    def _Delete(self, node: ast.Delete) -> None:
+        def delete(container: Any, key: Any) -> None:
+            if isinstance(container, Thing):
+                container.delete_item(key)
+            else:
+                with suppress(*operations.FAILURES):
+                    del container[key]
+
+        for target in node.targets:
+            if isinstance(target, ast.Subscript):
+                self.machine.branches.spread(delete, [self.value(target.value), self.value(target.slice)])
+
+    def _Return(self, node: ast.Return) -> Exit:
+        value = self.value(node.value)
+        self.machine.scope.returned.append((self.machine.branches.assumed, value))
+        return Exit.RETURN
+
+    def _Raise(self, node: ast.Raise) -> Exit:
+        return Exit.RAISE
+
+    def _Break(self, node: ast.Break) -> Exit:
+        return Exit.BREAK
+
+    def _Continue(self, node: ast.Continue) -> Exit:
+        return Exit.CONTINUE
+
+    def _If(self, node: ast.If) -> Any:
+        test = self.value(node.test)
+        return self.machine.decide(test, lambda: self.block(node.body), lambda: self.block(node.orelse))
+
+    def _Match(self, node: ast.Match, position: int = 0) -> Any:
+        if position == len(node.cases):
+            return None
+        case, test = node.cases[position], Symbol("case")
+        if isinstance(case.pattern, ast.MatchValue) and not case.guard:
+            operands = self.value(node.subject), self.value(case.pattern.value)
+            test = operations.binary(self.machine, ast.Eq, *operands)
+        elif isinstance(case.pattern, ast.MatchAs) and not case.pattern.pattern and not case.guard:
+            return self.block(case.body)
+        return self.machine.decide(
+            test, lambda: self.block(case.body), lambda: self._Match(node, position + 1)
+        )
+
+    def _For(self, node: ast.For | ast.AsyncFor) -> Exit | None:
+        for member in operations.elements(self.value(node.iter)):
+            self.assign(node.target, member)
+            ending = self.block(node.body)
+            if ending is Exit.BREAK:
+                return None
+            if ending in (Exit.RETURN, Exit.RAISE):
+                return ending
+        return self.block(node.orelse)
+
+    _AsyncFor = _For
+
+    def _While(self, node: ast.While) -> None:
+        """One turn stands for all."""
+        if operations.truth(self.value(node.test)) is not False:
+            self.block(node.body)
+        self.block(node.orelse)
+
+    def _With(self, node: ast.With | ast.AsyncWith) -> Exit | None:
+        with ExitStack() as stack:
+            for each in node.items:
+                value = self.value(each.context_expr)
+                manager = leaves(value)[0]
+                if isinstance(manager, Thing):
+                    entered = manager.enter()
+                    value = value if entered is manager else entered
+                    stack.callback(manager.leave)
+                elif isinstance(manager, list) and manager:  # what a @contextmanager yielded
+                    value = manager[0]
+                if each.optional_vars:
+                    self.assign(each.optional_vars, value)
+            return self.block(node.body)
+
+    _AsyncWith = _With
+
+    def _Try(self, node: ast.Try | ast.TryStar) -> Exit | None:
+        ending = self.block(node.body) or self.block(node.orelse)
+        # Imports are taken to succeed, or their fallbacks would hide the library.
+        only_imports = all(isinstance(each, ast.Import | ast.ImportFrom) for each in node.body)
+        for handler in () if only_imports else node.handlers:
+            if not (handler.type and re.search("ImportError|ModuleNotFound", ast.unparse(handler.type))):
+                ending = self._handle(handler, ending)
+        return self.block(node.finalbody) or ending
+
+    _TryStar = _Try
+
+    def _handle(self, handler: ast.ExceptHandler, ending: Exit | None) -> Exit | None:
+        result: Exit | None = self.machine.decide(
+            Symbol("raised"), lambda: self.block(handler.body), lambda: ending
+        )
+        return result
+
+    def _Global(self, node: ast.Global | ast.Nonlocal) -> None:
+        outer = list(self.machine.scope.outwards())[1:]
+        for name in node.names if outer else ():
+            owners = [s for s in outer if name in s.variables] if isinstance(node, ast.Nonlocal) else []
+            self.machine.scope.borrowed[name] = (owners[0] if owners else outer[-1]).variables
+
+    _Nonlocal = _Global
+
+    def _Import(self, node: ast.Import) -> None:
+        machine = self.machine
+        for alias in node.names:
+            name = alias.name if alias.asname else alias.name.partition(".")[0]
+            machine.bind(alias.asname or name, machine.modules.find(name, 0, machine.scope.file))
+
+    def _ImportFrom(self, node: ast.ImportFrom) -> None:
+        machine = self.machine
+        module = machine.modules.find(node.module or "", node.level, machine.scope.file)
+        for alias in node.names:
+            if alias.name != "*":
+                machine.bind(alias.asname or alias.name, module.attribute(alias.name))
+            elif isinstance(module, Module):
+                for name, value in list(module.scope.variables.items()):
+                    if not name.startswith("_"):
+                        machine.bind(name, value)
+            else:
+                machine.scope.starred.append(module)
+
+    def _FunctionDef(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+        function = self.function(node)
+        self.machine.host.defining(function)
+        self.machine.bind(node.name, self._decorate(function, node.decorator_list))
+
+    _AsyncFunctionDef = _FunctionDef
+
+    def _ClassDef(self, node: ast.ClassDef) -> None:
+        machine = self.machine
+        bases = [self.value(base) for base in node.bases]
+        outer, body = machine.scope, Scope(machine.scope.file, machine.scope)
+        machine.scope = body
+        try:
+            self.block(node.body)
+        finally:
+            machine.scope = outer
+        for member in body.variables.values():
+            if isinstance(member, Function) and member.scope is body:
+                member.scope = outer
+        kind = Class(machine, node.name, bases, body.variables)
+        kind.fields = [ast.unparse(each.target) for each in node.body if isinstance(each, ast.AnnAssign)]
+        machine.bind(node.name, kind)
+
+    def _decorate(self, function: Function, decorators: list[ast.expr]) -> Any:
+        """A decorator that is not understood is taken to keep the function's behaviour."""
+        value: Any = function
+        for node in reversed(decorators):
+            decorator = self.value(node)
+            if isinstance(decorator, Symbol) and decorator.name in _BINDINGS:
+                function.binding = _BINDINGS[decorator.name]
+                continue
+            result = self.machine.call(decorator, Call([value]))
+            if isinstance(result, Thing) and not isinstance(result, Symbol):
+                if isinstance(result, Function | Native):
+                    result.label = function.label
+                value = result
+        return value

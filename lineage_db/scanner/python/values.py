@@ -1,0 +1,233 @@
+"""The values that stand in for a program's own. Constants, lists and dicts stand for themselves."""
+
+from __future__ import annotations
+
+import ast
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from lineage_db.scanner.placeholders import has_placeholder, placeholder
+
+#: Returned by whatever declines to handle an operation.
+DECLINED: Any = object()
+SCALARS = (str, int, float, bytes, type(None))
+#: How far into nested lists and dicts a value is looked at.
+DEPTH = 8
+
+
+class LimitError(Exception):
+    """The code asks for more work or memory than a scan gives it."""
+
+
+@dataclass(slots=True)
+class Call:
+    args: list[Any] = field(default_factory=list)
+    kwargs: dict[str, Any] = field(default_factory=dict)
+    #: It has `*` or `**` arguments that are not known.
+    incomplete: bool = False
+    #: It is a statement of its own, made for its effect.
+    discarded: bool = False
+
+    def get(self, position: int | None, *names: str, default: Any = None) -> Any:
+        if position is not None and position < len(self.args):
+            return self.args[position]
+        return next((self.kwargs[name] for name in names if self.kwargs.get(name) is not None), default)
+
+    def values(self) -> list[Any]:
+        return [*self.args, *self.kwargs.values()]
+
+
+class Thing:
+    """A value that is not a constant. What a subclass does not model gives an unknown."""
+
+    label = "value"
+
+    def attribute(self, name: str) -> Any:
+        return Symbol(name, Symbol(self.label))
+
+    def invoke(self, name: str, call: Call) -> Any:
+        """A method call. If it declines, the attribute is called."""
+        return DECLINED
+
+    def call(self, call: Call) -> Any:
+        return DECLINED
+
+    def item(self, key: Any) -> Any:
+        return Symbol("[]", Symbol(self.label), Call([key]))
+
+    def operate(self, operator: type[ast.AST], other: Any, reflected: bool) -> Any:
+        return DECLINED
+
+    def elements(self) -> Sequence[Any]:
+        """What a loop goes over. One element may stand for many."""
+        return [self.item(0)]
+
+    def unpack(self, count: int) -> Sequence[Any]:
+        return [self.item(position) for position in range(count)]
+
+    def set_attribute(self, name: str, value: Any) -> None:
+        pass
+
+    def set_item(self, key: Any, value: Any) -> None:
+        pass
+
+    def delete_item(self, key: Any) -> None:
+        pass
+
+    def enter(self) -> Any:
+        return self
+
+    def leave(self) -> None:
+        pass
+
+    def truth(self) -> bool | None:
+        return None
+
+    def text(self) -> str:
+        return placeholder(self.label)
+
+    def merge(self, other: Any) -> Any:
+        """One value that covers this and `other`."""
+        return DECLINED
+
+    def select(self, if_true: Any, if_false: Any) -> Any:
+        """One value for two, between which the truth of this one decides."""
+        return DECLINED
+
+    def described(self, describe: Callable[[], str]) -> Any:
+        """This value, as the result of the expression that `describe` returns."""
+        return self
+
+
+class Symbol(Thing):
+    """An unknown, and how it came about: an import, a parameter, or an attribute or call of another."""
+
+    def __init__(self, name: str, parent: Symbol | None = None, arguments: Call | None = None) -> None:
+        self.name = name
+        self.parent = parent
+        self.arguments = arguments
+        self.root: str = parent.root if parent else name
+        #: The unknown whose truth is the opposite of this one's.
+        self.negates: Any = None
+        #: What has been derived from or stored on it, so that asking twice gives one answer.
+        self.memory: dict[Any, Any] = {}
+
+    def chain(self) -> Iterator[Symbol]:
+        """Itself and what it derives from, nearest first."""
+        symbol: Symbol | None = self
+        while symbol is not None:
+            yield symbol
+            symbol = symbol.parent
+
+    @property
+    def path(self) -> str:
+        return ".".join(symbol.name for symbol in self.chain_from_root() if symbol.name.isidentifier())
+
+    def chain_from_root(self) -> list[Symbol]:
+        return list(self.chain())[::-1]
+
+    @property
+    def label(self) -> str:  # type: ignore[override]
+        """Equal for equal derivations. Arguments enter as a checksum, because they may be secrets."""
+        words, arguments = [], []
+        for symbol in self.chain_from_root()[-8:]:
+            given = symbol.arguments.values() if symbol.arguments else []
+            if symbol.name == "[]" and isinstance(given[0], str) and given[0].isidentifier():
+                words.append(given[0])
+                continue
+            words += [symbol.name] if symbol.name.isidentifier() else []
+            arguments += [symbol.name + _fingerprint(value) for value in given]
+        checksum = [f"{zlib.crc32(ascii(arguments).encode()) & 0xFFFF:04x}"] if arguments else []
+        return "_".join(words[-3:] + checksum) or "value"
+
+    def attribute(self, name: str) -> Any:
+        if name not in self.memory:
+            self.memory[name] = Symbol(name, self)
+        return self.memory[name]
+
+    def set_attribute(self, name: str, value: Any) -> None:
+        self.memory[name] = value
+
+    def item(self, key: Any) -> Any:
+        return Symbol("[]", self, Call([key]))
+
+
+class Choice(Thing):
+    """One of two values, by a condition that is known only at run time."""
+
+    def __init__(self, condition: Any, if_true: Any, if_false: Any) -> None:
+        self.condition = condition
+        self.if_true = if_true
+        self.if_false = if_false
+        self.leaves: list[Any] = [*leaves(if_true), *leaves(if_false)]
+
+
+class Native(Thing):
+    """A function that the scanner models."""
+
+    def __init__(self, model: Callable[[Call], Any]) -> None:
+        self._model = model
+
+    def call(self, call: Call) -> Any:
+        return self._model(call)
+
+    def truth(self) -> bool:
+        return True
+
+
+def words(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+def leaves(value: Any) -> list[Any]:
+    return value.leaves if isinstance(value, Choice) else [value]
+
+
+def within(value: Any, depth: int = DEPTH) -> Iterator[Any]:
+    """All that a value holds, through lists and dicts."""
+    if not isinstance(value, list | tuple | dict):
+        yield value
+    elif depth:
+        for member in value.values() if isinstance(value, dict) else value:
+            if not isinstance(member, SCALARS) or isinstance(member, str):
+                yield from within(member, depth - 1)
+
+
+def substitute(value: Any, change: Callable[[Any], Any], depth: int = DEPTH) -> Any:
+    """A copy with `change` applied through lists and dicts."""
+    if isinstance(value, dict) and depth:
+        return {key: substitute(member, change, depth - 1) for key, member in value.items()}
+    if isinstance(value, list | tuple) and depth:
+        return type(value)(substitute(member, change, depth - 1) for member in value)
+    return change(value)
+
+
+def is_known(value: Any) -> bool:
+    """It is a constant through and through."""
+    return not any(isinstance(v, Thing) or (isinstance(v, str) and has_placeholder(v)) for v in within(value))
+
+
+def text(value: Any, depth: int = 2) -> str:
+    """`str(value)`, with placeholders for what is not known."""
+    if isinstance(value, Thing):
+        return value.text()
+    if isinstance(value, SCALARS):
+        return str(value)
+    if isinstance(value, list | tuple) and depth and len(value) < 1000:
+        members = ", ".join(repr(v) if isinstance(v, str) else text(v, depth - 1) for v in value)
+        return f"[{members}]" if isinstance(value, list) else f"({members})"
+    return placeholder("value")
+
+
+def as_list(value: Any) -> list[Any]:
+    """For arguments that take one value or several."""
+    return list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
+
+
+def _fingerprint(value: Any) -> str:
+    if isinstance(value, Symbol):
+        given = value.arguments.values() if value.arguments else []
+        return value.path + repr([member for member in given if isinstance(member, SCALARS)])
+    return repr(value) if isinstance(value, SCALARS) else ""

@@ -1,0 +1,66 @@
+"""A scan from start to end."""
+
+from __future__ import annotations
+
+import gc
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlglot import Dialect
+
+from lineage_db.errors import LineageError
+from lineage_db.scanner import database as databases
+from lineage_db.scanner.assemble import Assembly
+from lineage_db.scanner.crawl import Crawl
+from lineage_db.scanner.flow.names import Names
+from lineage_db.scanner.flow.schemas import Schemas
+from lineage_db.scanner.repository import Repository
+from lineage_db.scanner.sql.session import quiet_parser
+from lineage_db.scanner.weave.document import VERSION, Fqn, Location, Weave
+
+
+def scan(
+    path: str | os.PathLike[str],
+    *,
+    name: str | None = None,
+    namespace: str = "default",
+    service: str = "",
+    database: str = "",
+    schema: str = "",
+    dialect: str | None = None,
+    database_file: str | os.PathLike[str] | None = None,
+    exclude: Sequence[str] = (),
+    sql_infer: bool = True,
+    code_infer: bool = True,
+) -> Weave:
+    """The lineage in a folder or a file. The arguments are the options of `lineage-db scan`."""
+    try:
+        Dialect.get_or_raise(dialect)
+    except ValueError as error:
+        raise LineageError(str(error)) from None
+    repository = Repository(path, exclude)
+    tiers = {tier for tier, on in (("inferred_sql", sql_infer), ("inferred_code", code_infer)) if on}
+    with databases.opened(database_file) as known, quiet_parser(), _rare_collections():
+        names = Names(repository.relative, known.locate)
+        schemas = Schemas(lambda dataset: known.columns(names.tables.get(dataset)))
+        findings = Crawl(repository, names, schemas, Fqn(service, database, schema), dialect).jobs()
+        assembly = Assembly(findings, names, schemas, tiers)
+    diagnostics = sorted(
+        assembly.diagnostics().union(repository.problems),
+        key=lambda each: (each.location or Location(""), each.code, each.message),
+    )
+    parts = assembly.datasets(), assembly.jobs(), assembly.edges()
+    return Weave(VERSION, "lineage-db", namespace, *parts, diagnostics, name or Path(path).resolve().name)
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Syntax trees are many small objects, on which the collector would spend a quarter of a scan."""
+    usual = gc.get_threshold()
+    gc.set_threshold(20_000, *usual[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)

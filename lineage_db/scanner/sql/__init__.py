@@ -1,0 +1,1 @@
+"""SQL text found in a scan -> flows, through the planner."""

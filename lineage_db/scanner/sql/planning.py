@@ -1,0 +1,192 @@
+"""One statement -> the frames that it writes, through the planner."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import sqlglot
+from sqlglot import exp
+
+from lineage_db import planner
+from lineage_db.model import Gap, QueryLineage, Relation, Subtype, Target
+from lineage_db.scanner.flow.frames import SAME, Cell, Frame, Rest, doubt, union
+from lineage_db.scanner.flow.jobs import Storage
+from lineage_db.scanner.placeholders import has_placeholder, is_placeholder
+from lineage_db.scanner.sql.catalog import StaticCatalog
+from lineage_db.scanner.weave.document import Fqn, Location
+from lineage_db.sqltext.names import fold
+
+# Shown to the planner in place of a relation's unknown columns, to see where a `*` takes them.
+_OTHERS = "lineage_db_others"
+_MERGES_ALL = re.compile(
+    r"\bthen\s+(?:update\s+set\s+\*|insert\s+(?:\*|row\b|by\b|values\b)|(?:update|insert)\s*(?:when\b|by\b|$))",
+    re.IGNORECASE,
+)
+_CODES = {
+    "AMBIGUOUS_COLUMN": "W_AMBIGUOUS_COLUMN",
+    "COLUMN_MISMATCH": "W_SQL_ARITY",
+    "UNKNOWN_COLUMNS": "W_SQL_WILDCARD",
+    "UNRESOLVED_COLUMN": "W_UNKNOWN_COLUMN",
+}
+
+
+class Written(NamedTuple):
+    relation: Relation
+    frame: Frame
+    replaces: bool
+
+
+class NotTracedError(Exception):
+    """Nothing is known about a statement. The arguments are a diagnostic's code and message."""
+
+
+@dataclass(slots=True)
+class Planning:
+    storage: Storage
+    defaults: Fqn
+    local: Callable[[str], Frame | None]
+    dialect: str
+    at: Location
+
+    def catalog(self, assumed: Mapping[str, Sequence[str]] | None = None) -> StaticCatalog:
+        return StaticCatalog(self.storage, self.defaults, self.local, assumed)
+
+    def writes(self, sql: str) -> list[Written]:
+        catalog = self.catalog()
+        lineage = planner.plan(sql, catalog, dialect=self.dialect).lineage
+        if lineage.gaps and not lineage.targets:
+            gap = lineage.gaps[0]
+            raise NotTracedError(
+                "W_SQL_NOT_PARSED" if gap.code == "UNPARSED_SQL" else "W_SQL_NOT_TRACED", gap.message
+            )
+        found = [self._written(target, lineage, catalog) for target in lineage.targets]
+        if len(found) == 1 and found[0].relation.columns is None and _MERGES_ALL.search(sql):
+            return [self._merged_whole(lineage.targets[0], catalog, found[0])]
+        if lineage.gaps and len(found) == 1 and any(frame.rest for frame in catalog.frames.values()):
+            return [self._with_partial_schemas(sql, catalog, lineage.targets[0], found[0])]
+        return found
+
+    def _merged_whole(self, target: Target, catalog: StaticCatalog, found: Written) -> Written:
+        """MERGE copies whole rows into a table whose columns are not known."""
+        message = f"MERGE writes all columns of {target.relation.name}, and no schema says which those are"
+        frame = found.frame.steer(doubt("W_SQL_WILDCARD", message, self.at), Subtype.FILTER)
+        if len(target.sources) == 1:
+            frame = frame.beside(catalog.partly_known(target.sources[0].relation.id or "").map(Cell.guessed))
+        return found._replace(frame=frame)
+
+    def _with_partial_schemas(
+        self, sql: str, first: StaticCatalog, target: Target, found: Written
+    ) -> Written:
+        """Plan again, with the columns that are known to exist.
+
+        The order of those is not known, so this holds only if no `*` is matched by position.
+        """
+        tree = sqlglot.parse_one(sql, read=self.dialect)
+        stars = [star for star in tree.find_all(exp.Star) if isinstance(star.parent, exp.Select | exp.Column)]
+        if stars and any(map(_matches_a_star_by_position, tree.walk())):
+            return found
+        unknown = {key: first.partly_known(key) for key, frame in first.frames.items() if frame.rest}
+        assumed = {key: list(frame.columns) for key, frame in unknown.items()}
+        for source in (*target.sources, *filter(None, [target.within])):
+            used = [edge.source.name for edge in source.columns] + [s.column.name for s in source.steering]
+            assumed.get(source.relation.id or "", []).extend(used)
+        if len(unknown) == 1 and stars:
+            for names in assumed.values():
+                names += _names_left_to_one_relation(tree, first)
+        for key, names in assumed.items():
+            others = [f"{_OTHERS}{len(key)}{key}"] if stars else []
+            assumed[key] = [*{fold(name): name for name in reversed(names)}.values()][::-1] + others
+        catalog = self.catalog(assumed)
+        lineage = planner.plan(sql, catalog, dialect=self.dialect).lineage
+        if len(lineage.targets) != 1:
+            return found
+        second = self._written(lineage.targets[0], lineage, catalog).frame
+        if stars and isinstance(tree, exp.Create | exp.Copy | exp.Insert) and _has_others(second):
+            return found._replace(frame=_open(second, assumed, catalog))
+        better = {
+            name: cell
+            if not cell.doubts or second.column(name, self.at).doubts
+            else second.column(name, self.at)
+            for name, cell in found.frame.columns.items()
+        }
+        frame = found.frame if second.steering.doubts else second
+        return found._replace(frame=frame.only(better))
+
+    def _written(self, target: Target, lineage: QueryLineage, catalog: StaticCatalog) -> Written:
+        frame = Frame()
+        parts: dict[str, list[Cell]] = defaultdict(list, {column.name: [] for column in target.written})
+        expressions: dict[str, str] = {}
+        for source in (*target.sources, *filter(None, [target.within])):
+            rows = catalog.rows(source.relation)
+            frame = frame.reading(rows, only_steers=source.indirect)
+            for edge in source.columns:
+                parts[edge.target.name].append(
+                    self._cell(rows, edge.source.name).through(edge.subtype, edge.masking)
+                )
+                if edge.expression:
+                    expressions[edge.target.name] = edge.expression
+            for steering in source.steering:
+                if not steering.column.name.startswith(_OTHERS):
+                    frame = frame.steer(self._cell(rows, steering.column.name), steering.subtype)
+        for gap in lineage.gaps:
+            if gap.relation in (None, target.relation) and gap.column is not None:
+                parts[gap.column].append(self._doubt(gap))
+            elif gap.relation in (None, target.relation):
+                frame = frame.steer(self._doubt(gap), Subtype.FILTER)
+        cells = {name: union(cells) for name, cells in parts.items()}
+        cells |= {name: replace(cells[name], expression=text) for name, text in expressions.items()}
+        return Written(target.relation, frame.only(cells), target.replaces)
+
+    def _cell(self, rows: Frame, name: str) -> Cell:
+        if name.startswith(_OTHERS):
+            return union(rest.cell for rest in rows.rest)
+        if is_placeholder(name) and rows.find(name) is None:
+            return doubt("W_DYNAMIC_SQL", f"{name} is SQL that is known only at run time", self.at)
+        return rows.column(name, self.at)
+
+    def _doubt(self, gap: Gap) -> Cell:
+        dynamic = gap.code == "UNRESOLVED_COLUMN" and has_placeholder(gap.message.split()[-1])
+        return doubt(
+            "W_DYNAMIC_SQL" if dynamic else _CODES.get(gap.code, "W_OPAQUE_COLUMN"), gap.message, self.at
+        )
+
+
+def _matches_a_star_by_position(node: exp.Expr) -> bool:
+    """Whether `node` pairs the columns of a query with others by their order, and the query ends in `*`."""
+    pairs = isinstance(node, exp.SetOperation | exp.Insert) and not node.args.get("by_name")
+    lists = node.alias_column_names or (isinstance(node, exp.Create) and isinstance(node.this, exp.Schema))
+    if isinstance(node, exp.Table) or not (pairs or lists):
+        return bool(lists)
+    return any(isinstance(query, exp.Query) and query.is_star for query in (node.this, node.expression))
+
+
+def _names_left_to_one_relation(tree: exp.Expr, catalog: StaticCatalog) -> list[str]:
+    """The columns that a statement mentions, and that neither it nor a known relation defines."""
+    defined = {fold(name) for frame in catalog.frames.values() if not frame.rest for name in frame.columns}
+    for alias in tree.find_all(exp.Alias):
+        if fold(alias.alias) not in (fold(column.name) for column in alias.find_all(exp.Column)):
+            defined.add(fold(alias.alias))
+    names = [column.name for column in tree.find_all(exp.Column) if not column.is_star]
+    return [name for name in names if fold(name) not in defined and not is_placeholder(name)]
+
+
+def _has_others(frame: Frame) -> bool:
+    return any(name.startswith(_OTHERS) for name in frame.columns)
+
+
+def _open(frame: Frame, assumed: Mapping[str, Sequence[str]], catalog: StaticCatalog) -> Frame:
+    """Turn the stand-in columns back into unknown ones."""
+    rest = []
+    for name, cell in frame.columns.items():
+        for key in assumed:
+            if name == f"{_OTHERS}{len(key)}{key}" and all(flow.column == SAME for flow in cell.flows):
+                gone = frozenset(map(fold, assumed[key])).union(
+                    *(r.without for r in catalog.frames[key].rest)
+                )
+                rest.append(Rest(cell, gone))
+    columns = {name: cell for name, cell in frame.columns.items() if not name.startswith(_OTHERS)}
+    return replace(frame, columns=columns, rest=tuple(rest))

@@ -1,0 +1,1 @@
+"""The weave: the document that a scan produces, and what can be done with one."""

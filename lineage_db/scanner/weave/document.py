@@ -1,0 +1,147 @@
+"""The content of a `*.weave.json`. It is trace-weaver's format, with a few more optional fields."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from lineage_db.model import Subtype
+
+VERSION = "0.1"
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Location:
+    file: str
+    line: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    source: Literal["declared", "inferred_sql", "inferred_code"]
+    confidence: float | None = None
+    note: str | None = None
+
+    @property
+    def strength(self) -> float:
+        return 1.0 if self.source == "declared" else self.confidence or 0.0
+
+
+DECLARED = Origin("declared")
+FROM_SQL = Origin("inferred_sql", 0.85)
+FROM_CODE = Origin("inferred_code", 0.7)
+SAME_NAME = Origin("inferred_code", 0.4, "same name")
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnostic:
+    level: Literal["info", "warn", "error"]
+    code: str
+    message: str
+    location: Location | None = None
+
+    @classmethod
+    def of(cls, code: str, message: str, location: Location | None = None) -> Diagnostic:
+        return cls("error" if code.startswith("E_") else "warn", code, message, location)
+
+    def __str__(self) -> str:
+        return f"{self.location or 'weave'}: {self.code}: {self.message}"
+
+
+@dataclass(frozen=True, slots=True)
+class Fqn:
+    service: str = ""
+    database: str = ""
+    schema: str = ""
+    table: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    name: str
+    type: str | None = None
+
+
+@dataclass(slots=True)
+class Dataset:
+    name: str
+    origin: Origin
+    namespace: str | None = None
+    #: "file" for a path or a URL.
+    platform: str | None = None
+    fqn: Fqn | None = None
+    schema: list[Field] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Job:
+    id: str
+    name: str
+    origin: Origin
+    engine: str = "unknown"
+    dag: str | None = None
+    location: Location | None = None
+    description: str | None = None
+    sql: str | None = None
+    inputs: list[str] = field(default_factory=list)
+    outputs: list[str] = field(default_factory=list)
+    #: The ids of the jobs that run directly before this one.
+    upstream: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class ColumnRef:
+    dataset: str
+    column: str
+    subtype: Subtype | None = None
+    masking: bool = False
+
+
+@dataclass(slots=True)
+class ColumnLineage:
+    to_column: ColumnRef
+    origin: Origin
+    from_columns: list[ColumnRef] = field(default_factory=list)
+    transform_type: Literal["identity", "transformation", "aggregation", "indirect"] = "transformation"
+    function: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Transform:
+    kind: str | None = None
+    description: str | None = None
+    sql: str | None = None
+
+
+@dataclass(slots=True)
+class Edge:
+    from_: str
+    to: str
+    origin: Origin
+    job: str | None = None
+    transform: Transform = Transform()
+    column_lineage: list[ColumnLineage] = field(default_factory=list)
+    #: The source's columns that decide which rows are written, or their order.
+    steering: list[ColumnRef] = field(default_factory=list)
+    #: The target's columns that the job writes, where some source steers them.
+    written: list[str] = field(default_factory=list)
+    #: The source only steers.
+    indirect: bool = False
+    #: Some of the target's columns may be missing from `column_lineage`.
+    partial: bool = False
+
+
+@dataclass(slots=True)
+class Weave:
+    weave_version: str
+    producer: str
+    namespace: str
+    datasets: list[Dataset]
+    jobs: list[Job]
+    edges: list[Edge]
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    #: The name of what was scanned. In a history, a scan replaces the earlier one of its name.
+    name: str | None = None
