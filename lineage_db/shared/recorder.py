@@ -12,7 +12,7 @@ transaction is open then, so the user's CHECKPOINT or DETACH never waits for the
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -30,7 +30,7 @@ from lineage_db.history.store import Store
 from lineage_db.recording import site
 from lineage_db.recording.backlog import Backlog
 from lineage_db.recording.privacy import StatementText
-from lineage_db.recording.recorder import Recorder
+from lineage_db.recording.recorder import EVERYTHING, Recorder
 from lineage_db.shared import departure
 from lineage_db.shared.address import Address, this_host
 from lineage_db.shared.courier import Courier
@@ -40,6 +40,7 @@ from lineage_db.shared.naming import container_of
 from lineage_db.shared.outbox import Outbox, Parcel
 from lineage_db.shared.replica import Replica
 from lineage_db.shared.server import Head, Server
+from lineage_db.shared.turns import Turns
 
 if TYPE_CHECKING:
     from lineage_db.history.ledger.live import Live
@@ -60,25 +61,31 @@ class SharedRecorder(Recorder):
         self.site = Replica(main, place)
         self._host = this_host()
         self._outbox = Outbox(place, self.instance)
-        self._waiting = threading.Condition(self.lock)
-        self._server = Server(address, self._waiting, place / "silent")
-        self._courier = Courier(self._waiting, self._deliver_in_background)
-        #: The thread that is talking to the server, and the cursor that it works on.
-        self._speaker: threading.Thread | None = None
-        self._speakers_cursor: compat.Connection | None = None
+        waiting = threading.Condition(self.lock)
+        self._turns = Turns(waiting)
+        self._server = Server(address, waiting, place / "silent")
         #: While we hold the server's lock: its state, and whose events are being delivered.
         self._held: tuple[Head, str]
         self._has_parcels = self._is_closing = False
         self._last_failure: Exception | None = None
+        #: Keeps DDL from starting while the courier derives views from the live catalog.
+        self._deriving = threading.Lock()
+        #: The changed names whose views are still to be derived, and when they changed.
+        self._postponed: dict[str, int] = {}
+        self._courier = Courier(waiting, self._deliver_in_background)
 
     def origin(self, session: str) -> Origin:
         return Origin(session, self.instance, None, self._host)
 
     def has_work(self) -> bool:
-        return self._has_parcels or super().has_work()
+        return self._has_parcels or bool(self._postponed) or super().has_work()
 
     def has_history(self, cursor: compat.Connection) -> bool:
         return True
+
+    def mark_busy(self, session: str, names: Iterable[str]) -> None:
+        with self._deriving:
+            super().mark_busy(session, names)
 
     def try_flush(self, cursor: compat.Connection) -> None:
         """It is called on the way of the user's statements, so it leaves the work to the courier."""
@@ -86,14 +93,14 @@ class SharedRecorder(Recorder):
         self._courier.hurry()
 
     def flush(self, cursor: compat.Connection) -> Store:
-        with self._turn(cursor) as is_new:
+        with self._turns.take(cursor) as is_new:
             if is_new:
                 self._catch_up(cursor)
             return super().flush(cursor)
 
     @contextmanager
     def editing(self, cursor: compat.Connection, *, every_view: bool = False) -> Iterator[Live]:
-        with self._turn(cursor) as is_new:
+        with self._turns.take(cursor) as is_new:
             if is_new:
                 self._catch_up(cursor)
             with self._locked(cursor, self.instance) as delivered_us:
@@ -101,7 +108,10 @@ class SharedRecorder(Recorder):
                     self._backlog.discard_through(delivered_us)  # the answer to a commit was lost
                 databases = self.databases(cursor)
                 with super().editing(cursor, every_view=every_view) as live:
+                    live.nodes.changed_names = self._postponed | live.nodes.changed_names
                     yield live
+                    postponed = self._derive_or_postpone(live) if self._is_courier() else {}
+                self._postponed = postponed
                 self.reconcile_is_due |= self.databases(cursor) != databases
 
     def release_keeper(self, cursor: compat.Connection) -> None:
@@ -109,7 +119,7 @@ class SharedRecorder(Recorder):
         super().release_keeper(cursor)
         self._last_failure = None
         if not self._is_on_own_thread():
-            self._waiting.wait_for(lambda: self._speakers_cursor is not cursor)
+            self._turns.wait_until_unused(cursor)
 
     def close(self, cursor: compat.Connection) -> None:
         self._is_closing = True
@@ -153,27 +163,32 @@ class SharedRecorder(Recorder):
     def _store(self, cursor: compat.Connection) -> Store:
         return self.site.store(cursor, {})
 
-    def _is_on_own_thread(self) -> bool:
-        return threading.current_thread() in (self._speaker, self._courier.thread, self._server.line.thread)
+    def _is_courier(self) -> bool:
+        return threading.current_thread() is self._courier.thread
 
-    @contextmanager
-    def _turn(self, cursor: compat.Connection) -> Iterator[bool]:
-        """One thread at a time talks to the server. Gives whether this one has only now begun to."""
-        with self._waiting:
-            if self._speaker is threading.current_thread():
-                yield False
-                return
-            self._waiting.wait_for(lambda: self._speaker is None)
-            self._speaker, self._speakers_cursor = threading.current_thread(), cursor
-            try:
-                yield True
-            finally:
-                self._speaker = self._speakers_cursor = None
-                self._waiting.notify_all()
+    def _busy_names(self) -> set[str]:
+        """The courier leaves the catalog alone while that may be ahead of the events."""
+        names = super()._busy_names()
+        return names | {EVERYTHING} if names and self._is_courier() else names
+
+    def _derive_or_postpone(self, live: Live) -> dict[str, int]:
+        with self._deriving:
+            if not self._busy_names():
+                live.derive_views()
+        return self._postpone(live.nodes)
+
+    def _postpone(self, nodes: Nodes) -> dict[str, int]:
+        departure.postpone_views(nodes, attached=())  # should we die first
+        postponed, nodes.changed_names = nodes.changed_names, {}
+        return postponed
+
+    def _is_on_own_thread(self) -> bool:
+        own = (self._turns.speaker, self._courier.thread, self._server.line.thread)
+        return threading.current_thread() in own
 
     def _deliver_in_background(self) -> bool:
         try:
-            if self._speaker is None and self.keepers and self.has_work():
+            if self._turns.speaker is None and self.keepers and self.has_work():
                 cursor = self.keepers[0]
                 self._knock(cursor)
                 self.flush(cursor)
@@ -189,7 +204,8 @@ class SharedRecorder(Recorder):
         try:
             store = self._store(cursor)
             has_objects = self._opened and self.site.position(store) > 0
-            if self.has_work() or (has_objects and departure.has_objects_in_memory(store, self.instance)):
+            is_due = self.has_work() or (self._opened and self.reconcile_is_due)
+            if is_due or (has_objects and departure.has_objects_in_memory(store, self.instance)):
                 if self._last_failure:
                     return False
                 self._knock(cursor)
@@ -202,7 +218,7 @@ class SharedRecorder(Recorder):
         return True
 
     def _knock(self, cursor: compat.Connection) -> None:
-        with self._turn(cursor):
+        with self._turns.take(cursor):
             self._server.knock()
 
     def _report(self, error: Exception) -> None:
@@ -260,7 +276,9 @@ class SharedRecorder(Recorder):
             yield head.delivered_us
 
     def _deliver_parcel(self, cursor: compat.Connection, parcel: Parcel) -> None:
+        """Its views wait for our own events, without which the catalog may be ahead of the records."""
         events = parcel.events()
+        extensions = list(self.extensions.values()) if parcel.writer == self.instance else []
         is_done = False
         while not is_done:
             with self._locked(cursor, parcel.writer) as delivered_us:
@@ -268,10 +286,14 @@ class SharedRecorder(Recorder):
                 step, is_done = events[:_PARCEL_STEP], len(events) <= _PARCEL_STEP
                 with self._batch(self._store(cursor), step) as nodes:
                     live = self._live(nodes, cursor, step)
-                    live.derive_views()
                     live.cover_for_views()
+                    for extension in extensions:
+                        extension.on_flush(live, step)
+                    self._postponed |= self._postpone(nodes)
                     if is_done and parcel.is_last:
                         departure.drop_objects_in_memory(nodes, parcel.writer, live.now_us)
+            for extension in extensions:
+                extension.after_flush()
         parcel.discard()
 
     @contextmanager

@@ -28,14 +28,14 @@ COMMANDS = (
 def lineage_db(line, database, *more):
     result = CliRunner().invoke(main, [*line.replace("DB", database).split(), *more], catch_exceptions=False)
     assert result.exit_code == 0, f"{line}: {result.output}"
-    return result.output
+    return result.stdout
 
 
 def test_commands_print_what_they_print_for_a_file(url, folder):
     copy_examples(folder)
     (folder / "own").mkdir()
     for line in COMMANDS:
-        expected = lineage_db(line, "own/shop.duckdb").replace("own/", "")
+        expected = lineage_db(line, "own/shop.duckdb")
         assert lineage_db(line, "shop.duckdb", "--history", url) == expected, line
 
 

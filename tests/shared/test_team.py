@@ -7,7 +7,7 @@ from datetime import timedelta
 
 import duckdb
 import pytest
-from support import down, gaps, up
+from support import down, edges, gaps, up
 
 import lineage_db
 from lineage_db.connection import access
@@ -15,6 +15,7 @@ from lineage_db.engine.databases import Database
 from lineage_db.errors import LineageError
 from lineage_db.history.events import Wrote
 from lineage_db.model import LineageKind, ObjectKind, QueryLineage, Relation, Source, Target
+from lineage_db.shared import courier
 from lineage_db.shared import server as protocol
 
 
@@ -135,6 +136,23 @@ def test_a_connection_without_external_access_records_too(on):
     with on("alpha", "shop.duckdb") as con:
         con.execute("SET enable_external_access = false; CREATE TABLE u AS FROM t")
     assert up(on("beta"), "shop.u") == ["a>t", "t>u"]
+
+
+def test_deliveries_in_the_middle_of_rebuilds_change_nothing(on, monkeypatch, warnings):
+    monkeypatch.setattr(courier, "SHORTEST_PAUSE", 0.001)
+    monkeypatch.setattr(courier, "LONGEST_PAUSE", 0.001)
+    con = on("alpha", "shop.duckdb")
+    con.execute("CREATE TABLE a(x INT); CREATE TABLE t AS FROM a; CREATE TABLE mart AS FROM t")
+    con.execute("CREATE VIEW v AS FROM t")
+    con.lineage.flush()
+    for number in range(30):
+        con.execute(f"""
+            CREATE TABLE next AS FROM a; ALTER TABLE t RENAME TO backup; ALTER TABLE next RENAME TO t;
+            DROP TABLE backup; ALTER TABLE t ADD c{number} INT; CHECKPOINT
+        """)
+    assert edges(con, "trace_lineage('a', 'DOWNSTREAM')") == ["a>t", "t>mart", "t>v"]
+    assert (up(con, "v.c29", "COLUMN"), gaps(con), warnings()) == (["t.c29>v.c29"], [], [])
+    assert len(objects(con)) == 4
 
 
 def test_lineage_reaches_the_team_while_its_writer_is_idle(on):
