@@ -69,20 +69,20 @@ def test_a_namesake_in_another_database_is_not_the_table(con, send, namespace, n
 
 
 def test_a_table_that_is_made_after_its_event_is_joined(folder):
-    def event(path, job):
-        return done(1, [f"{job}_in"], [dataset("shop.main.t", namespace=f"duckdb://{path}")], job=job)
-
+    """At once under an absolute path. A relative one may mean another file, so it waits for the next intake."""
+    outputs = [
+        dataset("shop.main.sure", namespace=f"duckdb://{folder}/shop.duckdb"),
+        dataset("shop.main.vague", namespace="duckdb://shop.duckdb"),
+    ]
     with lineage_db.connect("shop.duckdb") as con:
         intake = Intake.open(con)
-        intake.accept(
-            [intake.parse(event(folder / "shop.duckdb", "sure")), intake.parse(event("shop.duckdb", "vague"))]
-        )
-        assert "vague_in>shop.main.t" in graph(con)
-        con.execute("CREATE TABLE t(a INT); CREATE TABLE u AS FROM t")
-        assert upstream(con, "u") == ["sure_in>t", "t>u"]
+        intake.accept([intake.parse(done(1, ["feed"], outputs))])
+        assert graph(con) == ["feed>shop.main.vague"]
+        con.execute("CREATE TABLE sure(a INT); CREATE TABLE vague(b INT); CREATE TABLE u AS FROM sure, vague")
+        assert upstream(con, "u") == ["feed>sure", "sure>u", "vague>u"]
     with lineage_db.connect("shop.duckdb") as con:
         Intake.open(con)
-        assert upstream(con, "u") == ["sure_in>t", "t>u", "vague_in>t"]
+        assert upstream(con, "u") == ["feed>sure", "feed>vague", "sure>u", "vague>u"]
         assert {code for code, _ in gaps(con)} == {"NO_COLUMN_LINEAGE"}
 
 

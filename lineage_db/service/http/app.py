@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from importlib.metadata import version
 
 import duckdb
 from fastapi import FastAPI, Request, Response
@@ -38,7 +37,7 @@ def create_app(con: Connection, policy: Policy) -> ASGIApp:
     # The pages that show the OpenAPI document load scripts from the network, so there are none.
     app = FastAPI(
         title="lineage_db",
-        version=version("lineage-db"),
+        version="1",
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,

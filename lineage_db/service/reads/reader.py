@@ -68,6 +68,8 @@ class Library:
         with compat.cursor(intake.con) as cursor:
             with intake.recorder.lock:
                 store = Store(cursor, intake.flush().alias)
+                store.run("BEGIN")
+                store.run(f"SELECT count(*) FROM {store.schema}.lineage_meta")  # fixes what it sees
                 if self._cached is None or self._cached[0] != intake.recorder.generation:
                     self._cached = (intake.recorder.generation, Directory(store))
                 directory = self._cached[1]
