@@ -61,7 +61,8 @@ class Mirror:
         try:
             with open(self.original, "rb", buffering=0) as source:
                 headers = source.read(_HEADERS_SIZE)
-                if len(headers) < _HEADERS_SIZE and _is_recent(source):
+                is_begun = not headers or headers[_MAGIC] == b"DUCK"
+                if is_begun and len(headers) < _HEADERS_SIZE and _is_recent(source):
                     return False  # it is being created
                 if headers[_MAGIC] != b"DUCK" or len(headers) < _HEADERS_SIZE:
                     raise LineageError(f"{self.original} is not a DuckDB database")

@@ -32,6 +32,7 @@ def read_objects(
     edges = {key: (mapping, statement) for key, mapping, statement in run(con, "edges", ids=edge_ids)}
 
     def neighbours(place: Place, direction: Direction) -> list[Json]:
+        """Those that only steer come last, since the page draws the first few."""
         return [
             {
                 "id": key,
@@ -39,7 +40,7 @@ def read_objects(
                 "kind": atlas.places[key].kind,
                 "indirect": indirect,
             }
-            for key, indirect in place.neighbours[direction].items()
+            for key, indirect in sorted(place.neighbours[direction].items(), key=lambda pair: pair[1])
             if key in among
         ]
 

@@ -26,7 +26,7 @@ def respond(con: Connection, path: str, query: Query) -> Response:
     """Answer a GET of `path`, counted from where the page is mounted, with status, content type and body."""
     path = path.strip("/")
     if not path:
-        return 200, "text/html; charset=utf-8", page.render("lineage_db", None).encode()
+        return the_page()
     if path not in _ROUTES:
         return failure(404, "there is no such page")
     try:
@@ -36,6 +36,10 @@ def respond(con: Connection, path: str, query: Query) -> Response:
         return failure(400, str(error))
     except duckdb.Error as error:
         return failure(500, str(error))
+
+
+def the_page() -> Response:
+    return 200, "text/html; charset=utf-8", page.render("lineage_db", None).encode()
 
 
 def failure(status: int, message: str) -> Response:

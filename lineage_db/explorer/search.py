@@ -1,4 +1,4 @@
-"""Finds objects and columns by a part of their name. `ui/src/data/search.ts` does the same in a saved page."""
+"""Finds objects and columns by a part of their name. `ui/src/data/search.ts` is its twin in a saved page."""
 
 from __future__ import annotations
 

@@ -51,6 +51,8 @@ class _Handler(BaseHTTPRequestHandler):
         if (name if port.isdigit() else host) not in _LOOPBACK_NAMES:
             return routes.failure(403, f"open the explorer at {self.server.url}")
         path, _, query = self.path.partition("?")
+        if path == "/":
+            return routes.the_page()  # even while there is no snapshot, since the page says why
         try:
             # The page polls `about`, and starts afresh when that changes.
             with self.server.snapshot.connection(fresh=path == "/data/about") as con:

@@ -10,12 +10,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Self
 
+import duckdb
+
 from lineage_db.engine.compat import Connection
+from lineage_db.errors import LineageError
 from lineage_db.explorer.mirror import Mirror
 from lineage_db.explorer.queries import run
 from lineage_db.recording.site import absolute
 
-#: After an update, this many times its duration pass before the next, so that a busy file keeps us mostly idle.
+#: After an update we rest this many times as long as it took, so a busy file leaves us mostly idle.
 _REST = 4
 
 
@@ -23,6 +26,8 @@ class Snapshot:
     """`connect` is `lineage_db.connect`. Only the file that holds the history is copied."""
 
     def __init__(self, database: str, history: str | None, connect: Callable[..., Connection]) -> None:
+        if not (os.path.exists(absolute(database)) or (history and database == ":memory:")):
+            raise LineageError(f"there is no file {database}")
         self._database = absolute(database)
         self._server = history if history and "://" in history else None
         self._connect = connect
@@ -60,7 +65,10 @@ class Snapshot:
         self._mirror.update()
         is_embedded = self._mirror.original == self._database
         # An empty `history` overrides LINEAGE_DB_HISTORY, which names the original.
-        con = self._connect(self._mirror.copy, read_only=is_embedded, history="", openlineage=False)
+        try:
+            con = self._connect(self._mirror.copy, read_only=is_embedded, history="", openlineage=False)
+        except duckdb.Error as error:
+            raise LineageError(str(error).replace(self._mirror.copy, self._mirror.original)) from error
         if not is_embedded:
             run(con, "revision")  # makes the history's tables, if there are none yet
             run(con, "trust_database", [self._database])

@@ -4,6 +4,7 @@ import contextlib
 import signal
 import threading
 import webbrowser
+from collections.abc import Iterator
 from urllib.parse import urlencode
 
 import click
@@ -31,11 +32,7 @@ def command(database: str, history: str | None, name: str | None, port: int | No
       lineage-db ui shop.duckdb
       lineage-db ui shop.duckdb customer_value.revenue --port 8000
     """
-    # The copy must be removed however we are told to stop.
-    for stop in ("SIGTERM", "SIGHUP"):
-        if hasattr(signal, stop) and signal.getsignal(getattr(signal, stop)) == signal.SIG_DFL:
-            signal.signal(getattr(signal, stop), signal.default_int_handler)
-    with contextlib.suppress(KeyboardInterrupt), Snapshot(database, history, connect) as snapshot:
+    with _until_stopped(), Snapshot(database, history, connect) as snapshot:
         with snapshot.connection(fresh=True) as con:
             start = find(con, name) if name else {}
         with _listen(snapshot, port) as server:
@@ -45,6 +42,21 @@ def command(database: str, history: str | None, name: str | None, port: int | No
             if not no_browser:
                 threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
             server.serve_forever()
+
+
+@contextlib.contextmanager
+def _until_stopped() -> Iterator[None]:
+    """Unwinds on `kill` and on a closed terminal as on Ctrl+C, so that the copy is removed."""
+    known = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    stops = [stop for stop in known if signal.getsignal(stop) == signal.SIG_DFL]
+    for stop in stops:
+        signal.signal(stop, signal.default_int_handler)
+    try:
+        with contextlib.suppress(KeyboardInterrupt):
+            yield
+    finally:
+        for stop in stops:
+            signal.signal(stop, signal.SIG_DFL)
 
 
 def _listen(snapshot: Snapshot, port: int | None) -> Server:

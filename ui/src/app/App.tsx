@@ -1,6 +1,6 @@
 import { useCallback, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { Store } from "../data/store";
-import type { About, Source } from "../data/types";
+import type { About, Hit, Source } from "../data/types";
 import { Canvas } from "../graph/Canvas";
 import type { Rig } from "../graph/camera";
 import { downloadSvg } from "../graph/download";
@@ -8,9 +8,9 @@ import { layOut } from "../graph/layout";
 import { counted } from "../graph/text";
 import { Guide } from "../panel/Guide";
 import { Panel } from "../panel/Panel";
-import { goingTo } from "../view/actions";
+
 import { loadScene } from "../view/scene";
-import { selecting } from "../view/state";
+import { focusing, selecting } from "../view/state";
 import { Empty } from "./Empty";
 import { useAbout, useLinkedView, useLoaded } from "./hooks";
 import { changeForKey } from "./keys";
@@ -38,6 +38,11 @@ function Explorer({ source, about, outage }: { source: Source; about: About; out
   const zoomOut = () => rig.current?.zoomBy(1 / ZOOM_STEP);
   const fit = () => layout && rig.current?.fit(layout.bounds);
   const switchGuide = () => setShowsGuide(!showsGuide);
+
+  function open({ id, column }: Hit) {
+    const isInOverview = scene && !scene.focus && scene.shown.has(id);
+    change((isInOverview ? selecting : focusing)(id, column?.id));
+  }
 
   function download() {
     const graph = document.querySelector<SVGSVGElement>("svg.graph");
@@ -88,7 +93,7 @@ function Explorer({ source, about, outage }: { source: Source; about: About; out
         onGuide={switchGuide}
         onDownload={download}
       >
-        <Search store={store} onChoose={(hit) => scene && change(goingTo(scene, hit.id, hit.column?.id))} />
+        <Search store={store} onChoose={open} />
       </Toolbar>
       <main aria-busy={isLoading}>
         <div class="stage">

@@ -80,6 +80,7 @@ export function Search({ store, onChoose }: { store: Store; onChoose: (hit: Hit)
         onInput={(event) => {
           setText(event.currentTarget.value);
           setActive(0);
+          setChosen(false);
         }}
         onFocus={() => setOpen(true)}
         onBlur={() => setOpen(false)}

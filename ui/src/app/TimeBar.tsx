@@ -1,4 +1,4 @@
-import { useCallback } from "preact/hooks";
+import { useCallback, useState } from "preact/hooks";
 import type { Store } from "../data/store";
 import type { Change } from "../view/state";
 import { useLoaded } from "./hooks";
@@ -8,6 +8,7 @@ import { formatTime, toLocalInput } from "./time";
 export function TimeBar({ store, change }: { store: Store; change: Change }) {
   const { source, at } = store;
   const moments = useLoaded(useCallback(() => store.source.moments(), [store])).value;
+  const [openedAt] = useState(Date.now() * 1000);
   if (!moments) return null;
   const position = at === null ? moments.length : moments.findLastIndex((moment) => moment <= at);
   return (
@@ -31,7 +32,7 @@ export function TimeBar({ store, change }: { store: Store; change: Change }) {
           type="datetime-local"
           aria-label="As of"
           step={1}
-          value={at === null ? "" : toLocalInput(at)}
+          value={toLocalInput(at ?? openedAt)}
           onChange={(event) => {
             const time = new Date(event.currentTarget.value).getTime();
             if (time >= 0) change({ at: time * 1000 });

@@ -4,7 +4,7 @@ import type { Scene } from "../view/scene";
 import { type Camera, type Change, selecting } from "../view/state";
 import { CardView } from "./CardView";
 import { Rig } from "./camera";
-import { columnY, headerY, SIZE } from "./cards";
+import { columnY, headerY } from "./cards";
 import { type Layout, type Line, MARGIN } from "./layout";
 import { classes } from "./Pressable";
 import { FONT } from "./text";
@@ -18,6 +18,9 @@ interface Props {
   linked: RefObject<Camera | null>;
   onCameraRest: () => void;
 }
+
+/** The panel opens at a click. The graph makes room only once a second click would have landed. */
+const DOUBLE_CLICK_MS = 320;
 
 function LineView({ line, scene }: { line: Line; scene: Scene }) {
   const { job, select } = scene.view;
@@ -46,7 +49,7 @@ function subjectOf(scene: Scene, layout: Layout, id = (scene.selected ?? scene.f
   if (!card) return undefined;
   const y =
     card.y + (scene.column && card.item === scene.selected ? columnY(card, scene.column.id) : headerY(card));
-  return { x: card.x - MARGIN, y: y - MARGIN, width: SIZE.width + 2 * MARGIN, height: 2 * MARGIN };
+  return { x: card.x - MARGIN, y: y - MARGIN, width: card.width + 2 * MARGIN, height: 2 * MARGIN };
 }
 
 export function Canvas({ scene, layout, change, rig, linked, onCameraRest }: Props) {
@@ -61,7 +64,12 @@ export function Canvas({ scene, layout, change, rig, linked, onCameraRest }: Pro
   useLayoutEffect(() => {
     if (!svg.current || !world.current) return;
     rig.current = new Rig(svg.current, world.current, onCameraRest);
-    const observer = new ResizeObserver(() => onResize.current());
+    let size = `${svg.current.clientWidth} ${svg.current.clientHeight}`;
+    const observer = new ResizeObserver(([entry]) => {
+      const last = size;
+      size = `${entry?.target.clientWidth} ${entry?.target.clientHeight}`;
+      if (size !== last) onResize.current();
+    });
     observer.observe(svg.current);
     return () => observer.disconnect();
   }, []);
@@ -71,22 +79,26 @@ export function Canvas({ scene, layout, change, rig, linked, onCameraRest }: Pro
     if (!camera) return;
     const anchor = pressed.current ?? (scene.selected ?? scene.focus)?.id ?? "";
     const subject = subjectOf(scene, layout, anchor);
-    const frame = () => camera.frame(layout.bounds, subject ?? layout.bounds);
-    onResize.current = () => camera.isMoved || frame();
+    const frame = (delay?: number) => camera.frame(layout.bounds, subject ?? layout.bounds, delay);
+    onResize.current = () => {
+      if (!camera.isMoved) frame(DOUBLE_CLICK_MS);
+      else if (subject) camera.reveal(subject, DOUBLE_CLICK_MS);
+    };
     before.current = { scene, layout };
     pressed.current = null;
     if (linked.current) {
       camera.isMoved = true;
-      camera.camera = linked.current;
+      camera.moveTo(linked.current);
       linked.current = null;
     } else if (!last || last.scene.focus?.id !== scene.focus?.id) {
       frame();
     } else {
       const [from, to] = [last.layout.cards.get(anchor), layout.cards.get(anchor)];
       if (from && to) camera.panBy(to.x - from.x, to.y - from.y);
+      if (!last.scene.selected !== !scene.selected) return onResize.current();
       const hasChanged = last.layout.cards.size !== layout.cards.size || !from;
-      if (!camera.isMoved && hasChanged && !camera.sees(layout.bounds)) frame();
-      else if (subject && last.scene.view !== scene.view) camera.panBy(...camera.distanceTo(subject));
+      if (!camera.isMoved && hasChanged && !camera.sees(layout.bounds)) frame(0);
+      else if (subject && last.scene.view !== scene.view) camera.reveal(subject);
     }
   }, [scene, layout, rig, linked]);
 
@@ -109,7 +121,7 @@ export function Canvas({ scene, layout, change, rig, linked, onCameraRest }: Pro
             onFocusIn={(event) => {
               const subject =
                 (event.target as Element).matches(":focus-visible") && subjectOf(scene, layout, id);
-              if (subject) rig.current?.panBy(...rig.current.distanceTo(subject));
+              if (subject) rig.current?.reveal(subject);
             }}
           >
             <CardView

@@ -1,8 +1,8 @@
 import { type Column, DIRECTIONS, type Direction, type Job } from "../data/types";
-import { canCollapse, collapsing, expanding, hiddenCount } from "../view/actions";
+import { canCollapse, collapsing, expanding } from "../view/actions";
 import { jobKey, litBy, type Scene } from "../view/scene";
 import { type Change, focusing, selecting } from "../view/state";
-import { type Badge, headerY, jobY, rowY, SIZE, tagBadges } from "./cards";
+import { type Badge, headerY, jobY, LABEL_INSET, pillOf, rowY, SIZE, tagBadges } from "./cards";
 import { Icon } from "./Icon";
 import type { Placed } from "./layout";
 import { classes, Pressable } from "./Pressable";
@@ -14,7 +14,6 @@ interface Props {
   change: Change;
 }
 
-const { width: WIDTH } = SIZE;
 const INSET = 12;
 
 function chipWidth(text: string): number {
@@ -39,7 +38,7 @@ function Badges({ card }: { card: Placed }) {
   for (const [index, whole] of card.badges.entries()) {
     const rest = card.badges.slice(index);
     const text = shorten(whole.text, 100, 10, 600);
-    const fits = x + chipWidth(text) <= WIDTH - (rest.length > 1 ? 34 : 6);
+    const fits = x + chipWidth(text) <= card.width - (rest.length > 1 ? 34 : 6);
     const hint = rest.map((badge) => badge.text).join(", ");
     const badge: Badge = fits ? { ...whole, text } : { kind: "detached", text: `+${rest.length}`, hint };
     chips.push(<Chip badge={badge} x={x} y={card.top + SIZE.header + 6} />);
@@ -63,7 +62,7 @@ function Row({ card, scene, change, column, index }: Props & { column: Column; i
     60,
     10.5,
   );
-  const room = WIDTH - 2 * INSET - 8;
+  const room = card.width - 2 * INSET - 8;
   // A long name matters more than its type.
   const showsType = !badge && measure(column.name, 12, 500) + measure(type, 10.5) <= room;
   return (
@@ -81,16 +80,16 @@ function Row({ card, scene, change, column, index }: Props & { column: Column; i
       transform={`translate(0 ${rowY(card, index)})`}
       onPress={() => change(selecting(item.id, isSelected ? null : column.id))}
     >
-      <rect x={4} y={-SIZE.row / 2 + 0.5} width={WIDTH - 8} height={SIZE.row - 1} rx={4} />
+      <rect x={4} y={-SIZE.row / 2 + 0.5} width={card.width - 8} height={SIZE.row - 1} rx={4} />
       <text class="name" x={INSET} y={4}>
         {shorten(column.name, badge ? room - chipWidth(badge.text) : room + 8, 12, 500)}
       </text>
       {showsType && (
-        <text class="type" x={WIDTH - INSET} y={4}>
+        <text class="type" x={card.width - INSET} y={4}>
           {type}
         </text>
       )}
-      {badge && <Chip badge={badge} x={WIDTH - 8 - chipWidth(badge.text)} y={0} />}
+      {badge && <Chip badge={badge} x={card.width - 8 - chipWidth(badge.text)} y={0} />}
     </Pressable>
   );
 }
@@ -109,11 +108,14 @@ function Toggle({ card, scene, change }: Props) {
       transform={`translate(0 ${rowY(card, rows.length)})`}
       onPress={() => change({ unfolded: toggled })}
     >
-      <rect x={4} y={-SIZE.row / 2} width={WIDTH - 8} height={SIZE.row} rx={4} />
+      <rect x={4} y={-SIZE.row / 2} width={card.width - 8} height={SIZE.row} rx={4} />
       <text x={INSET} y={4}>
         {card.toggle}
       </text>
-      <path class="chevron" d={`M${WIDTH - 20} ${unfolded.includes(item.id) ? "2l4-4 4 4" : "-2l4 4 4-4"}`} />
+      <path
+        class="chevron"
+        d={`M${card.width - 20} ${unfolded.includes(item.id) ? "2l4-4 4 4" : "-2l4 4 4-4"}`}
+      />
     </Pressable>
   );
 }
@@ -121,25 +123,26 @@ function Toggle({ card, scene, change }: Props) {
 /** The buttons on one side of a card that open and close its next hop. */
 function Hop({ card, scene, change, direction }: Props & { direction: Direction }) {
   const { item } = card;
-  const hidden = hiddenCount(scene, item, direction);
-  const omitted = item.omitted[direction];
-  const [edge, outward] = direction === "up" ? [0, -1] : [WIDTH, 1];
-  const text = `+${hidden || omitted}`;
-  const width = Math.max(20, measure(text, 10.5, 600) + 12);
+  const { hidden, omitted, text, width, jut } = pillOf(scene, item, direction);
+  const [edge, outward] = direction === "up" ? [0, -1] : [card.width, 1];
+
+  const reached = scene.trace?.reached[direction];
+  const isOnPath = item === scene.selected || reached?.has(item.id);
+  const hidesPath = isOnPath && item[direction].some(({ id }) => !scene.shown.has(id) && reached?.has(id));
   const pill = (
     <>
       <rect x={-width / 2} y={-9} width={width} height={18} rx={9} />
       <text y={3.7}>{text}</text>
     </>
   );
-  const place = `translate(${edge + outward * (width / 2 - 6)} ${headerY(card)})`;
+  const place = `translate(${edge + outward * (jut - width / 2)} ${headerY(card)})`;
   return (
     <>
       {hidden > 0 && (
         <Pressable
-          class="hop"
+          class={classes("hop", hidesPath && "on-path")}
           label={`Expand ${direction}stream of ${item.label}`}
-          hint={`${counted(hidden, "more object")} ${direction}stream`}
+          hint={`${counted(hidden, "more object")} ${direction}stream${hidesPath ? "; the path goes on there" : ""}`}
           transform={place}
           onPress={() => change(expanding(scene, item, direction))}
         >
@@ -168,7 +171,7 @@ function Hop({ card, scene, change, direction }: Props & { direction: Direction 
 }
 
 function JobPill({ card, scene, change, job, index }: Props & { job: Job; index: number }) {
-  const text = shorten(job.name, WIDTH - 36, 11, 500);
+  const text = shorten(job.name, card.width - 36, 11, 500);
   return (
     <Pressable
       class={classes("job", scene.view.job === jobKey(job) && "selected")}
@@ -213,8 +216,8 @@ export function CardView(props: Props) {
       {card.jobs.map((job, index) => (
         <JobPill key={jobKey(job)} {...props} job={job} index={index} />
       ))}
-      <rect class="shadow" y={top + 2} width={WIDTH} height={card.height - top} rx={9} />
-      <rect class="frame" y={top} width={WIDTH} height={card.height - top} rx={8} />
+      <rect class="shadow" y={top + 2} width={card.width} height={card.height - top} rx={9} />
+      <rect class="frame" y={top} width={card.width} height={card.height - top} rx={8} />
       <Pressable
         class="header"
         label={item.label}
@@ -222,18 +225,18 @@ export function CardView(props: Props) {
         onPress={() => change(selecting(item.id))}
         onDoublePress={() => change(focusing(item.id))}
       >
-        <rect class="target" y={top} width={WIDTH} height={card.rowsTop - top} rx={8} />
+        <rect class="target" y={top} width={card.width} height={card.rowsTop - top} rx={8} />
         <rect class="tile" x={INSET - 1} y={top + 10} width={26} height={26} rx={6} />
         <Icon name={item.kind} x={INSET + 4} y={top + 15} />
         <text class="label" x={45} y={top + 21}>
-          {shorten(item.label, WIDTH - 54, 13, 600)}
+          {shorten(item.label, card.width - LABEL_INSET, 13, 600)}
         </text>
         <text class="within" x={45} y={top + 35}>
-          {shorten(item.within, WIDTH - 56, 10.5)}
+          {shorten(item.within, card.width - 56, 10.5)}
         </text>
         <Badges card={card} />
       </Pressable>
-      {card.height > card.rowsTop && <path class="rule" d={`M0.5 ${card.rowsTop}H${WIDTH - 0.5}`} />}
+      {card.height > card.rowsTop && <path class="rule" d={`M0.5 ${card.rowsTop}H${card.width - 0.5}`} />}
       {card.rows.map((column, index) => (
         <Row key={column.id} {...props} column={column} index={index} />
       ))}

@@ -22,7 +22,15 @@ export type IconName = keyof typeof PATHS;
 
 export function Icon({ name, x, y, size = 16 }: { name: IconName; x?: number; y?: number; size?: number }) {
   return (
-    <svg class={`icon ${name}`} x={x} y={y} width={size} height={size} viewBox="0 0 16 16" aria-hidden="true">
+    <svg
+      class={`icon icon-${name}`}
+      x={x}
+      y={y}
+      width={size}
+      height={size}
+      viewBox="0 0 16 16"
+      aria-hidden="true"
+    >
       <path d={PATHS[name]} />
     </svg>
   );

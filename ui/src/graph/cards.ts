@@ -1,11 +1,15 @@
 // What each object's card holds, and where within it.
-import type { Column, Input, Item, Job } from "../data/types";
+import type { Column, Direction, Input, Item, Job } from "../data/types";
+import { hiddenCount } from "../view/actions";
 import { jobKey, litBy, type Scene } from "../view/scene";
-import { counted } from "./text";
+import { counted, measure } from "./text";
 
-export const SIZE = { width: 208, header: 46, badges: 22, row: 21, padding: 4, job: 22, jobStep: 32 };
+export const SIZE = { header: 46, badges: 22, row: 21, padding: 4, job: 22, jobStep: 32 };
 /** How many columns a card lists, from roomy to crowded. */
 export const ROW_BUDGETS = [10, 4, 0];
+const [MIN_WIDTH, MAX_WIDTH] = [208, 280];
+/** What a header holds besides its label. */
+export const LABEL_INSET = 54;
 const MAX_LIT_ROWS = 8;
 const MAX_JOBS = 3;
 
@@ -69,6 +73,20 @@ export function badgesOf(item: Item): Badge[] {
   return [...badges, ...tagBadges(item)];
 }
 
+/** All cards have one width, which long names stretch. */
+export function widthFor(items: Item[]): number {
+  const needed = items.map(({ label }) => Math.ceil((measure(label, 13, 600) + LABEL_INSET) / 8) * 8);
+  return Math.min(Math.max(MIN_WIDTH, ...needed), MAX_WIDTH);
+}
+
+/** The count of undrawn neighbours on one side of a header, and how far it juts out. */
+export function pillOf(scene: Scene, item: Item, direction: Direction) {
+  const [hidden, omitted] = [hiddenCount(scene, item, direction), item.omitted[direction]];
+  const text = `+${hidden || omitted}`;
+  const width = Math.max(20, measure(text, 10.5, 600) + 12);
+  return { hidden, omitted, text, width, jut: hidden || omitted ? width - 6 : 0 };
+}
+
 export function cardOf(item: Item, budget: number, scene: Scene | null): Card {
   const { columns } = item;
   const fitsAnyway = budget > 0 && columns.length <= budget + 2;
@@ -76,10 +94,10 @@ export function cardOf(item: Item, budget: number, scene: Scene | null): Card {
   let rows = columns;
   if (!fitsAnyway && !isUnfolded) {
     const lit = columns.slice(budget).filter(({ id }) => scene && litBy(scene, item, id));
-    // Columns that only steer are listed upstream, where they are few; downstream they are whole tables.
+    // Columns that only steer are listed upstream, if there is room; downstream they are whole tables.
     const steering = columns
       .slice(budget)
-      .filter(({ id }) => scene?.trace?.reached.up.get(item.id)?.columns.has(id));
+      .filter(({ id }) => budget && scene?.trace?.reached.up.get(item.id)?.columns.has(id));
     const chosen = item === scene?.selected ? [scene.column] : [];
     const extra = new Set([...new Set([...chosen, ...lit, ...steering])].slice(0, MAX_LIT_ROWS));
     rows = columns.filter((column, index) => index < budget || extra.has(column));
@@ -87,7 +105,11 @@ export function cardOf(item: Item, budget: number, scene: Scene | null): Card {
   const rest = columns.length - rows.length;
   const more = rest ? counted(rest, rows.length ? "more column" : "column") : null;
   const toggle = isUnfolded ? "Fewer columns" : more;
-  const [jobs, badges] = [jobsOf(item).slice(0, MAX_JOBS), badgesOf(item)];
+  const jobs = jobsOf(item).slice(0, MAX_JOBS);
+  // Tags that the rows show need not be repeated above them.
+  const rowsShowTags = item.tags.every((tag) => rows.some(({ name }) => name === tag.columnName));
+  const isRepeated = rowsShowTags && tagBadges(item).length === 1 && !item.gaps.length;
+  const badges = badgesOf(isRepeated ? { ...item, tags: [] } : item);
   const top = jobs.length * SIZE.jobStep;
   const rowsTop = top + SIZE.header + (badges.length ? SIZE.badges : 0);
   const lines = rows.length + Number(!!toggle);

@@ -1,16 +1,17 @@
 // Places the cards with dagre, and turns its routes into lines.
 import { Graph, layout as runDagre } from "@dagrejs/dagre";
-import type { Input } from "../data/types";
+import { DIRECTIONS, type Direction, type Input } from "../data/types";
 import { neighbours } from "../view/neighbourhood";
 import { jobKey, type Scene } from "../view/scene";
-import { type Card, cardOf, columnY, headerY, jobOf, jobY, ROW_BUDGETS, SIZE } from "./cards";
+import { type Card, cardOf, columnY, headerY, jobOf, jobY, pillOf, ROW_BUDGETS, widthFor } from "./cards";
 
-const GAP = { ranks: 68, cards: 24, lines: 14 };
+const GAP = { ranks: 68, widestRanks: 180, cards: 24, lines: 14 };
 /** Cards list fewer columns rather than make the graph taller than this. */
 const COMFORTABLE_HEIGHT = 1000;
 export const MARGIN = 44;
 
 export interface Placed extends Card {
+  width: number;
   x: number;
   y: number;
 }
@@ -39,10 +40,19 @@ interface Point {
   y: number;
 }
 
-function arrange(scene: Scene, cards: Card[]): Graph {
+/** Many lines out of or into one card need room to fan out. */
+function rankGap(scene: Scene): number {
+  const fans = [...scene.shown.values()].flatMap((item) =>
+    DIRECTIONS.map((way) => neighbours(item, way, scene.view).filter(({ id }) => scene.shown.has(id)).length),
+  );
+  const pills = scene.focus ? 24 : 0;
+  return Math.min(GAP.ranks + pills + 18 * (Math.max(3, ...fans) - 3), GAP.widestRanks);
+}
+
+function arrange(scene: Scene, cards: Card[], width: number): Graph {
   const graph = new Graph();
-  graph.setGraph({ rankdir: "LR", ranksep: GAP.ranks, nodesep: GAP.cards, edgesep: GAP.lines });
-  for (const { item, height } of cards) graph.setNode(item.id, { width: SIZE.width, height });
+  graph.setGraph({ rankdir: "LR", ranksep: rankGap(scene), nodesep: GAP.cards, edgesep: GAP.lines });
+  for (const { item, height } of cards) graph.setNode(item.id, { width, height });
   for (const { item } of cards) {
     for (const { id } of neighbours(item, "up", scene.view)) {
       if (scene.shown.has(id)) graph.setEdge(id, item.id, {});
@@ -53,11 +63,12 @@ function arrange(scene: Scene, cards: Card[]): Graph {
 }
 
 /** It does not depend on the selection, so that a click does not fold every card. */
-function rowBudget(scene: Scene): number {
+function rowBudget(scene: Scene, width: number): number {
   const items = [...scene.shown.values()];
   const ranked = arrange(
     scene,
     items.map((item) => cardOf(item, 0, null)),
+    width,
   );
   const fits = (budget: number) => {
     const heights = new Map<number, number>();
@@ -71,9 +82,9 @@ function rowBudget(scene: Scene): number {
 }
 
 /** From one card's right side to another's left, along the lanes that dagre kept free between them. */
-function route(from: Point, to: Point, lanes: Point[]): string {
+function route(from: Point, to: Point, lanes: Point[], width: number): string {
   const isBackward = to.x < from.x;
-  const half = (isBackward ? -SIZE.width : SIZE.width) / 2;
+  const half = (isBackward ? -width : width) / 2;
   const curve = (a: Point, b: Point, leave: number, arrive: number) => {
     const reach = Math.max(Math.abs(b.x - a.x) / 2, leave === arrive && !isBackward ? 0 : 48);
     return `C${a.x + leave * reach} ${a.y} ${b.x - arrive * reach} ${b.y} ${b.x} ${b.y}`;
@@ -87,23 +98,24 @@ function route(from: Point, to: Point, lanes: Point[]): string {
 }
 
 export function layOut(scene: Scene): Layout {
-  const budget = rowBudget(scene);
+  const cardWidth = widthFor([...scene.shown.values()]);
+  const budget = rowBudget(scene, cardWidth);
   const sized = [...scene.shown.values()]
     .sort((a, b) => (a.name < b.name ? 1 : -1))
     .map((item) => {
       const isChosen = item === scene.focus || item === scene.selected;
       return cardOf(item, isChosen ? Math.max(...ROW_BUDGETS) : budget, scene);
     });
-  const graph = arrange(scene, sized);
+  const graph = arrange(scene, sized, cardWidth);
   const placed = sized.map((card) => {
     const { x, y } = graph.node(card.item.id);
-    return { ...card, x: x - SIZE.width / 2, y: y - card.height / 2 };
+    return { ...card, width: cardWidth, x: x - cardWidth / 2, y: y - card.height / 2 };
   });
   const cards = new Map(placed.sort((a, b) => a.x - b.x || a.y - b.y).map((card) => [card.item.id, card]));
-  const rankCentres = new Set(placed.map(({ x }) => Math.round(x + SIZE.width / 2)));
+  const rankCentres = new Set(placed.map(({ x }) => Math.round(x + cardWidth / 2)));
   const extent: Point[] = placed.flatMap((card) => [
     card,
-    { x: card.x + SIZE.width, y: card.y + card.height },
+    { x: card.x + cardWidth, y: card.y + card.height },
   ]);
 
   function connect(
@@ -112,21 +124,23 @@ export function layOut(scene: Scene): Layout {
     target: Placed,
     targetY: number,
   ): Pick<Line, "path" | "end"> {
-    const from = { x: source.x + SIZE.width, y: source.y + sourceY };
-    const to = { x: target.x, y: target.y + targetY };
+    const jut = (card: Placed, y: number, way: Direction) =>
+      y === headerY(card) ? pillOf(scene, card.item, way).jut : 0;
+    const from = { x: source.x + cardWidth + jut(source, sourceY, "down"), y: source.y + sourceY };
+    const to = { x: target.x - jut(target, targetY, "up"), y: target.y + targetY };
     if (source === target) {
-      const path = `M${to.x} ${from.y}C${to.x - 34} ${from.y} ${to.x - 34} ${to.y} ${to.x} ${to.y}`;
+      const path = `M${target.x} ${from.y}C${to.x - 34} ${from.y} ${to.x - 34} ${to.y} ${to.x} ${to.y}`;
       return { path, end: [to.x, to.y] };
     }
     const points: Point[] = graph.edge(source.item.id, target.item.id)?.points ?? [];
     let lanes = points.slice(1, -1).filter(({ x }) => rankCentres.has(Math.round(x)));
     if (target.x < source.x) {
       // A line that closes a cycle leaves above its source, and comes back above its target.
-      const above = (card: Placed) => ({ x: card.x + SIZE.width / 2, y: card.y - GAP.cards / 2 });
+      const above = (card: Placed) => ({ x: card.x + cardWidth / 2, y: card.y - GAP.cards / 2 });
       lanes = [above(source), ...lanes, above(target)];
     }
     extent.push(...lanes);
-    return { path: route(from, to, lanes), end: [to.x, to.y] };
+    return { path: route(from, to, lanes, cardWidth), end: [to.x, to.y] };
   }
 
   const lines = new Map<string, Line>();

@@ -24,6 +24,17 @@ function words(subtype: string | null): string {
   return subtype?.toLowerCase().replace("_", " ") ?? "";
 }
 
+/** One entry for each column, with all the ways in which it is used. */
+function distinct(entries: Entry[]): Entry[] {
+  const merged = new Map<string, Entry>();
+  for (const entry of entries) {
+    const first = merged.get(entry.key);
+    if (!first) merged.set(entry.key, entry);
+    else if (!first.note?.includes(entry.note ?? "")) first.note += `, ${entry.note}`;
+  }
+  return [...merged.values()];
+}
+
 /** Every object on one side of the path. */
 function Path({ scene, change, trace, direction }: Props & { direction: Direction }) {
   const reached = [...trace.reached[direction].values()];
@@ -55,7 +66,7 @@ export function ColumnPage(props: Props) {
   const entry = (input: Input, id: string, subtype: string | null, badges: Badge[] = []): Entry => {
     const source = scene.store.get(input.source);
     return {
-      key: [input.source, id, subtype].join(),
+      key: [input.source, id].join(),
       name: source?.columns.find((other) => other.id === id)?.name ?? "a dropped column",
       detail: source?.label,
       badges: [...badges, ...trustBadges(input)],
@@ -63,8 +74,7 @@ export function ColumnPage(props: Props) {
       onClick: () => change(goingTo(scene, input.source, id)),
     };
   };
-  const distinct = (entries: Entry[]) =>
-    entries.filter((a, index) => entries.findIndex((b) => a.key === b.key) === index);
+
   const flows = item.inputs.flatMap((input) =>
     input.flows.filter(({ target }) => target === column.id).map((flow) => ({ input, ...flow })),
   );

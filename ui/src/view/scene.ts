@@ -5,8 +5,8 @@ import { follow, type Neighbourhood, openingHops, PAGE, withoutClosed } from "./
 import { hopKey, type View } from "./state";
 import { type Trace, trace } from "./trace";
 
-/** How many objects a column's path may add to the graph, on each side. The panel lists them all. */
-const MAX_ADDED = 24;
+/** A column's path is drawn until it fans out wider, or runs further, than this. The panel lists all of it. */
+const [MAX_PATH_WIDTH, MAX_PATH_LENGTH] = [12, 30];
 
 export interface Scene extends Neighbourhood {
   view: View;
@@ -33,15 +33,22 @@ export function litBy(scene: Scene, item: Item, column: string): boolean | undef
 
 function addPath({ shown, openedBy }: Neighbourhood, path: Trace, view: View): void {
   for (const way of DIRECTIONS) {
-    const fans = new Map<string, number>();
-    let added = 0;
-    for (const { item, from } of path.reached[way].values()) {
-      const fan = fans.get(from) ?? 0;
-      fans.set(from, fan + 1);
-      if (shown.has(item.id) || !shown.has(from) || view.hops[hopKey(way, from)] === 0) continue;
-      if (fan >= PAGE || added++ >= MAX_ADDED) continue;
-      shown.set(item.id, item);
-      openedBy.set(item.id, hopKey(way, from));
+    const reached = [...path.reached[way].values()];
+    const byValue = reached.filter(({ columns }) => [...columns.values()].some(Boolean));
+    // Values get the room first; what only steers is drawn if it fits too.
+    for (const candidates of [byValue, reached]) {
+      for (let distance = 1; distance <= MAX_PATH_LENGTH; distance++) {
+        const level = candidates.filter(
+          (step) =>
+            step.distance === distance && shown.has(step.from) && view.hops[hopKey(way, step.from)] !== 0,
+        );
+        const fallback = distance === 1 ? level.slice(0, PAGE) : [];
+        for (const { item, from } of level.length > MAX_PATH_WIDTH ? fallback : level) {
+          if (shown.has(item.id)) continue;
+          shown.set(item.id, item);
+          openedBy.set(item.id, hopKey(way, from));
+        }
+      }
     }
   }
 }

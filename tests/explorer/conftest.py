@@ -1,0 +1,132 @@
+"""Histories to explore, the `ui` server, and real Chromium."""
+
+import contextlib
+import os
+import shutil
+import threading
+from types import SimpleNamespace
+
+import pytest
+from support import copy_examples, missing
+
+import lineage_db
+from lineage_db.connection.access import report
+from lineage_db.explorer.server import Server
+from lineage_db.explorer.snapshot import Snapshot
+from lineage_db.explorer.static import write_html
+from lineage_db.history.events import Reported
+from lineage_db.model import Column, ColumnEdge, LineageKind, QueryLineage, Relation, Source, Target
+
+HOSTILE = "</script><!--<img src=x onerror=alert(1)>&amp;'"
+WIDE_COLUMNS, HUB_READERS = 300, 20
+
+
+def build(folder, name, fill):
+    with contextlib.chdir(folder), lineage_db.connect(f"{name}.duckdb") as con:
+        facts = fill(con) or {}
+        (folder / "page.html").write_text(write_html(con, None), encoding="utf-8")
+    return SimpleNamespace(
+        path=str(folder / f"{name}.duckdb"), saved=(folder / "page.html").as_uri(), **facts
+    )
+
+
+@pytest.fixture(scope="session")
+def shop(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shop")
+    copy_examples(folder)
+
+    def fill(con):
+        con.execute((folder / "examples/shop/pipeline.sql").read_text())
+
+    return build(folder, "shop", fill)
+
+
+@pytest.fixture(scope="session")
+def zoo(tmp_path_factory):
+    """One of everything that looks different."""
+
+    def fill(con):
+        con.execute("""
+            CREATE TABLE users(id INT, email TEXT, age INT); CREATE TABLE blocked(id INT);
+            CREATE TABLE legacy(id INT, score DOUBLE);
+        """)
+        clean = "CREATE OR REPLACE TABLE clean AS FROM users WHERE id NOT IN (FROM blocked)"
+        con.execute(clean)
+        with con.lineage.job("nightly", namespace="airflow") as run_id:
+            con.execute("""
+                CREATE TABLE scored AS SELECT id, md5(email) AS hashed, score * age AS points, age AS gone
+                FROM clean JOIN legacy USING (id)
+            """)
+        early = con.sql("SELECT epoch_us(current_timestamp)").fetchall()[0][0]
+        con.register("frame", con.sql("SELECT 1 AS n").to_arrow_table())
+        con.execute(f"""
+            CREATE TABLE mixed AS SELECT points, n, gone FROM scored, frame;
+            UPDATE mixed SET n = points + 1 WHERE gone > 0;
+            INSERT INTO scored (points) SELECT n FROM mixed;
+            ALTER TABLE scored DROP COLUMN gone; ALTER TABLE users RENAME email TO address;
+            DROP TABLE legacy; ALTER TABLE users RENAME TO people; {clean.replace("users", "people")};
+        """)
+        con.lineage.tag("people.address", "pii")
+        points = Column("points")
+        source = Source(
+            Relation("zoo", "main", "mixed", location=os.path.realpath("zoo.duckdb")),
+            (ColumnEdge(points, points),),
+        )
+        board = Relation("", "", "bi.public.board", location="postgres://db:5432", columns=(points,))
+        lineage = QueryLineage(LineageKind.DML, (Target(board, (source,), written=(points,)),))
+        report(con, "SCAN", [Reported(lineage, "dags", "inferred", confidence=0.8)])
+        with con.lineage.job(HOSTILE):
+            text = HOSTILE.replace("'", "''")
+            con.execute(f"""CREATE TABLE "{HOSTILE}" AS SELECT id || '{text}' AS "{HOSTILE}" FROM blocked""")
+        con.lineage.tag(f'"{HOSTILE}"', HOSTILE)
+        return {"early": early, "run_id": run_id, "hostile": HOSTILE}
+
+    return build(tmp_path_factory.mktemp("zoo"), "zoo", fill)
+
+
+@pytest.fixture(scope="session")
+def crowd(tmp_path_factory):
+    """Too much for one picture: a chain of 25 tables, and a wide hub with its readers."""
+
+    def fill(con):
+        con.execute(f"CREATE TABLE wide({', '.join(f'c{n} INT' for n in range(WIDE_COLUMNS))})")
+        con.execute("CREATE TABLE hub AS FROM wide; CREATE TABLE step_0(x INT); CREATE TABLE alone(x INT)")
+        for n in range(HUB_READERS):
+            con.execute(f"CREATE TABLE reader_{n:02} AS SELECT c{n + 200} AS v FROM hub")
+        for n in range(1, 25):
+            con.execute(f"CREATE TABLE step_{n} AS FROM step_{n - 1}")
+
+    return build(tmp_path_factory.mktemp("crowd"), "crowd", fill)
+
+
+@pytest.fixture(scope="module")
+def serve():
+    """Call it with a database's path for the address of its explorer."""
+    urls = {}
+    with contextlib.ExitStack() as stack:
+
+        def start(path, history=None):
+            if path not in urls:
+                snapshot = stack.enter_context(Snapshot(path, history, lineage_db.connect))
+                server = stack.enter_context(Server(snapshot, 0))
+                threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+                stack.callback(server.shutdown)
+                urls[path] = server.url
+            return urls[path]
+
+        yield start
+
+
+# Not for the session: while Playwright runs, no other test could start an event loop.
+@pytest.fixture(scope="module")
+def browser():
+    try:
+        from playwright.sync_api import expect, sync_playwright
+    except ImportError:
+        missing("Playwright is not installed")
+    chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if chromium is None:
+        missing("Chromium is not on PATH")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
