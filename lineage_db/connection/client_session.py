@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from threading import get_ident
+
 from lineage_db.connection.capture import Capture
 from lineage_db.connection.family import Family
 from lineage_db.connection.job_scope import JobScope
@@ -17,6 +19,8 @@ class ClientSession(Session):
     def __init__(self, family: Family, parent: ClientSession | None = None) -> None:
         """`parent` is the session of the connection that this is a cursor of."""
         self.jobs = JobScope(parent.jobs if parent else None)
+        #: The thread that opened the connection, or last made a relation on it.
+        self.thread = get_ident()
         self.python = PythonSources()
         self.profiles: ProfileKeeper | None = None
         super().__init__(family, is_root=parent is None)

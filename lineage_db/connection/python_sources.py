@@ -17,7 +17,8 @@ from lineage_db.sqltext.names import fold
 
 _KEPT_RESULTS = 256
 _SOURCE_NAME = re.compile(rf"{compat.PYTHON_SOURCE_PREFIX}\w+")
-#: One name for all frames, since DuckDB's differ from run to run and would each make a gap of their own.
+_IBIS_FRAME = re.compile(r"ibis_\w+_[a-z0-9]{26}")
+#: One name for frames whose own names differ from run to run and would each make a gap of their own.
 _UNNAMED = Relation("temp", "main", "a source without a name", ObjectKind.VIEW, transient=True)
 
 
@@ -99,6 +100,8 @@ class PythonCatalog(LiveCatalog):
             if definition := super().view_definition(view):
                 return definition
             query = self._sources.views.get((fold(view.catalog), fold(view.name)))
+        if query is None and _IBIS_FRAME.fullmatch(view.name):
+            query = f"FROM {compat.PYTHON_SOURCE_PREFIX}"
         return query and f"CREATE VIEW v AS {query}"
 
     def _as_view(self, name: str, query: str) -> Relation:

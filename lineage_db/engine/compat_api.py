@@ -71,14 +71,18 @@ def holds_rows(relation: duckdb.DuckDBPyRelation) -> bool:
 
 
 def captured(signature: tuple[Any, ...]) -> list[tuple[str, Any]]:
-    """From what BIND returns with `capture=True`: each variable that was read, and the handle that names it."""
+    """From what BIND returns with `capture=True`: each variable that was read, and its handle."""
     return list(signature[5])
 
 
-def share_a_connection(first: duckdb.DuckDBPyRelation, second: duckdb.DuckDBPyRelation) -> bool:
+def belongs_to(relation: duckdb.DuckDBPyRelation, con: Connection) -> bool:
     """A 1.5 relation does not tell its connection, but refuses to be combined across two."""
     try:
-        first.union(second)
+        probe = PLAIN["sql"](con, "SELECT 1")  # not kept: it would keep its connection open
+    except duckdb.Error:
+        return False  # no write could succeed on it
+    try:
+        probe.union(relation)
     except duckdb.Error as error:
         return not isinstance(error, duckdb.ConnectionException) and "different connections" not in str(error)
     return True

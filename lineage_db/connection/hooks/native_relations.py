@@ -5,6 +5,7 @@ from __future__ import annotations
 import weakref
 from collections.abc import Callable, Mapping
 from functools import partial
+from threading import get_ident
 from typing import Any
 
 import duckdb
@@ -14,12 +15,12 @@ from lineage_db.connection import trampoline
 from lineage_db.connection.client_session import ClientSession
 from lineage_db.connection.hooks.registry import ON_ADOPTION, SESSIONS, Method, hook, named_like
 from lineage_db.connection.hooks.relations import rebind
-from lineage_db.connection.hooks.statements import steps_of
+from lineage_db.connection.hooks.statement_objects import steps_of
 from lineage_db.connection.scripts import note_unseen, read_steps, run_leading, run_statement, run_step
 from lineage_db.connection.session import shielded
 from lineage_db.engine import compat
 from lineage_db.engine.compat import Connection
-from lineage_db.engine.compat_api import holds_rows, is_refused_whole, query_of, share_a_connection
+from lineage_db.engine.compat_api import belongs_to, holds_rows, is_refused_whole, query_of
 from lineage_db.model import ObjectKind
 from lineage_db.sqltext.names import fold, literal, quote, split_name
 from lineage_db.sqltext.statements import classify
@@ -27,13 +28,13 @@ from lineage_db.sqltext.statements import classify
 #: Gets the session, the connection, the relation and the call's arguments; gives the statement.
 _Wording = Callable[..., str]
 
-#: For each connection, a relation of its own to compare others with. It does not keep the database open.
-_probes: weakref.WeakKeyDictionary[Connection, DuckDBPyRelation] = weakref.WeakKeyDictionary()
+_connections: weakref.WeakValueDictionary[int, Connection] = weakref.WeakValueDictionary()
 _patches: dict[str, Method] = {}
 
 
 @hook("sql", "query", "from_query")
 def _sql(plain: Method, session: ClientSession, con: Connection, query: Any, **kwargs: Any) -> Any:
+    session.thread = get_ident()
     steps = steps_of(session, query)
     if not steps or (len(steps) > 1 and is_refused_whole(con, query)):
         return trampoline.call(plain, con, query, **kwargs)
@@ -80,18 +81,19 @@ def _note_view(session: ClientSession, catalog: str, name: str, source: object) 
 def _follow(con: Connection, session: ClientSession) -> None:
     while _patches:
         setattr(DuckDBPyRelation, *_patches.popitem())
-    with shielded("follow a connection's relations"):
-        _probes[con] = compat.PLAIN["sql"](con, "SELECT 1")
+    _connections[id(con)] = con
 
 
 ON_ADOPTION.append(_follow)
 
 
 def _owner(relation: DuckDBPyRelation) -> tuple[ClientSession, Connection] | None:
-    for reference in reversed(_probes.keyrefs()):
-        con = reference()
-        session = SESSIONS.get(id(con))
-        if con and session and not session.family.is_closed and share_a_connection(_probes[con], relation):
+    """To ask a connection is to wait for its running query, so those that this thread uses come first."""
+    thread = get_ident()
+    newest_first = list(SESSIONS.copy().items())[::-1]
+    for key, session in sorted(newest_first, key=lambda item: item[1].thread != thread):
+        con = _connections.get(key)
+        if con and not session.family.is_closed and belongs_to(relation, con):
             return session, con
     return None
 

@@ -11,7 +11,8 @@ import duckdb
 from lineage_db.connection import trampoline
 from lineage_db.connection.client_session import ClientSession
 from lineage_db.connection.hooks.registry import Method, hook
-from lineage_db.connection.hooks.statements import run_unseen, steps_of
+from lineage_db.connection.hooks.statement_objects import steps_of
+from lineage_db.connection.hooks.statements import run_unseen
 from lineage_db.connection.scripts import aimed, as_one_script, run_leading, run_statement, run_step
 from lineage_db.connection.session import shielded
 from lineage_db.engine import compat, compat_api

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from threading import get_ident
 from typing import Any
 
 from lineage_db.connection import trampoline
@@ -15,6 +16,7 @@ from lineage_db.sqltext.names import quote, split_name
 
 @hook("table", "view")
 def _table(plain: Method, session: ClientSession, con: Connection, *args: Any, **kwargs: Any) -> Any:
+    session.thread = get_ident()
     if len(args) == 1 and isinstance(args[0], str) and HISTORY_SCHEMA in args[0].lower():
         (step,) = read_steps(f"FROM {quote(*split_name(args[0]))}")
         if step.mentions:

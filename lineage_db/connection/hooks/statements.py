@@ -12,6 +12,7 @@ from lineage_db.connection import trampoline
 from lineage_db.connection.client_session import ClientSession
 from lineage_db.connection.hooks import unsettled
 from lineage_db.connection.hooks.registry import HOOKS, SESSIONS, Method, hook, named_like
+from lineage_db.connection.hooks.statement_objects import steps_of
 from lineage_db.connection.job_scope import DBT_COMMENT
 from lineage_db.connection.observers import Call, note_write, observe
 from lineage_db.connection.scripts import Step, as_one_script, note_unseen, read_steps, run_leading, run_step
@@ -23,7 +24,6 @@ from lineage_db.model import Gap
 from lineage_db.sqltext.statements import Statement, Verb
 
 _PLAIN_EXECUTE = compat.PLAIN["execute"]
-_WRITING_TYPES = ("CREATE", "INSERT", "UPDATE", "DELETE", "MERGE_INTO", "COPY")
 _RUN_TIME_ERRORS = (
     duckdb.DataError,
     duckdb.IntegrityError,
@@ -61,26 +61,6 @@ def _execute_reads_directly(con: Connection, /, *args: Any, **kwargs: Any) -> An
 
 
 HOOKS["execute"] = _execute_reads_directly
-
-
-def steps_of(session: ClientSession, query: object) -> tuple[Step, ...]:
-    if isinstance(query, str):
-        return read_steps(query)
-    if not isinstance(query, duckdb.Statement):
-        return ()
-    steps = read_steps(query.query)[-1:]
-    # 1.5 splits a statement with a PIVOT into several, and cuts their text at random.
-    if query.type.name in _WRITING_TYPES and not _fits(steps, query.type.name):
-        session.recorder.reconcile_is_due = True
-        if query.query or query.type.name != "CREATE":
-            note_unseen(session, "UNPARSED_SQL", "a Statement object came without its whole text")
-        return ()
-    return steps
-
-
-def _fits(steps: tuple[Step, ...], type_name: str) -> bool:
-    statement = steps[0].statement if steps else None
-    return statement is not None and (statement.verb is Verb.WRITE or statement.kind.startswith(type_name))
 
 
 def _run_text(

@@ -15,7 +15,7 @@ STAGE_NAMESPACE = "stage"
 
 _URL_ROOT = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://[^/]*")
 #: Tables that clients make, use and drop within one step. They are bridged like temporary ones.
-_SCRATCH = re.compile(r"__temp_.*|ibis_duckdb_table_[a-z0-9]{26}")
+_SCRATCH = re.compile(r"__temp_.*|ibis_duckdb_table_[a-z0-9]{26}|.+__dbt_tmp.*")
 
 
 class Place(NamedTuple):

@@ -1,22 +1,21 @@
-"""Holds the records against the live catalog: derives views again, and finds what other tools did."""
+"""Holds the records against the live catalog: keeps the lineage of views up to date."""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from typing import Any, cast
 
-from lineage_db.engine import compat
+from lineage_db.catalog import Catalog
 from lineage_db.engine.catalog import LiveCatalog
 from lineage_db.errors import describe, warn
-from lineage_db.history import tables
 from lineage_db.history.events import Event, Origin
 from lineage_db.history.ledger import addresses, columns, edges, stages
 from lineage_db.history.ledger.nodes import Nodes, as_relation
 from lineage_db.history.ledger.writes import Writer
 from lineage_db.history.records import Node
 from lineage_db.history.store import literals
-from lineage_db.model import Column, LineageKind, ObjectKind, QueryLineage, Relation
+from lineage_db.model import LineageKind, ObjectKind, QueryLineage, Relation
 from lineage_db.sqltext.names import fold
 
 Progress = Callable[[int, int], None]
@@ -35,50 +34,22 @@ class Live:
     aliases: Collection[str]
 
     def __post_init__(self) -> None:
-        self._stale_views: dict[Node, int] = {}
-        self._containers: dict[str, Relation] = {}
+        #: The views to derive again, and since when.
+        self.stale_views: dict[Node, int] = {}
+        #: The attached databases, by the container of their nodes.
+        self.containers: dict[str, Relation] = {}
         for alias in self.aliases:
             database = self.catalog.databases()[fold(alias)]
             within = Relation(database.alias, "", "", catalog_type=database.type, location=database.location)
-            self._containers[addresses.place(within, self.origin).container] = within
-
-    def reconcile(self, *, first: bool, every_view: bool, busy: Callable[[], Collection[str]]) -> None:
-        """`busy` gives the bare names whose changes are committed, or may be, but are not in this batch."""
-        workspace = self.nodes.workspace
-        live = self._live_relations()
-        skipped = busy()
-        shapes = self._shapes()
-        differing = []
-        for address, (key, container, name, *shape) in shapes.items():
-            if container.startswith(addresses.TRANSIENT):
-                is_ours = container.startswith(f"{addresses.TRANSIENT}{self.origin.instance}:")
-                if not is_ours and not self.origin.host:  # in a shared history its owner may be alive
-                    differing.append(key)  # a dead process left it
-            elif container in self._containers and fold(name) not in skipped:
-                found = live.get(address)
-                if found is None or not _agrees(*found, *shape) or (every_view and found[1]):
-                    differing.append(key)
-        workspace.load_keys(Node, differing)
-        workspace.load_inputs(map(workspace.node, differing))
-        for node in list(map(workspace.node, differing)):
-            self._correct(node, live.get(node.address))
-        unknown = {
-            address: found
-            for address, found in live.items()
-            if address not in shapes and fold(found[0].name) not in skipped
-            if found[0].catalog == self.catalog.facts.main or (every_view and found[1])
-        }
-        workspace.load_addresses(unknown)
-        for relation, definition_hash in unknown.values():
-            self._adopt(relation, definition_hash, expected=first)
+            self.containers[addresses.place(within, self.origin).container] = within
 
     def derive_views(self, progress: Progress | None = None) -> None:
         """Plan again each view that names something that changed, and then the views that read those."""
         changed, done = self.nodes.changed_names, 0
-        while changed or self._stale_views:
+        while changed or self.stale_views:
             self._find_stale_views(changed)
             changed.clear()
-            stale, self._stale_views = self._stale_views, {}
+            stale, self.stale_views = self.stale_views, {}
             self.nodes.workspace.load_inputs(stale)
             total = done + len(stale)
             for node, time_us in stale.items():
@@ -87,84 +58,8 @@ class Live:
                 if progress:
                     progress(done, total)
 
-    def _writer(self, kind: str, time_us: int) -> Writer:
+    def writer(self, kind: str, time_us: int) -> Writer:
         return Writer(self.nodes, Event(self.origin, kind, (), time_us=time_us))
-
-    def _live_relations(self) -> dict[str, tuple[Relation, str | None]]:
-        """By address: the relation, and for a view the hash of its text."""
-        own = {
-            within.catalog: within for within in self._containers.values() if within.catalog_type == "duckdb"
-        }
-        if not own:
-            return {}
-        store = self.nodes.workspace.store
-        outer = compat.schema_parents(store.cursor)
-        live = {}
-        for alias, oid, schema, name, text_hash, listed in store.run(
-            tables.sql("live_relations", aliases=literals(own))
-        ):
-            relation = replace(
-                own[alias],
-                outer_schemas=outer.get(oid, ()),
-                schema=schema,
-                name=name,
-                kind=ObjectKind.VIEW if text_hash else ObjectKind.TABLE,
-                columns=None if text_hash else tuple(Column(n, type=t) for n, t in json.loads(listed)),
-            )
-            live[addresses.place(relation, self.origin).address] = (relation, text_hash)
-        return live
-
-    def _shapes(self) -> dict[str, tuple[str, str, str, str, str | None, list[str]]]:
-        """By address, the live nodes as this batch leaves them."""
-        workspace = self.nodes.workspace
-        touched = workspace.touched(Node)
-        shapes = {
-            address: (key, container, name, domain, text_hash, json.loads(names))
-            for key, address, container, name, domain, text_hash, names in workspace.store.run(
-                tables.sql("node_shapes", schema=workspace.store.schema)
-            )
-            if key not in touched
-        }
-        for node in workspace.held(Node):
-            if node.dropped_us is None and node.binding in (addresses.HOME, addresses.FILE, addresses.MEMORY):
-                names = [column["name"] for column in columns.present(node).values()]
-                shape = (node.domain, node.definition_hash, names)
-                shapes[node.address] = (node.record_key, node.container, node.object_name, *shape)
-        return shapes
-
-    def _correct(self, node: Node, found: tuple[Relation, str | None] | None) -> None:
-        writer = self._writer("RECONCILE", self.now_us)
-        if found is None:
-            if not node.transient and node.binding != addresses.MEMORY:
-                writer.note_on(node, "OUTSIDE_CHANGE", "it was dropped or renamed by another tool")
-            self.nodes.drop(node, self.now_us)
-            return
-        relation, text_hash = found
-        if relation.kind != node.domain:
-            self.nodes.drop(node, self.now_us)
-            self._adopt(relation, text_hash, expected=False)
-        elif text_hash:
-            if (node.built_us or 0) < self.batch_began_us:
-                self._stale_views[node] = self.now_us
-            node.definition_hash = text_hash
-            self.nodes.workspace.save(node)
-        else:
-            columns.replace_all(node, relation.columns or (), self.now_us, retire=True)
-            self.nodes.note_change(node, self.now_us)
-            writer.note_on(node, "OUTSIDE_CHANGE", "its columns were changed by another tool")
-
-    def _adopt(self, relation: Relation, text_hash: str | None, *, expected: bool) -> None:
-        """A table's columns get their ids when they first have lineage."""
-        node = self.nodes.build(relation, self.origin, self.now_us)
-        if text_hash:
-            node.definition_hash = text_hash
-            self._stale_views[node] = self.now_us
-            return
-        if node.columns:
-            columns.replace_all(node, relation.columns or (), self.now_us, retire=False)
-        if not expected:
-            message = "it was made by another tool, so its sources are not known"
-            self._writer("RECONCILE", self.now_us).note_on(node, "OUTSIDE_CHANGE", message)
 
     def _find_stale_views(self, changed: dict[str, int]) -> None:
         if not changed:
@@ -173,26 +68,29 @@ class Live:
         for node in self.nodes.workspace.find(Node, condition):
             time_us = max((changed.get(name, 0) for name in node.depends_on), default=0)
             if node.dropped_us is None and time_us > (node.built_us or 0):
-                self._stale_views.setdefault(node, time_us)
+                self.stale_views.setdefault(node, time_us)
 
     def _derive(self, node: Node, time_us: int) -> None:
         from lineage_db.planner import plan_view
 
-        within = self._containers.get(node.container)
+        within = self.containers.get(node.container)
         if within is None or node.dropped_us is not None:
             return
-        workspace, writer = self.nodes.workspace, self._writer("CREATE_VIEW", time_us)
+        workspace, writer = self.nodes.workspace, self.writer("CREATE_VIEW", time_us)
         view = self.catalog.relation(as_relation(node, within.catalog).parts)
         if view is None or view.kind != ObjectKind.VIEW or (view.columns is None and node.depends_on):
             return  # while it does not bind, the edges from what is still there stay
+        last = max(workspace.edges_into(node), key=lambda edge: edge.event_us, default=None)
         try:
-            plan = plan_view(view, self.catalog)
+            plan = plan_view(
+                view, cast(Catalog, _WithRecordedText(self.catalog, view, last.query_text if last else None))
+            )
         except Exception as error:
             warn(f"could not derive the lineage of view {view.name}", error)
             writer.note_on(node, "INTERNAL_ERROR", describe(error))
             return
         lineage = self.redact(plan.lineage)
-        if last := max(workspace.edges_into(node), key=lambda edge: edge.event_us, default=None):
+        if last:
             writer.continue_from(last)
         edges.end_inputs(workspace, node, time_us)
         before = list(columns.present(node))
@@ -224,17 +122,23 @@ class Live:
                 if any(
                     edge.lineage_kind == LineageKind.CREATE_VIEW and not edge.ended_us for edge in readers
                 ):
-                    self._writer("COPY", self.now_us).cover(node)
+                    self.writer("COPY", self.now_us).cover(node)
+
+
+@dataclass
+class _WithRecordedText:
+    """DuckDB 1.5 keeps no SQL for a view that was made from a Python relation, but its edges do."""
+
+    catalog: LiveCatalog
+    view: Relation
+    text: str | None
+
+    def view_definition(self, view: Relation) -> str | None:
+        return self.catalog.view_definition(view) or (self.text if view == self.view else None)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.catalog, name)
 
 
 def _covers(read: Node, written: Node) -> bool:
     return read is not written and stages.covers(read.object_name, written.object_name)
-
-
-def _agrees(
-    relation: Relation, text_hash: str | None, domain: str, stored_hash: str | None, names: Iterable[str]
-) -> bool:
-    stored = {fold(name) for name in names}
-    if relation.kind != domain or text_hash != stored_hash:
-        return False
-    return not stored or relation.columns is None or stored == {fold(c.name) for c in relation.columns}

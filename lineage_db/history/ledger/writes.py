@@ -52,14 +52,21 @@ class Writer:
         self.query_id = edge.query_id or self.query_id
 
     def note(self, gap: Gap) -> None:
-        node = gap.relation and self.observe(gap.relation)
+        node = self.observe(gap.relation) if gap.relation else None
         column_id = columns.ids(node).get(fold(gap.column)) if node and gap.column else None
         self.note_on(node, gap.code, gap.message, column_id)
 
     def note_on(self, node: Node | None, code: str, message: str, column_id: str | None = None) -> None:
         scope = self.report.scope if self.report else None
         gap = GapRecord(
-            "", code, message, node and node.record_key, column_id, self.query_id, self.time_us, scope
+            "",
+            code,
+            message,
+            node.record_key if node else None,
+            column_id,
+            self.query_id,
+            self.time_us,
+            scope,
         )
         edges.add_gap(self.workspace, gap)
 
@@ -95,7 +102,8 @@ class Writer:
             node.written_us = max(node.written_us or 0, self.time_us)
         self.workspace.save(node)
         self.connect(node, target, kind, reads, previous)
-        if target.sources and not self.report and not node.transient:
+        # A table under a client's throw-away name counts: it is likely about to get its real one.
+        if target.sources and not self.report and not relation.transient:
             self._note_run(node, [read.node for read in reads if not read.behind])
         return node
 
@@ -146,7 +154,7 @@ class Writer:
     def _previous_build(self, holder: Node | None, address: str) -> _Read | None:
         """A temporary table may have been filled from the build that is being replaced."""
         node = holder or self.nodes.dropped_predecessor(address)
-        return node and self._snapshot(node, bridged=True)
+        return self._snapshot(node, bridged=True) if node else None
 
     def _snapshot(self, node: Node, *, bridged: bool) -> _Read:
         behind = (
@@ -206,8 +214,13 @@ class Writer:
         key = run_key(self.event) or self.query_id
         run = self.workspace.get(Run, key) if job and job.run_id else None
         if run is None:
-            names = (job.namespace, job.name, job.parent_run_id) if job else (None, None, None)
-            run = Run(key, *names, self.time_us, self.time_us, self.query_id, self.event.query_kind)
+            run = Run(key, None, None, None, self.time_us, self.time_us, self.query_id, self.event.query_kind)
+            if job:
+                run.job_namespace, run.job_name, run.parent_run_id = (
+                    job.namespace,
+                    job.name,
+                    job.parent_run_id,
+                )
         inputs = dict.fromkeys((*run.inputs, *(node.record_key for node in sources)))
         outputs = dict.fromkeys((*run.outputs, target.record_key))
         self.workspace.save(replace(run, ended_us=self.time_us, inputs=list(inputs), outputs=list(outputs)))

@@ -1,0 +1,2 @@
+select id as customer_id, lower(trim(email)) as email, upper(country) as country
+from {{ ref('raw_customers') }}

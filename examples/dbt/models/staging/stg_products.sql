@@ -1,0 +1,2 @@
+select sku, category, price_cents / 100 as price
+from {{ ref('raw_products') }}
