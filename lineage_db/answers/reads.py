@@ -7,9 +7,12 @@ import threading
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 from lineage_db.connection.access import session_of
 from lineage_db.connection.lineage_queries import find_mentions
+from lineage_db.connection.plans import Planned
+from lineage_db.connection.session import Session
 from lineage_db.engine import compat
 from lineage_db.engine.catalog import LiveCatalog
 from lineage_db.history import clock
@@ -24,6 +27,8 @@ if TYPE_CHECKING:
 _MAX_QUERIES, _MAX_TEXT = 2000, 16_000_000
 #: Only in such a query can a parameter decide what is read.
 _TAKES_NAMES = re.compile(r"(?:query|query_table|columns|read_\w+|\w+_scan)\s*\([^()]*[?$]", re.IGNORECASE)
+#: Stays in a session's plan cache until a name may mean something else, as after USE.
+_SAME_NAMES = Planned((), "search_path", keeps_text=False)
 
 
 @dataclass(slots=True)
@@ -51,8 +56,7 @@ class ReadRecorder(Extension):
         self._text_size = 0
         #: Handed to a flush that has not committed.
         self._taken: list[Read] = []
-        #: By session, for one epoch of the recorder.
-        self._search_paths: dict[tuple[str, int], str] = {}
+        self._search_paths: WeakKeyDictionary[Session, str] = WeakKeyDictionary()
 
     def on_read(self, sql: str, parameters: Any, catalog: LiveCatalog, job: Job | None) -> None:
         recorder = self._recorder
@@ -64,12 +68,7 @@ class ReadRecorder(Extension):
         if find_mentions(sql):
             return  # asking about lineage is no use of the data
         session, epoch = session_of(catalog.con), recorder.epoch
-        search_path = self._search_paths.get((session.id, epoch))
-        if search_path is None:
-            if len(self._search_paths) > _MAX_QUERIES:
-                self._search_paths.clear()
-            search_path = compat.evaluate(catalog.con, "current_setting('search_path')")
-            self._search_paths[session.id, epoch] = search_path
+        search_path = self._search_path(session, catalog.con, epoch)
         if parameters is not None and not _TAKES_NAMES.search(sql):
             parameters = None
         key = (sql, parameters and repr(parameters), search_path, job, epoch)
@@ -106,6 +105,13 @@ class ReadRecorder(Extension):
 
     def after_flush(self) -> None:
         self._taken = []
+
+    def _search_path(self, session: Session, con: compat.Connection, epoch: int) -> str:
+        """Asking costs as much as a small query, so the answer is kept for as long as the session's plans."""
+        if session.plans.get(_SAME_NAMES.text, epoch) is None or session not in self._search_paths:
+            self._search_paths[session] = compat.evaluate(con, "current_setting('search_path')")
+            session.plans.put(_SAME_NAMES, for_any_literals=False)
+        return self._search_paths[session]
 
     def _take(self) -> None:
         with self._lock:

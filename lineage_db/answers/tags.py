@@ -33,7 +33,7 @@ def change_tags(con: compat.Connection, name: str, change: Callable[[set[str]], 
 
 def _locate(con: compat.Connection, name: str) -> tuple[str | None, tuple[str, ...], str | None]:
     alias = session_of(con).history_alias(con)
-    rows = compat.run(con, functions.query(read_sql("answers/sql/locate"), literal(alias)), [name])
+    rows = compat.peek(con, functions.query(read_sql("answers/sql/locate"), literal(alias)), [name])
     if not rows:
         raise LineageError(f'no table, view, file, dataset or column is named "{name}"')
     object_id, parts, column_name, is_ambiguous = rows[0]

@@ -60,8 +60,10 @@ class Rehearsal:
             try:
                 self._step(at, classify(text), text)
             except duckdb.Error as error:
-                self.failure = Remark(at, first_line(error))
-                return
+                if "read-only" not in str(error):
+                    self.failure = Remark(at, first_line(error))
+                    return
+                self.remarks.append(Remark(at, "a change to another database was not checked"))
         if self._session.transaction is not None:
             self.remarks.append(Remark(at, "the transaction is left open; it is checked as if committed"))
             self._con.commit()

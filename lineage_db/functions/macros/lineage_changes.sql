@@ -24,9 +24,11 @@ nodes AS MATERIALIZED (
 ),
 fields AS MATERIALIZED (
     SELECT n.object_id, f.c.column_id, f.c.name AS column_name, n.was AND n.stays AS object_lasts,
-           {{ include functions/held periods=f.c.names }}.name AS old_name,
-           n.was AND old_name IS NOT NULL AS was, n.stays AND f.c.position IS NOT NULL AS stays,
-           coalesce(f.c.names[-1].ended_us, f.c.names[-1].began_us) AS moved_us,
+           {{ include functions/held periods=f.c.names }}.name AS old_column_name,
+           n.was AND old_column_name IS NOT NULL AS was, n.stays AND f.c.position IS NOT NULL AS stays,
+           greatest(
+               coalesce(f.c.names[-1].ended_us, f.c.names[-1].began_us), CASE WHEN NOT object_lasts THEN n.moved_us END
+           ) AS moved_us,
            -- A table's columns get their ids when it first has lineage, which may be long after they were made.
            f.c.names[1].began_us = f.first_us AS is_original
     FROM (
@@ -76,8 +78,8 @@ changes AS (
     SELECT moved_us, 'COLUMN' AS kind,
            CASE WHEN NOT stays THEN 'REMOVED' WHEN was THEN 'RENAMED'
                 WHEN is_original AND object_lasts THEN 'FIRST_SEEN' ELSE 'ADDED' END AS change,
-           object_id, column_id, CASE WHEN was AND stays THEN old_name END AS previous_name
-    FROM fields WHERE was <> stays OR was AND old_name <> column_name
+           object_id, column_id, CASE WHEN was AND stays THEN old_column_name END AS previous_name
+    FROM fields WHERE was <> stays OR was AND old_column_name <> column_name
     UNION ALL BY NAME
     SELECT coalesce(min(moved_us) FILTER (stays), max(moved_us)) AS moved_us,
            CASE WHEN target_column_id IS NULL THEN 'EDGE' ELSE 'COLUMN_EDGE' END AS kind,

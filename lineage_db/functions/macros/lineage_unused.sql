@@ -41,7 +41,7 @@ general AS (
     SELECT min(first_us) AS since_us,
            list_distinct(flatten(
                list(list_transform(gap_codes, lambda code: code || ': a recorded query'))
-               FILTER (len(sources) = 0 OR list_contains(gap_codes, 'UNKNOWN_RELATION'))
+               FILTER (len(sources) = 0 OR list_has_any(gap_codes, ['IN_MEMORY_SOURCE', 'UNKNOWN_RELATION']))
            )) AS gaps
     FROM {{ table lineage_read_records }}
 )

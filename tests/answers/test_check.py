@@ -1,0 +1,108 @@
+"""`lineage-db check`."""
+
+import json
+import os
+import shutil
+
+import duckdb
+import pytest
+from click.testing import CliRunner
+
+import lineage_db
+from lineage_db.cli import main
+
+PIPELINE = """
+CREATE TABLE people(id INT, email VARCHAR, age INT, idle INT);
+CREATE MACRO twice(x) AS 2 * x;
+CREATE VIEW adults AS SELECT twice(id) AS id FROM people WHERE age > 17;
+CREATE TABLE mail AS SELECT md5(email) AS h FROM people;
+CREATE TABLE sent AS FROM mail;
+"""
+
+
+def build(path, **options):
+    with lineage_db.connect(path, **options) as con:
+        con.execute(PIPELINE)
+        con.lineage.tag("people.email", "pii")
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    path = tmp_path_factory.mktemp("check") / "d.duckdb"
+    build(path)
+    return path
+
+
+def check(folder, script, *options):
+    """The findings as (finding, line, subject), after making sure that no file has changed."""
+    (folder / "m.sql").write_text(script)
+    before = {name: (folder / name).read_bytes() for name in os.listdir(folder)}
+    result = CliRunner().invoke(
+        main, ["check", "d.duckdb", "m.sql", "--json", *options], catch_exceptions=False
+    )
+    assert {name: (folder / name).read_bytes() for name in os.listdir(folder)} == before
+    rows = json.loads(result.stdout)
+    assert result.exit_code == any(row["finding"] == "BREAK" for row in rows)
+    return [
+        (
+            row["finding"],
+            row["at"] and int(row["at"].removeprefix("m.sql:")),
+            os.path.basename(row["object_name"] or "").removeprefix("d.main."),
+        )
+        for row in rows
+    ]
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        pytest.param(
+            "ALTER TABLE people DROP idle;\nALTER TABLE people DROP age;\n"
+            "ALTER TABLE mail ALTER h TYPE BLOB;\nALTER TABLE people RENAME email TO address",
+            [("BREAK", 2, "adults"), ("BREAK", 3, "sent"), ("BREAK", 4, "mail")],
+            id="columns",
+        ),
+        pytest.param(
+            "ALTER TABLE mail RENAME TO post;\nDROP MACRO twice",
+            [("BREAK", 1, "sent"), ("BREAK", None, "adults")],
+            id="a table and a macro",
+        ),
+        pytest.param(
+            "CREATE OR REPLACE VIEW adults AS SELECT id FROM people;\nALTER TABLE people DROP age;\n"
+            "ALTER TABLE mail RENAME h TO hash;\nCREATE OR REPLACE TABLE sent AS SELECT hash FROM mail;\n"
+            "TRUNCATE mail; BEGIN; DROP TABLE people; ROLLBACK",
+            [],
+            id="readers mended",
+        ),
+        pytest.param(
+            "SELECT 1;\nINSERT INTO mail SELECT nothing FROM people",
+            [("BREAK", 2, "")],
+            id="a statement fails",
+        ),
+        pytest.param(
+            "INSERT INTO mail SELECT email FROM people;\nCOPY (SELECT email FROM people) TO 'out.csv';\n"
+            "EXPORT DATABASE 'dump'",
+            [("TAG", 1, "mail"), ("TAG", 2, "out.csv"), ("NOTE", 3, ""), ("TAG", None, "sent")],
+            id="tags spread and no file is written",
+        ),
+    ],
+)
+def test_findings(built, folder, script, expected):
+    shutil.copy(built, folder)
+    assert check(folder, script) == expected
+
+
+def test_views_are_checked_without_a_history_and_an_attached_file_is_not_written(folder):
+    with duckdb.connect("d.duckdb") as plain:
+        plain.execute(
+            f"{PIPELINE} CREATE TABLE gone(a INT); CREATE VIEW broken AS FROM gone; DROP TABLE gone"
+        )
+        plain.execute("ATTACH 'side.duckdb'")
+    assert check(folder, "DROP TABLE people") == [("BREAK", 1, "adults"), ("NOTE", None, "broken")]
+    assert check(folder, "ATTACH 'side.duckdb';\nCREATE TABLE side.t(a INT)") == [("NOTE", 2, "")]
+
+
+def test_a_history_kept_elsewhere(folder):
+    build("d.duckdb", history="h.duckdb")
+    script = "CREATE TABLE leak AS SELECT email FROM people;\nDROP TABLE mail"
+    assert check(folder, script, "--history", "h.duckdb") == [("TAG", 1, "leak"), ("BREAK", 2, "sent")]
