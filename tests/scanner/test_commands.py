@@ -98,6 +98,10 @@ def test_validate_finds_damage(save, folder, damage, message):
     assert message in run("validate", "a.weave.json", "--strict", exits=1).output
 
 
+def test_the_output_cannot_be_the_database(folder):
+    assert "would overwrite" in run("scan", ".", "--into", "a.duckdb", "-o", "./a.duckdb", exits=2).output
+
+
 def test_graph_marks_what_is_inferred(folder, warnings):
     run("scan", EXAMPLE, "-o", "a.weave.json")
     drawn = run("graph", "a.weave.json").output

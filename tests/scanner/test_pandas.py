@@ -81,6 +81,16 @@ CASES = {
         "c=o.a+o.b",
     ),
     "value lambda": ("o['c'] = o['k'].apply(lambda v: f'<{v}>')\nout = o[['c']]", "c=o.k"),
+    "values through Python": (
+        """
+        import os
+        def describe(row):
+            kind = "-" if row.a is None or not isinstance(row.a, int) else str(row.a)
+            return os.path.basename(row.k) + "b".replace("b", str(row.b)) + kind
+        out = o.apply(describe, axis=1).to_frame("d")
+        """,
+        "d=o.a+o.b+o.k",
+    ),
     "row function": (
         """
         def grade(row):
@@ -284,6 +294,11 @@ def test_files_join_two_scripts(scan):
 def test_both_sides_of_a_run_time_condition_count(scan):
     body = "if somewhere.FLAG:\n    o['c'] = o['a']\nelse:\n    o['c'] = o['b']\nout = o[['c']]"
     assert scan({"job.py": START + body + END}).columns("out") == "c=o.a+o.b"
+
+
+def test_a_test_for_none_counts(scan):
+    body = "out = o.apply(lambda row: 0 if row.a is None else 1, axis=1).to_frame('c')"
+    assert scan({"job.py": START + body + END}).columns("out") == "c=o.a"
 
 
 def test_kinds_and_expressions_are_kept(scan):

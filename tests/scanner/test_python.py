@@ -1,6 +1,10 @@
 """How SQL text is put together in Python and Jinja, and the calls that run it."""
 
+import sys
+from importlib.util import find_spec
+
 import pytest
+from support import missing
 
 
 @pytest.mark.parametrize(
@@ -100,6 +104,26 @@ def test_different_run_time_values_stay_apart(scan):
     """)
     (edge,) = found.weave.edges
     assert edge.from_ != edge.to
+
+
+def test_tasks_made_from_settings_files(scan):
+    if not find_spec("yaml"):
+        missing("PyYAML is not installed")
+    code = """
+        import pathlib, yaml
+        for path in (pathlib.Path(__file__).parent / "tables").glob("*.yml"):
+            settings = yaml.safe_load(path.read_text())
+            SQL(task_id=path.stem, sql=f"CREATE TABLE {path.stem} AS SELECT x FROM {settings['from']}")
+    """
+    found = scan({"dag.py": code, "tables/a.yml": "from: s", "tables/b.yml": "from: a"})
+    assert (found.edges, found.codes) == (["a>b", "s>a"], [])
+
+
+def test_without_jinja_a_template_names_the_extra(scan, monkeypatch):
+    monkeypatch.setitem(sys.modules, "jinja2", None)
+    found = scan({"a.sql": "SELECT {{ x }}", "b.sql": "CREATE TABLE t AS SELECT x FROM s"})
+    assert (found.places, found.edges) == (["E_MISSING_EXTRA a.sql:1"], ["s>t"])
+    assert "lineage-db[scan]" in found.weave.diagnostics[0].message
 
 
 def test_many_optional_clauses(scan):

@@ -42,6 +42,9 @@ def command(
     Example:
       lineage-db scan dags/ --schema public -o shop.weave.json --strict
     """
+    kept = [Path(each).resolve() for each in (path, into, history, options["database_file"]) if each]
+    if output and output.resolve() in kept:
+        raise click.UsageError(f"--output would overwrite {output}, which the scan uses")
     weave = scan(path, **options)
     if output:
         files.write(weave, output)

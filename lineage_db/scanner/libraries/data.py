@@ -226,7 +226,8 @@ class Values(Thing):
                 key: value for key, value in call.kwargs.items() if key not in ("args", "na_action", "func")
             }
             result = applied(scene, first, Call([self, *as_list(call.kwargs.get("args"))], extra))
-            return combine(scene, [self.but(cell=CONSTANT), result])
+            # Whatever the function does, it has nothing else to go by.
+            return combine(scene, [self.but(cell=CONSTANT), result] if data_in(result) else [self])
         if name in ("map", "replace", "reindex") and isinstance(first, Values):
             keys = first.but(cell=union(first.index.values()).through(Subtype.CONDITIONAL))
             return combine(scene, [self, first, keys])
@@ -276,7 +277,7 @@ class Row(Rows):
             return {name: self.pick(name) for name in self.names()}
         return (
             DECLINED
-            if operator in (ast.List, ast.In, ast.Not, ast.FormattedValue)
+            if operator in (ast.List, ast.In, ast.Is, ast.Not, ast.FormattedValue)
             else combine(self.scene, [self, other])
         )
 

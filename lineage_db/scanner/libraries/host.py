@@ -59,6 +59,8 @@ class Libraries:
         for model in _MODELS:
             if (result := model(self.scene, function, call)) is not DECLINED:
                 return result
+        if function.name in ("isinstance", "type") and isinstance(call.get(0), Values):
+            return call.args[0].derived()
         return DECLINED if function.name in _ONLY_LOOKS else self._unknown(function, call)
 
     def item(self, container: Symbol, key: Any) -> Any:

@@ -202,7 +202,7 @@ def _template(scene: Scene, call: Call) -> Any:
 
 
 def _on_text(function: Callable[..., Any]) -> Callable[[Scene, Call], Any]:
-    return lambda _, call: function(*map(text, call.args))
+    return lambda _, call: DECLINED if data_in(call.args) else function(*map(text, call.args))
 
 
 def _csv_rows(scene: Scene, call: Call) -> Any:
@@ -214,7 +214,7 @@ def _temporary(scene: Scene, call: Call) -> Any:
 
 
 def _path(scene: Scene, call: Call) -> Any:
-    return _Path(scene, "").at(*call.args)
+    return DECLINED if data_in(call.args) else _Path(scene, "").at(*call.args)
 
 
 _BY_PATH: dict[str, Callable[[Scene, Call], Any]] = {

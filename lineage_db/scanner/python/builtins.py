@@ -107,7 +107,8 @@ def _string_method(machine: Machine, receiver: str, name: str, call: Call) -> An
         texts = [text(member) for member in members]
         machine.step((len(receiver) * len(texts) + sum(map(len, texts))) // 100)
         return operations.carried(bounded(receiver.join(texts)), members)
-    return receiver if name in ("encode", "decode") else _text_method(receiver, name, call)
+    result = receiver if name in ("encode", "decode") else _text_method(receiver, name, call)
+    return operations.carried(result, call.args) if isinstance(result, str) else result
 
 
 def _text_method(receiver: str, name: str, call: Call) -> Any:
@@ -218,7 +219,7 @@ def _getattr(machine: Machine, call: Call) -> Any:
 def _isinstance(_: Machine, call: Call) -> Any:
     value, kinds = call.args
     names = [getattr(kind, "label", None) for kind in (kinds if isinstance(kinds, tuple) else [kinds])]
-    return Symbol("isinstance") if isinstance(value, Thing) else type(value).__name__ in names
+    return DECLINED if isinstance(value, Thing) else type(value).__name__ in names
 
 
 def _text(_: Machine, call: Call) -> Any:

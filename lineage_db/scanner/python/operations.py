@@ -74,11 +74,11 @@ def binary(machine: Machine, kind: type[ast.AST], left: Any, right: Any) -> Any:
 def _binary(kind: type[ast.AST], left: Any, right: Any) -> Any:
     if kind in _OPPOSITES:
         return negate(_binary(_OPPOSITES[kind], left, right))
-    if kind is ast.Is and right is None and not isinstance(left, Symbol | Choice):
-        return left is None
     for one, other, reflected in ((left, right, False), (right, left, True)):
         if isinstance(one, Thing) and (result := one.operate(kind, other, reflected)) is not DECLINED:
             return result
+    if kind is ast.Is and right is None and not isinstance(left, Symbol | Choice):
+        return left is None
     result = _compare(kind, left, right) if kind in _COMPARISONS else _calculate(kind, left, right)
     if result is not DECLINED:
         return result

@@ -37,6 +37,8 @@ _TEXT_AFTER_THE_FIRST = words(
 _TEXT_FIRST = words(
     "call_function call_udf concat_ws date_trunc format_string locate timestamp_add timestamp_diff"
 )
+# In the others, an unknown after the first argument is taken for a setting.
+_COLUMNS_ONLY = words("array coalesce concat concat_ws datediff greatest hash least nvl struct xxhash64")
 _TEXT_ONLY = words("lit raise_error schema_of_csv schema_of_json schema_of_xml")
 _DEFAULT_NAMES = {
     "explode": "col",
@@ -64,7 +66,7 @@ class Column(Thing):
         return computed([self, key])
 
     def operate(self, operator: type[ast.AST], other: Any, reflected: bool) -> Any:
-        if operator in (ast.Dict, ast.List, ast.FormattedValue):
+        if operator in (ast.Dict, ast.Is, ast.List, ast.FormattedValue):
             return DECLINED
         return computed([self, other])
 
@@ -144,7 +146,7 @@ def function(scene: Scene, name: str, call: Call) -> Any:
         is_text = name in _TEXT_ONLY or name in (_TEXT_AFTER_THE_FIRST if position else _TEXT_FIRST)
         if isinstance(operand, Function):  # of transform, filter and their like
             operands[position] = scene.machine.call(operand, Call([computed([])] * len(operand.parameters)))
-        elif not is_text and not (position and isinstance(operand, Symbol)):
+        elif not is_text and (name in _COLUMNS_ONLY or not (position and isinstance(operand, Symbol))):
             operands[position] = [as_column(each) for each in within(operand)]
     argument = getattr(first, "name", first)
     if name.startswith("count") and argument == "*":
