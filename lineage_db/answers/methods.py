@@ -30,7 +30,7 @@ class AnswerMethods(Handle):
         return self._call("get_lineage_neighbors", _text(name), domain)
 
     def tag(self, name: Name, tag: str) -> None:
-        """Tag a column, or all columns of a table, view or file. It takes effect at once, like a commit."""
+        """Tag a column, or all columns of a table, view or file. It is committed at once."""
         from lineage_db.answers.tags import change_tags
 
         if not isinstance(tag, str) or not tag.strip():
