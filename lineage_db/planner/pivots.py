@@ -28,7 +28,7 @@ def _pivot(resolver: Resolver, node: exp.Pivot, scope: Scope) -> list[Field]:
     aggregates = (node.expressions if standard else node.args.get("using")) or []
     pivots = (node.args.get("fields") if standard else node.expressions) or []
     keys = [pivot.this if isinstance(pivot, exp.In) else pivot for pivot in pivots]
-    on = union([resolver.value(key, scope) for key in keys]).through(Subtype.CONDITIONAL, node=None)
+    on = union([resolver.value(key, scope) for key in keys]).through(Subtype.CONDITIONAL)
     cells = [field for aggregate in aggregates for field in projections.expand(resolver, aggregate, scope)]
     cells = cells or [Field("", scope.origin().through(Subtype.AGGREGATION))]
     cells = [cell._replace(value=shapes.carry(cell.value, Subtype.IDENTITY, extra=on)) for cell in cells]

@@ -118,7 +118,7 @@ def _best(work: Work, start: Callable[[bool], Context]) -> Plan:
         refusal = UntraceableError(GapCode.TOO_COMPLEX, "the statement nests too deeply")
     except UntraceableError as error:
         refusal = error
-    except (AssertionError, AttributeError, LookupError, TypeError, ValueError) as error:
+    except (AssertionError, AttributeError, IndexError, TypeError, ValueError) as error:
         warn("a statement was not understood", error)
         refusal = UntraceableError(GapCode.UNSUPPORTED_SYNTAX, "the statement has a form that is not traced")
     context = start(False)

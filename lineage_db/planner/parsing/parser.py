@@ -90,7 +90,10 @@ class Parser:
         if serialized is None:
             return None
         converter = QueryConverter()
-        tree = converter.query(json.loads(serialized)["statements"][0]["node"])
+        try:
+            tree = converter.query(json.loads(serialized)["statements"][0]["node"])
+        except KeyError:
+            return unparsed(GapCode.UNSUPPORTED_SYNTAX, "DuckDB's parse tree has a form that is new", text)
         if "'" in text or "$" in text:
             written = Counter(token.value for token in tokenize(text) if token.kind == "string")
             self.strings_are_names |= bool(written - Counter(converter.strings))
