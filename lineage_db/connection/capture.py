@@ -117,7 +117,8 @@ class Capture:
     def _changes(self) -> Iterator[Action]:
         statement = self.statement
         if statement.verb is Verb.ROUTINE:
-            yield events.MacroChanged(statement.name[-1])
+            if not statement.temporary:  # no stored view can depend on it
+                yield events.MacroChanged(statement.name[-1])
         elif statement.verb is Verb.DROP_SCHEMA:
             for name in statement.names:
                 yield events.ContainerDropped(

@@ -20,7 +20,6 @@ from lineage_db.errors import LineageError, warn
 from lineage_db.history import events
 from lineage_db.history.events import Action, Event, Job
 from lineage_db.model import Gap, ObjectKind, Relation
-from lineage_db.recording import site
 from lineage_db.recording.backlog import Backlog, Entry
 from lineage_db.recording.privacy import storable_text
 from lineage_db.sqltext.names import fold
@@ -142,8 +141,7 @@ class Session:
                 store = recorder.flush(keeper)
                 is_behind = self.transaction is not None and self._generation_at_begin != recorder.generation
                 if is_behind and not self.suspends_recorder:
-                    home = recorder.site.home_alias(recorder.databases(keeper))
-                    return site.copy_history(keeper, store, site.SNAPSHOT, home).alias
+                    return recorder.snapshot(keeper)
                 return store.alias
         except (LineageError, duckdb.Error, OSError) as error:
             raise LineageQueryError(f"the history is not up to date: {error}") from error

@@ -152,6 +152,23 @@ class Event:
     #: Microseconds since 1970, stamped at commit. No two events of a history have the same.
     time_us: int = 0
 
+    def is_temporary(self) -> bool:
+        """Whether it concerns nothing but objects that end with their connection."""
+        return all(map(_is_temporary, self.actions))
+
     def twin_key(self) -> tuple[int, ...]:
         """Equal for the repeats of one cached plan, for as long as an event with the key is held."""
         return id(self.actions), id(self.origin), id(self.job)
+
+
+def _is_temporary(action: Action) -> bool:
+    match action:
+        case Wrote(lineage=lineage):
+            return bool(lineage.targets) and all(target.relation.transient for target in lineage.targets)
+        case Dropped() | Renamed() | ColumnRenamed() | Altered():
+            return action.relation.transient
+        case ContainerDropped(within=within):
+            return within.transient
+        case Missed(gap=gap):
+            return gap.relation is not None and gap.relation.transient
+    return False

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from lineage_db.history.ids import derive
 from lineage_db.history.tables import FORMAT_VERSION, SCHEMA, record_tables, sql
 from lineage_db.sqltext.names import literal, quote
+from lineage_db.sqltext.scripts import split_script
 
 ASIDE = f"{SCHEMA}_aside"
 
@@ -33,7 +34,7 @@ def all_tables() -> list[str]:
 
 def create_tables(alias: str) -> Iterator[str]:
     schema = f"{quote(alias)}.{SCHEMA}"
-    yield from sql("create_log", schema=schema).split(";")
+    yield from _statements(sql("create_log", schema=schema))
     for table, columns in record_tables().items():
         declared = ", ".join(f"{quote(name)} {type_}" for name, type_ in columns.items())
         yield sql("create_record_table", schema=schema, table=table, columns=declared)
@@ -80,7 +81,11 @@ def move_back(alias: str, tables: Iterable[str]) -> Iterator[str]:
         script = sql(
             "restore_records", schema=f"{quote(alias)}.{SCHEMA}", table=table, key=key, newest=newest
         )
-        yield from script.split(";")
+        yield from _statements(script)
         # One by one: a CASCADE over tables made in the same transaction makes its COMMIT fail.
         yield f"DROP TABLE {quote(alias, ASIDE, table)}"
     yield f"DROP SCHEMA {quote(alias)}.{ASIDE}"
+
+
+def _statements(script: str) -> list[str]:
+    return [piece.text for piece in split_script(script)]

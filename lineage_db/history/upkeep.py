@@ -17,7 +17,7 @@ from lineage_db.sqltext.names import literal
 def vacuum(workspace: Workspace, before_us: int) -> int:
     """Remove what had ended by a moment and feeds nothing that lives. Returns the number of edges removed."""
     store = workspace.store
-    rows = store.run(tables.sql("vacuum", schema=store.schema).replace("$1", str(before_us)))
+    rows = store.run(tables.sql("vacuum", schema=store.schema, before_us=before_us))
     for table, key, _ in rows:
         workspace.delete_stored(table, key)
     # `as_of` is still exact from the moment when the last of those ended.

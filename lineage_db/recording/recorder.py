@@ -55,6 +55,8 @@ class Recorder:
         #: Set while the history is out of reach, in another transaction.
         self.suspended = False
         self.reconcile_is_due = True
+        #: The generation of which `site.SNAPSHOT` is a copy.
+        self._copied = -1
         #: The folded names of the user's views and macros that read lineage.
         self.readers: set[str] = set()
         #: The open cursors that a flush may run on.
@@ -62,7 +64,7 @@ class Recorder:
         self.extensions: dict[str, Extension] = {}
         self.read_watchers: list[Extension] = []
         self._queue_lock = threading.RLock()
-        self._backlog = Backlog()
+        self._backlog, self._temporary = Backlog(), Backlog()
         self._busy: dict[str, set[str]] = {}
         self._recently_busy: set[str] = set()
         self._journal: Journal | None = None
@@ -119,6 +121,9 @@ class Recorder:
     def record(self, entries: Iterable[Entry], cursor: compat.Connection) -> None:
         """Stamp, queue and journal what has just been committed."""
         if not self._opened:
+            entries = self._unless_temporary(entries)
+            if not entries:
+                return
             self._try(self._open, cursor)
         if self._refusal:
             return
@@ -145,7 +150,8 @@ class Recorder:
 
     def recover(self, cursor: compat.Connection) -> None:
         """At connect: replay the journal of a process that died."""
-        self._try(self._recover, cursor)
+        if not self.recovers_late:
+            self._try(self._recover, cursor)
 
     def try_flush(self, cursor: compat.Connection) -> None:
         if self.has_work():
@@ -154,6 +160,7 @@ class Recorder:
     def flush(self, cursor: compat.Connection) -> Store:
         """Bring the history up to date, and return it."""
         with self.lock:
+            self._recover_late(cursor)
             store = self.site.store(cursor, self.databases(cursor))
             if self.suspended or self._flushing:
                 return store
@@ -166,9 +173,8 @@ class Recorder:
     @contextmanager
     def editing(self, cursor: compat.Connection, *, every_view: bool = False) -> Iterator[Live]:
         """Apply the waiting events, let the caller change more, and write it all in one transaction."""
-        from lineage_db.history import upkeep
-
         with self.lock:
+            self._recover_late(cursor)
             self._flushing = True
             try:
                 store = self._writable_store(cursor)
@@ -176,33 +182,32 @@ class Recorder:
                 events = self._take_events()
                 with self._batch(store, events) as nodes:
                     live = self._live(nodes, cursor, events)
-                    if (
-                        reconciles := (self.reconcile_is_due or every_view)
-                        and EVERYTHING not in self._busy_names()
-                    ):
-                        live.reconcile(
-                            first="adopted" not in settings, every_view=every_view, busy=self._busy_names
-                        )
-                        if "adopted" not in settings:
-                            nodes.workspace.settings["adopted"] = live.now_us
+                    reconciled = self._reconcile(live, settings, every_view=every_view)
                     yield live
                     live.derive_views()
                     live.cover_for_views()
                     for extension in self.extensions.values():
                         extension.on_flush(live, events)
-                    if "retention_us" in settings and live.now_us - self._expired_us > self._expiry_step(
-                        settings
-                    ):
-                        upkeep.expire(nodes.workspace, int(settings["retention_us"]), live.now_us)
-                        self._expired_us = live.now_us
+                    self._expire(live, settings)
                     if events:
                         nodes.workspace.settings["applied_us"] = events[-1].time_us
-                self.reconcile_is_due &= not reconciles
+                self.reconcile_is_due &= not reconciled
                 self._forget(events)
                 for extension in self.extensions.values():
                     extension.after_flush()
             finally:
                 self._flushing = False
+
+    def snapshot(self, cursor: compat.Connection) -> str:
+        """The alias of a flushed copy of the history, which even an older transaction can see."""
+        with self.lock:
+            store = self.flush(cursor)
+            if self._copied != self.generation:
+                sites.copy_history(
+                    cursor, store, sites.SNAPSHOT, self.site.home_alias(self.databases(cursor))
+                )
+                self._copied = self.generation
+            return sites.SNAPSHOT
 
     def release_keeper(self, cursor: compat.Connection) -> None:
         """The cursor is about to be closed."""
@@ -210,7 +215,7 @@ class Recorder:
 
     def close(self, cursor: compat.Connection) -> None:
         """The last connection is closing. If the flush fails, the journal stays for the next one."""
-        if self.has_transients or self.has_work():
+        if (self.has_transients and self._opened) or self.has_work():
             self._try(self._final_flush, cursor)
         self.close_journal()
         for extension in self.extensions.values():
@@ -245,6 +250,18 @@ class Recorder:
                 self.warn_once("too many events wait for the history; they are given up")
                 self._backlog = Backlog()
 
+    def _unless_temporary(self, entries: Iterable[Entry]) -> list[Entry]:
+        """Work on temporary objects waits until something lasts, so that a reader leaves the file untouched."""
+        with self._queue_lock:
+            lasts = False
+            for entry in entries:
+                self._temporary.add(entry)
+                lasts |= not entry.event.is_temporary()
+            if not lasts and len(self._temporary) < _MAX_WAITING:
+                return []
+            waiting, self._temporary = self._temporary, Backlog()
+            return list(waiting)
+
     def _open(self, cursor: compat.Connection) -> None:
         """Before the first event: the journal must be tied to a history that exists."""
         from lineage_db.history.journal import Journal
@@ -253,6 +270,7 @@ class Recorder:
             if self._opened or self.suspended:
                 return
             try:
+                self._recover_late(cursor)
                 self.readers |= sites.views_that_read_lineage(cursor)
                 if not self.site.is_durable:
                     return  # setting it up can wait for the first flush, which may never come
@@ -271,6 +289,12 @@ class Recorder:
                         self._journal.append(entry.event)
             finally:
                 self._opened = True
+
+    def _recover_late(self, cursor: compat.Connection) -> None:
+        if self.recovers_late:
+            self.site.store(cursor, self.databases(cursor))  # if this fails, the next call tries again
+            self.recovers_late = False
+            self._recover(cursor)
 
     def _recover(self, cursor: compat.Connection) -> None:
         path = self.site.journal_path
@@ -354,8 +378,24 @@ class Recorder:
         with self._queue_lock:
             return self._recently_busy.union(*self._busy.values())
 
-    def _expiry_step(self, settings: dict[str, str]) -> int:
-        return min(_HOUR_US, int(settings["retention_us"]) // 10)
+    def _reconcile(self, live: Live, settings: dict[str, str], *, every_view: bool) -> bool:
+        from lineage_db.history.ledger.reconcile import reconcile
+
+        if not (self.reconcile_is_due or every_view) or EVERYTHING in self._busy_names():
+            return False
+        first = "adopted" not in settings
+        reconcile(live, first=first, every_view=every_view, busy=self._busy_names)
+        if first:
+            live.nodes.workspace.settings["adopted"] = live.now_us
+        return True
+
+    def _expire(self, live: Live, settings: dict[str, str]) -> None:
+        from lineage_db.history import upkeep
+
+        period_us = int(settings.get("retention_us", 0))
+        if period_us and live.now_us - self._expired_us > min(_HOUR_US, period_us // 10):
+            upkeep.expire(live.nodes.workspace, period_us, live.now_us)
+            self._expired_us = live.now_us
 
     def _write_down(self, journal: Journal, entry: Entry) -> None:
         event = entry.event

@@ -55,7 +55,7 @@ class Site:
 
     def home_alias(self, databases: dict[str, Database]) -> str | None:
         database = self.database(databases) if self.is_embedded else None
-        return database and database.alias
+        return database.alias if database else None
 
     def store(self, cursor: compat.Connection, databases: dict[str, Database]) -> Store:
         """The history as it is. A file given as `history=` is attached, and so created."""

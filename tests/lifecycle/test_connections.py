@@ -171,3 +171,21 @@ def test_a_view_over_our_macros_is_up_to_date(con):
         "CREATE VIEW readers AS FROM get_lineage('src', 'TABLE', 'DOWNSTREAM'); CREATE TABLE t AS FROM src"
     )
     assert con.execute("SELECT count(*) FROM readers").fetchall() == [(1,)]
+
+
+def test_a_reader_that_uses_temporary_objects_leaves_the_file_untouched(folder):
+    with duckdb.connect("x.duckdb") as plain:
+        plain.execute("CREATE TABLE src(a INT)")
+    before = (folder / "x.duckdb").read_bytes()
+    with lineage_db.connect("x.duckdb") as con:
+        con.execute("CREATE TEMP TABLE w AS FROM src; CREATE TEMP MACRO m() AS 1; DROP TABLE w")
+        con.cursor().execute("CREATE TEMP VIEW v AS FROM src").close()
+    assert (folder / "x.duckdb").read_bytes() == before
+
+
+def test_a_file_name_may_hold_anything(folder, warnings):
+    with lineage_db.connect('it\'s {a}; "$1".duckdb') as con:
+        con.execute("CREATE TABLE src(a INT); CREATE TABLE t AS FROM src; ATTACH ':memory:' AS m; USE m")
+        assert con.lineage.vacuum() == 0
+        assert con.execute("SELECT count(*) FROM get_lineage('t', 'TABLE', 'UPSTREAM')").fetchall() == [(1,)]
+    assert warnings() == []

@@ -122,7 +122,7 @@ class Workspace:
     def changes(self) -> list[Change]:
         """A record that came and went within the batch leaves nothing."""
         return [
-            Change(*slot, record and record.fields())
+            Change(*slot, record.fields() if record else None)
             for slot, record in self._changed.items()
             if record is not None or slot in self._stored
         ]

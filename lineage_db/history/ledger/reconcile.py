@@ -1,0 +1,156 @@
+"""Finds what other tools did, by holding the live catalog against the records."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from typing import NamedTuple
+
+from lineage_db.engine import compat
+from lineage_db.history import tables
+from lineage_db.history.ledger import addresses, columns
+from lineage_db.history.ledger.live import Live
+from lineage_db.history.ledger.workspace import Workspace
+from lineage_db.history.records import Node
+from lineage_db.history.store import literals
+from lineage_db.model import Column, ObjectKind, Relation
+from lineage_db.sqltext.names import fold
+
+
+class _Found(NamedTuple):
+    """A table or view of the live catalog."""
+
+    #: Without columns, which few of them need.
+    relation: Relation
+    #: A table's (name, type) pairs.
+    columns: list[list[str]]
+    #: Of a view's text.
+    definition_hash: str | None
+
+
+class _Shape(NamedTuple):
+    """Just enough of a node to tell whether the catalog still agrees with it."""
+
+    key: str
+    container: str
+    name: str
+    domain: str
+    definition_hash: str | None
+    columns: list[str]
+
+    def agrees_with(self, found: _Found) -> bool:
+        if found.relation.kind != self.domain or found.definition_hash != self.definition_hash:
+            return False
+        if found.definition_hash or not self.columns:
+            return True
+        names = [name for name, _ in found.columns]
+        return names == self.columns or set(map(fold, names)) == set(map(fold, self.columns))
+
+
+def reconcile(live: Live, *, first: bool, every_view: bool, busy: Callable[[], Collection[str]]) -> None:
+    """`busy` gives the bare names whose changes are committed, or may be, but are not in this batch."""
+    workspace, origin = live.nodes.workspace, live.origin
+    catalog = _live_catalog(live)
+    skipped = busy()
+    shapes = _shapes(workspace)
+    differing = []
+    for address, shape in shapes.items():
+        if shape.container.startswith(addresses.TRANSIENT):
+            is_ours = shape.container.startswith(f"{addresses.TRANSIENT}{origin.instance}:")
+            if not is_ours and not origin.host:  # in a shared history its owner may be alive
+                differing.append(shape.key)  # a dead process left it
+        elif shape.container in live.containers and fold(shape.name) not in skipped:
+            found = catalog.get(address)
+            if found is None or not shape.agrees_with(found) or (every_view and found.definition_hash):
+                differing.append(shape.key)
+    workspace.load_keys(Node, differing)
+    nodes = [workspace.node(key) for key in differing]
+    workspace.load_inputs(nodes)
+    for node in nodes:
+        _correct(live, node, catalog.get(node.address))
+    unknown = {
+        address: found
+        for address, found in catalog.items()
+        if address not in shapes and fold(found.relation.name) not in skipped
+        if found.relation.catalog == live.catalog.facts.main or (every_view and found.definition_hash)
+    }
+    workspace.load_addresses(unknown)
+    for found in unknown.values():
+        _adopt(live, found, expected=first)
+
+
+def _live_catalog(live: Live) -> dict[str, _Found]:
+    """By address."""
+    own = {within.catalog: within for within in live.containers.values() if within.catalog_type == "duckdb"}
+    if not own:
+        return {}
+    store = live.nodes.workspace.store
+    outer = compat.schema_parents(store.cursor)
+    rows = store.run(tables.sql("live_relations", aliases=literals(own)))
+    found = {}
+    for alias, oid, schema, name, definition_hash, listed in rows:
+        kind = ObjectKind.VIEW if definition_hash else ObjectKind.TABLE
+        relation = replace(own[alias], outer_schemas=outer.get(oid, ()), schema=schema, name=name, kind=kind)
+        listed = [] if definition_hash else json.loads(listed)
+        found[addresses.place(relation, live.origin).address] = _Found(relation, listed, definition_hash)
+    return found
+
+
+def _shapes(workspace: Workspace) -> dict[str, _Shape]:
+    """By address, the nodes that exist as this batch leaves them."""
+    touched = workspace.touched(Node)
+    rows = workspace.store.run(tables.sql("node_shapes", schema=workspace.store.schema))
+    shapes = {
+        address: _Shape(key, container, name, domain, definition_hash, json.loads(names))
+        for key, address, container, name, domain, definition_hash, names in rows
+        if key not in touched
+    }
+    for node in workspace.held(Node):
+        if node.dropped_us is None and node.binding in (addresses.HOME, addresses.FILE, addresses.MEMORY):
+            names = [column["name"] for column in columns.present(node).values()]
+            shapes[node.address] = _Shape(
+                node.record_key, node.container, node.object_name, node.domain, node.definition_hash, names
+            )
+    return shapes
+
+
+def _correct(live: Live, node: Node, found: _Found | None) -> None:
+    if found is None:
+        if not node.transient and node.binding != addresses.MEMORY:
+            _note(live, node, "it was dropped or renamed by another tool")
+        live.nodes.drop(node, live.now_us)
+    elif found.relation.kind != node.domain:
+        live.nodes.drop(node, live.now_us)
+        _adopt(live, found, expected=False)
+    elif found.definition_hash:
+        if (node.built_us or 0) < live.batch_began_us:
+            live.stale_views[node] = live.now_us
+        node.definition_hash = found.definition_hash
+        live.nodes.workspace.save(node)
+    else:
+        _take_columns(live, node, found, retire=True)
+        live.nodes.note_change(node, live.now_us)
+        _note(live, node, "its columns were changed by another tool")
+
+
+def _adopt(live: Live, found: _Found, *, expected: bool) -> None:
+    """A table's columns get their ids when they first have lineage."""
+    node = live.nodes.build(found.relation, live.origin, live.now_us)
+    if found.definition_hash:
+        node.definition_hash = found.definition_hash
+        live.stale_views[node] = live.now_us
+        return
+    if node.columns:
+        _take_columns(live, node, found, retire=False)
+    if not expected:
+        _note(live, node, "it was made by another tool, so its sources are not known")
+
+
+def _take_columns(live: Live, node: Node, found: _Found, *, retire: bool) -> None:
+    listed = [Column(name, type=type_) for name, type_ in found.columns]
+    columns.replace_all(node, listed, live.now_us, retire=retire)
+
+
+def _note(live: Live, node: Node, message: str) -> None:
+    live.writer("RECONCILE", live.now_us).note_on(node, "OUTSIDE_CHANGE", message)
