@@ -18,9 +18,11 @@ from lineage_db.connection.scripts import read_steps
 from lineage_db.connection.session import shielded
 from lineage_db.engine import compat
 from lineage_db.engine.catalog import Facts, LiveCatalog
+from lineage_db.engine.databases import Database
 from lineage_db.errors import LineageError
 from lineage_db.model import QueryLineage
 from lineage_db.options import Options, Settings
+from lineage_db.recording.recorder import Recorder
 from lineage_db.sqltext.statements import Verb
 
 if TYPE_CHECKING:
@@ -66,7 +68,10 @@ def wrap(connection: duckdb.DuckDBPyConnection, **options: Unpack[Options]) -> C
     """Make an open connection record lineage, in place, and return it."""
     if not isinstance(connection, duckdb.DuckDBPyConnection):
         raise TypeError(f"wrap() takes a DuckDB connection, not {type(connection).__name__}")
-    con = _wrap(connection, Settings(options), None)
+    return _join_transaction(_wrap(connection, Settings(options), None))
+
+
+def _join_transaction(con: Connection) -> Connection:
     if session := hooks.SESSIONS.get(id(con)):
         with shielded("tell whether a transaction is open"):
             session.check_transaction(con)
@@ -91,7 +96,20 @@ def module_function(name: str) -> Callable[..., Any] | None:
     """Our form of one of DuckDB's module-level functions; None if it needs none."""
     from lineage_db.connection.module_functions import ORIGINALS, recorded
 
-    return recorded(name, lambda con: wrap(con, **_installed)) if name in ORIGINALS else None
+    return recorded(name, _wrap_default) if name in ORIGINALS else None
+
+
+def _wrap_default(con: compat.Connection) -> None:
+    _join_transaction(_wrap(con, _DefaultSettings(_installed), None))
+
+
+class _DefaultSettings(Settings):
+    """Libraries ask the default connection for trifles. That must not tie up a `history=` file."""
+
+    def make_recorder(self, main: Database, facts: Facts) -> Recorder:
+        recorder = super().make_recorder(main, facts)
+        recorder.recovers_late = main.location is None and not recorder.site.is_shared
+        return recorder
 
 
 @wraps(compat.connect, ("__name__", "__doc__"), ())

@@ -18,7 +18,7 @@ from lineage_db.sqltext.statements import Statement
 class ClientSession(Session):
     def __init__(self, family: Family, parent: ClientSession | None = None) -> None:
         """`parent` is the session of the connection that this is a cursor of."""
-        self.jobs = JobScope(parent.jobs if parent else None)
+        self.jobs: JobScope = JobScope(parent.jobs if parent else None)
         #: The thread that opened the connection, or last made a relation on it.
         self.thread = get_ident()
         self.python = PythonSources()

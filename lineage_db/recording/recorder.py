@@ -55,6 +55,8 @@ class Recorder:
         #: Set while the history is out of reach, in another transaction.
         self.suspended = False
         self.reconcile_is_due = True
+        #: Leave a `history=` file alone until it is needed, as only one database can have it attached.
+        self.recovers_late = False
         #: The generation of which `site.SNAPSHOT` is a copy.
         self._copied = -1
         #: The folded names of the user's views and macros that read lineage.

@@ -103,6 +103,7 @@ def test_type_hints_are_duckdbs_and_ours(folder):
 
 PROGRAM = """
 import sys, duckdb, sibling
+duckdb.sql("SELECT 1")  # the default connection must not take the history file
 con = duckdb.connect("shop.duckdb")
 con.execute("CREATE TABLE src(a INT); CREATE TABLE t AS FROM src")
 print(__name__, sys.modules["__main__"].con is con, sys.argv[1:])

@@ -89,7 +89,7 @@ def _note(session: ClientSession, con: Connection, dml: str) -> None:
 
 def _follow(appender: Any, con: Connection, dml: str) -> None:
     _appenders[appender] = (weakref.ref(con), dml)
-    appender.__class__ = _unused_class(type(appender))
+    appender.__class__ = _unused_class(appender.__class__)
 
 
 @cache

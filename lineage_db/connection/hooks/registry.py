@@ -67,7 +67,7 @@ def adopt(con: Connection, session: ClientSession) -> None:
         callback(con, session)
     SESSIONS[key] = session
     finalizer = _finalizers[key] = weakref.finalize(con, _forget, key)
-    finalizer.atexit = False  # type: ignore[misc]
+    finalizer.atexit = False
 
 
 def release(con: Connection) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 from lineage_db.connection.client_session import ClientSession
 from lineage_db.connection.hooks.registry import HOOKS, Method, hook
@@ -16,7 +16,7 @@ WATCHED: dict[str, Method] = {}
 
 def watch(con: Connection) -> None:
     if compat.IS_2 and "abort" not in vars(type(con)):
-        con.__class__ = _watching(type(con))
+        con.__class__ = _watching(cast(Any, type(con)))
 
 
 def replace_result(session: ClientSession, con: Connection) -> None:
