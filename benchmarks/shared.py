@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import argparse
 import os
-import resource
 import shutil
 import subprocess
 import sys
@@ -48,6 +47,13 @@ while time.monotonic() < deadline:
     con.lineage.flush()
     commits += 1
 print(commits)
+"""
+PUSH = """
+import sys, pathlib
+from lineage_db.cli import main
+main(["push", sys.argv[1], "--history", sys.argv[2]], standalone_mode=False)
+if (status := pathlib.Path("/proc/self/status")).exists():
+    print(f"its peak memory: {int(status.read_text().split('VmHWM:')[1].split()[0]) / 1e3:.0f} MB")
 """
 _numbers = count()
 
@@ -101,10 +107,7 @@ def walk(server: PostgresServer, tables: int) -> None:
     url = server.url(server.create_database())
     big_history.build("big.duckdb", tables)
     with timed(f"push of {tables} tables"):
-        subprocess.run(
-            [sys.executable, "-m", "lineage_db", "push", "big.duckdb", "--history", url], check=True
-        )
-    print(f"its peak memory: {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3:.0f} MB")
+        subprocess.run([sys.executable, "-c", PUSH, "big.duckdb", url], check=True)
     with psycopg.connect(url) as connection:
         [(size,)] = connection.execute("SELECT pg_total_relation_size('lineage_db.records')")
     state = Path(os.environ["XDG_STATE_HOME"])

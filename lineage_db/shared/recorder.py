@@ -13,7 +13,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -66,9 +66,9 @@ class SharedRecorder(Recorder):
         self._server = Server(address, waiting, place / "silent")
         #: While we hold the server's lock: its state, and whose events are being delivered.
         self._held: tuple[Head, str]
-        self._has_parcels = self._is_closing = False
+        self._has_parcels = self._is_writer = False
         self._last_failure: Exception | None = None
-        #: Keeps DDL from starting while the courier derives views from the live catalog.
+        #: Keeps DDL from starting while the courier reads the live catalog.
         self._deriving = threading.Lock()
         #: The changed names whose views are still to be derived, and when they changed.
         self._postponed: dict[str, int] = {}
@@ -122,7 +122,6 @@ class SharedRecorder(Recorder):
             self._turns.wait_until_unused(cursor)
 
     def close(self, cursor: compat.Connection) -> None:
-        self._is_closing = True
         # The garbage collector may close a connection in the middle of a delivery.
         is_settled = not self._is_on_own_thread() and self._deliver_the_rest(cursor)
         with self._queue_lock:
@@ -146,12 +145,16 @@ class SharedRecorder(Recorder):
             self._has_parcels = bool(self._outbox.parcels())
 
     def _open(self, cursor: compat.Connection) -> None:
-        with self.lock, self._queue_lock:
-            if not self._opened:
-                self._opened = True
-                with self._guarding_journal():
-                    self._journal = self._outbox.start_journal()
-                self.readers |= site.views_that_read_lineage(cursor)
+        with self.lock:
+            self._start_journal()
+            self._opened = True
+            self.readers |= site.views_that_read_lineage(cursor)
+
+    def _start_journal(self) -> None:
+        with self._queue_lock, self._guarding_journal():
+            if not self._is_writer:
+                self._is_writer = True
+                self._journal = self._outbox.start_journal()
 
     def _lose_journal(self, error: OSError) -> None:
         message = f"no journal can be kept in {self._outbox.folder}, so undelivered lineage is in memory only"
@@ -170,6 +173,13 @@ class SharedRecorder(Recorder):
         """The courier leaves the catalog alone while that may be ahead of the events."""
         names = super()._busy_names()
         return names | {EVERYTHING} if names and self._is_courier() else names
+
+    def _reconcile(self, live: Live, settings: dict[str, str], *, every_view: bool) -> bool:
+        with self._deriving if self._is_courier() else nullcontext():
+            reconciled = super()._reconcile(live, settings, every_view=every_view)
+            if reconciled and self._is_courier():
+                live.derive_views()
+        return reconciled
 
     def _derive_or_postpone(self, live: Live) -> dict[str, int]:
         with self._deriving:
@@ -203,8 +213,8 @@ class SharedRecorder(Recorder):
         """Whether nothing is left for the next process to do."""
         try:
             store = self._store(cursor)
-            has_objects = self._opened and self.site.position(store) > 0
-            is_due = self.has_work() or (self._opened and self.reconcile_is_due)
+            has_objects = self._is_writer and self.site.position(store) > 0
+            is_due = self.has_work() or (self._is_writer and self.reconcile_is_due)
             if is_due or (has_objects and departure.has_objects_in_memory(store, self.instance)):
                 if self._last_failure:
                     return False
@@ -309,8 +319,8 @@ class SharedRecorder(Recorder):
             yield nodes
         changes = workspace.changes() + self.site.team_settings(workspace.settings, origin)
         if changes or events:
-            if not self._is_closing:
-                self._open(store.cursor)  # should we die, the journal has our objects in memory dropped
+            if writer == self.instance:
+                self._start_journal()  # should we die, the journal has our objects in memory dropped
             version, rows = self._server.commit(head, changes, writer, events[-1].time_us if events else 0)
             self.site.apply(store, rows, version)
             workspace.settings["version"] = version

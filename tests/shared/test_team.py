@@ -15,7 +15,6 @@ from lineage_db.engine.databases import Database
 from lineage_db.errors import LineageError
 from lineage_db.history.events import Wrote
 from lineage_db.model import LineageKind, ObjectKind, QueryLineage, Relation, Source, Target
-from lineage_db.shared import courier
 from lineage_db.shared import server as protocol
 
 
@@ -138,21 +137,28 @@ def test_a_connection_without_external_access_records_too(on):
     assert up(on("beta"), "shop.u") == ["a>t", "t>u"]
 
 
-def test_deliveries_in_the_middle_of_rebuilds_change_nothing(on, monkeypatch, warnings):
-    monkeypatch.setattr(courier, "SHORTEST_PAUSE", 0.001)
-    monkeypatch.setattr(courier, "LONGEST_PAUSE", 0.001)
+def test_a_delivery_in_the_middle_of_a_rebuild_changes_nothing(on, monkeypatch, no_courier):
     con = on("alpha", "shop.duckdb")
     con.execute("CREATE TABLE a(x INT); CREATE TABLE t AS FROM a; CREATE TABLE mart AS FROM t")
     con.execute("CREATE VIEW v AS FROM t")
     con.lineage.flush()
-    for number in range(30):
-        con.execute(f"""
-            CREATE TABLE next AS FROM a; ALTER TABLE t RENAME TO backup; ALTER TABLE next RENAME TO t;
-            DROP TABLE backup; ALTER TABLE t ADD c{number} INT; CHECKPOINT
-        """)
+    recorder = access.session_of(con).recorder
+    take_events, taken, renamed = recorder._take_events, threading.Event(), threading.Event()
+
+    def take_and_linger():
+        events = take_events()
+        taken.set()
+        renamed.wait(60)
+        return events
+
+    monkeypatch.setattr(recorder, "_take_events", take_and_linger)
+    con.execute("CREATE TABLE next AS FROM a; ALTER TABLE t RENAME TO backup")
+    recorder.try_flush(None)
+    assert taken.wait(60)
+    con.execute("ALTER TABLE next RENAME TO t; DROP TABLE backup; ALTER TABLE t ADD y INT")
+    renamed.set()
     assert edges(con, "trace_lineage('a', 'DOWNSTREAM')") == ["a>t", "t>mart", "t>v"]
-    assert (up(con, "v.c29", "COLUMN"), gaps(con), warnings()) == (["t.c29>v.c29"], [], [])
-    assert len(objects(con)) == 4
+    assert (up(con, "v.y", "COLUMN"), gaps(con)) == (["t.y>v.y"], [])
 
 
 def test_lineage_reaches_the_team_while_its_writer_is_idle(on):
