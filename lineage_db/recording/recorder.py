@@ -63,6 +63,8 @@ class Recorder:
         self.readers: set[str] = set()
         #: The open cursors that a flush may run on.
         self.keepers: list[compat.Connection] = []
+        #: Raised by whoever records many events, and flushes at moments of its own choosing.
+        self.max_events = _MAX_EVENTS
         self.extensions: dict[str, Extension] = {}
         self.read_watchers: list[Extension] = []
         self._queue_lock = threading.RLock()
@@ -140,7 +142,8 @@ class Recorder:
                 for extension in self.extensions.values():
                     extension.on_event(event)
         is_long = (
-            len(self._backlog) >= _MAX_EVENTS * self._patience or self._text_size > _MAX_TEXT * self._patience
+            len(self._backlog) >= self.max_events * self._patience
+            or self._text_size > _MAX_TEXT * self._patience
         )
         # With no journal, only the history itself can make the event outlive a crash.
         is_exposed = self._journal is None and self.site.is_durable and self._patience == 1
