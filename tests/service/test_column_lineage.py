@@ -93,6 +93,11 @@ def test_job_and_dataset_events_are_declared_not_observed(con, send):
     assert up(con, "t") == ["v>t"]
 
 
+def test_column_lineage_among_the_output_facets_is_found(con, send):
+    send(done(1, [], [dataset("t") | {"outputFacets": {"columnLineage": column_lineage(x=[field("o.a")])}}]))
+    assert graph(con) == ["o.a>t.x", "o>t"]
+
+
 def test_a_table_may_feed_its_own_columns(con, send):
     send(done(1, ["t"], [dataset("t", "a b", columnLineage=column_lineage(b=[field("t.a", "IDENTITY")]))]))
     assert graph(con) == ["t.a>t.b IDENTITY"]

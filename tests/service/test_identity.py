@@ -1,5 +1,6 @@
 """A dataset that is a table or a file that we know is the same node."""
 
+import duckdb
 import pytest
 from service.made_events import column_lineage, dataset, done, field, graph, upstream
 from support import gaps
@@ -13,7 +14,7 @@ from lineage_db.service.ledger.places import by_name
 @pytest.mark.parametrize("read", ["out/part-0.parquet", "out/*.parquet", "out/**/*.parquet"])
 def test_a_column_is_walked_from_spark_through_a_file_into_a_mart(con, send, folder, read, event_first):
     (folder / "out").mkdir()
-    with lineage_db.connect() as spark:
+    with duckdb.connect() as spark:
         spark.execute("COPY (SELECT 1 AS id, 250 AS cents) TO 'out/part-0.parquet'")
     lineage = column_lineage(cents=[field("raw/orders.amount", "TRANSFORMATION", namespace="s3a://lake")])
     event = done(1, [], [dataset(str(folder / "out"), "id cents", "file", columnLineage=lineage)])

@@ -39,7 +39,10 @@ def emit_with_the_official_client(url, token):
         "columnLineage": lineage.ColumnLineageDatasetFacet({"x": lineage.Fields([source])}),
     }
     run, job = ol.Run(run_id(1)), ol.Job(NAMESPACE, "etl 100%")
-    inputs, outputs = [ol.InputDataset(NAMESPACE, "db/in")], [ol.OutputDataset(NAMESPACE, "db/out", facets)]
+    inputs, outputs = (
+        [ol.InputDataset(NAMESPACE, "db/in")],
+        [ol.OutputDataset(NAMESPACE, "db/out", facets=facets)],
+    )
     client.emit(ol.RunEvent(eventType=ol.RunState.START, eventTime=at(1), run=run, job=job, inputs=inputs))
     client.emit(
         ol.RunEvent(eventType=ol.RunState.COMPLETE, eventTime=at(2), run=run, job=job, outputs=outputs)

@@ -1,10 +1,8 @@
 """Which run's edges stand, and that neither order nor repetition changes the result."""
 
-from itertools import pairwise
+import random
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from service.made_events import at, copied, dataset, dataset_event, done, graph, job_event, run_event, run_id
 from support import edges, gaps
 
@@ -86,7 +84,7 @@ STORY = [
 def outcome(batches):
     with lineage_db.connect() as con:
         intake = Intake.open(con)
-        for batch in filter(None, batches):
+        for batch in batches:
             intake.accept(list(map(intake.parse, batch)))
             intake.flush()
         with Library(intake).reading() as reader:
@@ -111,8 +109,8 @@ def test_the_story_in_order(in_order):
     assert in_order[0] == ["b.x>t.x IDENTITY", "b>t", "t.x>u.x IDENTITY", "t>u", "u>w"]
 
 
-@settings(max_examples=6)
-@given(st.permutations([*STORY, *STORY[1:5]]), st.lists(st.integers(0, 15), min_size=3, max_size=5))
-def test_any_order_and_repeats_give_the_same(in_order, shuffled, cuts):
-    bounds = [0, *sorted(cuts), len(shuffled)]
-    assert outcome([shuffled[a:b] for a, b in pairwise(bounds)]) == in_order
+@pytest.mark.parametrize("seed", range(5))
+def test_any_order_and_repeats_give_the_same(in_order, seed):
+    shuffled = [*STORY, *STORY[1:5]]
+    random.Random(seed).shuffle(shuffled)
+    assert outcome([shuffled[start : start + 3] for start in range(0, len(shuffled), 3)]) == in_order

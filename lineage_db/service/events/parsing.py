@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import marshal
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -21,6 +22,9 @@ EVENT_TYPES = ("START", "RUNNING", "COMPLETE", "ABORT", "FAIL", "OTHER")
 MAX_PAIRS = 50_000
 
 _PARTS = frozenset(("eventTime", "eventType", "run", "job", "inputs", "outputs", "dataset"))
+#: The Python client's third argument is `outputFacets`, so these often end up there.
+_DATASET_FACETS = frozenset(("schema", "columnLineage", "lineage"))
+_CACHED_SIZE = 16_000
 _encode = json.JSONEncoder(separators=(",", ":"), sort_keys=True, check_circular=False).encode
 
 
@@ -135,9 +139,12 @@ class _Parser:
 
     def _use(self, dataset: Json, at: str, usage: str) -> Use:
         namespace, name, key = values.name_in(dataset, "dataset", at)
-        own = self._keep(dataset.get("facets"), f"{at}.facets")
+        given, of_use = dataset.get("facets"), dataset.get(usage)
+        if isinstance(of_use, dict) and (misplaced := of_use.keys() & _DATASET_FACETS):
+            given = {name: of_use[name] for name in misplaced} | values.mapping(given, f"{at}.facets")
+        own = self._keep(given, f"{at}.facets")
         self._meaning(facets.of_dataset, own, at)
-        usage_facets = self._keep(dataset.get(usage), f"{at}.{usage}")
+        usage_facets = self._keep(of_use, f"{at}.{usage}")
         return {
             "dataset_id": key,
             "namespace": namespace,
@@ -156,16 +163,25 @@ class _Parser:
         if not values.mapping(value, at):
             return None
         try:
-            text = _encode(value)
-            key, stored = (_storable if len(text) < 32_000 else _storable.__wrapped__)(text, self._mode)
-        except RecursionError:
+            # This is several times quicker to make than JSON, and most sets have been seen before.
+            packed = marshal.dumps(value, 2)
+            key, text = (
+                _stored(packed, self._mode) if len(packed) < _CACHED_SIZE else _store(value, self._mode)
+            )
+        except (RecursionError, ValueError):
             raise EventError(at, f"is nested more than {secrets.MAX_DEPTH} deep") from None
-        self._texts[key] = stored
+        self._texts[key] = text
         return key
 
 
 @lru_cache(maxsize=8192)
-def _storable(text: str, mode: StatementText) -> tuple[str, str]:
+def _stored(packed: bytes, mode: StatementText) -> tuple[str, str]:
+    return _store(marshal.loads(packed), mode)
+
+
+def _store(value: Json, mode: StatementText) -> tuple[str, str]:
+    """The key and the text of a set of facets."""
+    text = _encode(value)
     if secrets.may_need_cleaning(text):
-        text = _encode(secrets.cleaned(values.DECODER.decode(text), mode))
+        text = _encode(secrets.cleaned(value, mode))
     return derive(text), text

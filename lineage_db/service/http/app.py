@@ -16,6 +16,7 @@ from lineage_db.engine.compat import Connection
 from lineage_db.errors import LineageError, describe, warn
 from lineage_db.explorer.routes import respond
 from lineage_db.service.http.desk import Desk
+from lineage_db.service.http.express import Express
 from lineage_db.service.http.guard import Guard, Policy
 from lineage_db.service.http.responses import HEADERS, failure
 from lineage_db.service.http.routes import datasets, events, graphs, jobs, legacy, listings
@@ -43,7 +44,7 @@ def create_app(con: Connection, policy: Policy) -> ASGIApp:
         redirect_slashes=False,
         lifespan=lifespan,
     )
-    app.state.library, app.state.desk = Library(intake), desk
+    app.state.library = Library(intake)
     for module in (events, graphs, datasets, jobs, listings, legacy):
         app.include_router(module.router, prefix="/api/v1", tags=[module.__name__.rpartition(".")[2]])
     for error_type in (LineageError, duckdb.Error, OSError, HTTPException, RequestValidationError):
@@ -55,7 +56,7 @@ def create_app(con: Connection, policy: Policy) -> ASGIApp:
         status, content_type, body = respond(con, request.scope["path"], dict(request.query_params))
         return Response(body, status, HEADERS, content_type)
 
-    return Guard(app, policy)
+    return Guard(Express(app, desk), policy)
 
 
 async def _explain(request: Request, error: Exception) -> Response:

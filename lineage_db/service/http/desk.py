@@ -15,47 +15,49 @@ _QUIET_SECONDS, _LONGEST_SECONDS = 0.5, 10
 
 class Desk:
     def __init__(self, intake: Intake) -> None:
-        self._intake = intake
-        self._group: list[Parsed] = []
-        self._journaled: asyncio.Future[None] | None = None
+        self.intake = intake
+        self._group: dict[asyncio.Future[None], Parsed] = {}
         self._making_room = asyncio.Lock()
         self._last_event = 0.0
 
     async def accept(self, event: Parsed) -> None:
         """On return the event is in the journal."""
-        if self._intake.is_full:
+        if self.intake.is_full:
             async with self._making_room:
-                if self._intake.is_full:
-                    await asyncio.to_thread(self._intake.make_room)
-        if self._journaled is None:
-            loop = asyncio.get_running_loop()
-            self._journaled = loop.create_future()
-            loop.call_soon(self._journal, self._journaled)
-        self._group.append(event)
-        await asyncio.shield(self._journaled)
+                if self.intake.is_full:
+                    await asyncio.to_thread(self.intake.make_room)
+        loop = asyncio.get_running_loop()
+        if not self._group:
+            loop.call_soon(self._journal)
+        journaled = loop.create_future()
+        self._group[journaled] = event
+        await journaled
 
     async def flush_in_lulls(self) -> None:
         flushed = time.monotonic()
         while True:
             await asyncio.sleep(_QUIET_SECONDS)
             now = time.monotonic()
-            if not self._intake.recorder.has_work():
+            if not self.intake.recorder.has_work():
                 flushed = now
             elif now - self._last_event > _QUIET_SECONDS or now - flushed > _LONGEST_SECONDS:
                 flushed = now
                 try:
                     async with self._making_room:
-                        await asyncio.to_thread(self._intake.make_room)
+                        await asyncio.to_thread(self.intake.make_room)
                 except Exception as error:
                     warn("the history could not be written, so events wait in the journal", error)
                     await asyncio.sleep(_LONGEST_SECONDS)
 
-    def _journal(self, journaled: asyncio.Future[None]) -> None:
-        group, self._group, self._journaled = self._group, [], None
-        self._last_event = time.monotonic()
+    def _journal(self) -> None:
+        group, self._group, self._last_event = self._group, {}, time.monotonic()
+        failure = None
         try:
-            self._intake.accept(group)
+            self.intake.accept(list(group.values()))
         except Exception as error:
-            journaled.set_exception(error)
-        else:
-            journaled.set_result(None)
+            failure = error
+        for journaled in group:
+            if failure and not journaled.cancelled():
+                journaled.set_exception(failure)
+            elif not journaled.cancelled():
+                journaled.set_result(None)

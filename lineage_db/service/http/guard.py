@@ -18,6 +18,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from lineage_db.service.events.files import MAX_BYTES
 from lineage_db.service.http.responses import failure
 
+#: The key in the scope under which the whole body is left.
+BODY = "lineage_db.body"
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
 _TOO_LARGE = f"the body is larger than {MAX_BYTES} bytes"
 #: A client reads no answer until it has sent its body, so this much of a refused one is taken and dropped.
@@ -54,6 +56,7 @@ class Guard:
             return
         if body is None:
             return
+        scope[BODY] = body
         waiting: list[Message] = [{"type": "http.request", "body": body}]
 
         async def replay() -> Message:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import ipaddress
 import signal
 import socket
@@ -36,6 +37,9 @@ def run(app: ASGIApp, listener: socket.socket) -> None:
     # uvicorn raises the signal again when it has stopped, and the database is yet to be closed then.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: sys.exit(0))
+    # Waiting events are many small objects without cycles, which the collector would go over again and again.
+    gc.freeze()
+    gc.set_threshold(100_000)
     config = uvicorn.Config(
         app,
         log_level="warning",

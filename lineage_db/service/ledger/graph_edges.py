@@ -105,6 +105,7 @@ class GraphEdges:
             if later := [run for run in _ranked(found) if claim is None or run.rank >= claim["rank"]]:
                 steps[scope] = self._turning_points([run for run in later if run.has_written] or later[-1:])
             elif claim and any(run.id == claim["rank"][2] for run in found):
+                self._nodes.undone.add((scope.dataset_id, claim["rank"][1]))
                 steps[scope] = _ranked([*found, *self._stored_best(scope, found)])[-1:]
         return steps
 

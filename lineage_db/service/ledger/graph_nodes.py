@@ -23,6 +23,8 @@ class GraphNodes:
         self._datasets: dict[str, Dataset] = {}
         #: The addresses that datasets have left, as when a symlink becomes known.
         self.left: set[str] = set()
+        #: The dataset ids and times of the writes whose runs have failed after all.
+        self.undone: set[tuple[str | None, int]] = set()
 
     def relation(self, name: Name) -> Relation:
         if name.id not in self._relations:
@@ -103,6 +105,8 @@ class GraphNodes:
 
     def _set_times(self, node: Node, datasets: list[Dataset]) -> None:
         before = (node.written_us, node.names[:1] and node.names[0]["began_us"])
+        if any((dataset.record_key, node.written_us) in self.undone for dataset in datasets):
+            node.written_us = None
         writes = [write[0] for dataset in datasets if (write := dataset.last_write())]
         node.written_us = max(*writes, node.written_us or writes[0]) if writes else node.written_us
         for period in node.names[:1]:

@@ -22,9 +22,8 @@ from lineage_db.service.ledger.queries import text
 from lineage_db.service.ledger.records import Dataset
 from lineage_db.service.ledger.settling import settle
 
-#: A flush has a fixed cost, so events wait until there are this many, or until someone reads. Groups stay
-#: below the number at which the recorder would flush on the caller's thread.
-_MAX_EVENTS, _MAX_GROUPS, _MAX_TEXT = 10_000, 1900, 32_000_000
+#: A flush has a fixed cost, so events wait until there are this many, or until someone reads.
+_MAX_EVENTS, _MAX_TEXT = 10_000, 32_000_000
 _MAX_CACHED_TEXT = 64_000_000
 _KIND = "OPENLINEAGE"
 #: Each group of events goes into the journal with this gap, and settling them removes it. So it is stored
@@ -48,7 +47,7 @@ class Intake(Extension):
         #: The sets of facets that are known to be in the history or its journal.
         self.stored_facets: dict[str, str] = {}
         # These only say when to flush, so a count that a thread loses does no harm.
-        self._events = self._groups = self._text = self._cached_text = 0
+        self._events = self._text = self._cached_text = 0
 
     @classmethod
     def open(cls, con: Connection) -> Intake:
@@ -58,11 +57,12 @@ class Intake(Extension):
             intake = cls(con)
             intake._settle_stored()
             recorder.extend("intake", intake)
+            recorder.max_events = 2 * _MAX_EVENTS  # or it would flush on a server's event loop
         return cast(Intake, recorder.extensions["intake"])
 
     @property
     def is_full(self) -> bool:
-        return self._events >= _MAX_EVENTS or self._groups >= _MAX_GROUPS or self._text >= _MAX_TEXT
+        return self._events >= _MAX_EVENTS or self._text >= _MAX_TEXT
 
     def parse(self, event: object) -> Parsed:
         return parse(event, self._session.family.text)
@@ -75,7 +75,7 @@ class Intake(Extension):
         rows = [Saved(row.TABLE, row.record_key, row.fields()) for row, _ in events]
         sets = [Saved(facet_store.TABLE, key, {"facets": facets}) for key, facets in new.items()]
         size = sum(map(len, new.values()))
-        self._events, self._groups, self._text = self._events + len(rows), self._groups + 1, self._text + size
+        self._events, self._text = self._events + len(rows), self._text + size
         access.report(self.con, _KIND, [gap, *rows, *sets])
         stored |= new
         self._cached_text += size + 200 * len(new)
@@ -115,7 +115,7 @@ class Intake(Extension):
             settle(live, rows, FacetSets(workspace.store, texts, self.stored_facets))
 
     def after_flush(self) -> None:
-        self._events = self._groups = self._text = 0
+        self._events = self._text = 0
         if self._cached_text > _MAX_CACHED_TEXT:
             self.stored_facets, self._cached_text = {}, 0
 

@@ -9,16 +9,14 @@ from fastapi import APIRouter, Query, Request, Response
 
 from lineage_db.service.events import values
 from lineage_db.service.events.values import EventError, Json
-from lineage_db.service.http.parameters import Paging, Reading, Segment
-from lineage_db.service.http.responses import answer
+from lineage_db.service.http.parameters import History, Paging, Reading, Segment
+from lineage_db.service.http.responses import answer, failure
 from lineage_db.service.ledger.intake import Intake
 from lineage_db.service.ledger.loading import load
 from lineage_db.service.reads import event_log
 
 router = APIRouter()
 
-#: A larger body is read on a thread, so that other requests go on.
-_QUICK_BYTES = 256 * 1024
 _MAX_FAILURES_LISTED = 1000
 _TEXT, _FACETS = {"type": "string", "minLength": 1}, {"type": "object"}
 _NAMED = {
@@ -48,17 +46,15 @@ def _body(schema: Json) -> Json:
 
 
 @router.post("/lineage", status_code=201, openapi_extra=_body(_EVENT))
-async def post_event(request: Request) -> Response:
+async def post_event(request: Request, history: History) -> Response:
     """Take one event, or an array. Once it is acknowledged, it outlives the server's process."""
-    state, body = request.app.state, await request.body()
-    intake = state.library.intake
-    is_quick = len(body) <= _QUICK_BYTES
-    given = values.decode(body) if is_quick else await asyncio.to_thread(values.decode, body)
-    if not isinstance(given, list):
-        await state.desk.accept(
-            intake.parse(given) if is_quick else await asyncio.to_thread(intake.parse, given)
-        )
-    elif report := await asyncio.to_thread(_take_batch, intake, given):
+    given = await asyncio.to_thread(values.decode, await request.body())
+    report = await asyncio.to_thread(
+        _take_batch, history.intake, given if isinstance(given, list) else [given]
+    )
+    if report and not isinstance(given, list):
+        return failure(400, report["failed_events"][0]["reason"])
+    if report:
         first = report["failed_events"][0]
         return answer({"code": 400, "message": f"[{first['index']}] {first['reason']}", **report}, 400)
     return Response(status_code=201)
@@ -70,12 +66,12 @@ async def post_event(request: Request) -> Response:
     responses={200: {"description": "Some events were refused; the others are kept."}},
     openapi_extra=_body({"type": "array", "items": _EVENT}),
 )
-async def post_batch(request: Request) -> Response:
+async def post_batch(request: Request, history: History) -> Response:
     """Take an array of events."""
     given = await asyncio.to_thread(values.decode, await request.body())
     if not isinstance(given, list):
         raise EventError("the body", "must be an array of events")
-    report = await asyncio.to_thread(_take_batch, request.app.state.library.intake, given)
+    report = await asyncio.to_thread(_take_batch, history.intake, given)
     return answer(report) if report else Response(status_code=204)
 
 
