@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -175,7 +176,8 @@ class LiveCatalog:
     def rows(self, sql: str, parameters: Sequence[Any] = (), *, temporary: bool = False) -> list[compat.Row]:
         """Query the catalog: on a second cursor if that sees enough, which spares the user's profiler."""
         if temporary or compat.in_transaction(self.con):
-            return compat.peek(self.con, sql, parameters or None)
+            with suppress(compat.ResultPending):  # only before a statement runs, or in `extract`
+                return compat.peek(self.con, sql, parameters or None)
         with compat.cursor(self.con) as side:
             return compat.run(side, sql, parameters or None)
 

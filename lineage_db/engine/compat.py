@@ -34,6 +34,9 @@ RELAY_FILES = frozenset(
     os.path.join(os.path.dirname(duckdb.__file__), name) for name in ("_relation.py", "_seam.py")
 )
 
+#: Raised by 2.0 for a query beside a half-read result.
+ResultPending: type[Exception] = getattr(duckdb, "ResourceInUseException", type("Never", (Exception,), {}))
+
 #: DuckDB's own methods, taken before anything is patched.
 PLAIN: dict[str, Any] = dict(vars(Connection))
 connect: Callable[..., Connection] = duckdb.connect
@@ -147,7 +150,7 @@ def has_pending_result(con: Connection) -> bool:
     """Whether the last `execute()` has rows left to stream. Only 2.0 can tell."""
     try:
         peek(con, "SELECT 1")
-    except getattr(duckdb, "ResourceInUseException", ()):
+    except ResultPending:
         return True
     return False
 

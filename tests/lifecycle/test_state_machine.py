@@ -11,7 +11,7 @@ import tempfile
 from dataclasses import dataclass, field
 
 import duckdb
-from hypothesis import seed, settings
+from hypothesis import Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 
@@ -73,9 +73,9 @@ class Model:
 
 
 class Lifecycle(RuleBasedStateMachine):
-    def __init__(self):
+    def __init__(self, empty):
         super().__init__()
-        self.folder = tempfile.mkdtemp()
+        self.folder = shutil.copytree(empty, tempfile.mkdtemp(), dirs_exist_ok=True)
         self.open()
         self.model, self.committed, self.aborted = Model(), None, False
         for table in "pq":
@@ -84,8 +84,7 @@ class Lifecycle(RuleBasedStateMachine):
     def open(self):
         self.cons = []
         for name, module in (("plain", duckdb), ("ours", lineage_db)):
-            os.makedirs(f"{self.folder}/{name}", exist_ok=True)
-            self.cons.append(module.connect(f"{self.folder}/{name}/db.duckdb"))
+            self.cons.append(module.connect(f"{self.folder}/{name}/db.duckdb", config={"threads": 1}))
 
     def run(self, sql):
         """Whether the statement succeeded, as it must on both or on neither."""
@@ -250,8 +249,18 @@ class Lifecycle(RuleBasedStateMachine):
         assert self.cons[1].execute("SELECT code, message FROM system_history.lineage_gaps").fetchall() == []
 
 
-def test_random_lives_match_the_model_and_plain_duckdb(warnings):
+def test_random_lives_match_the_model_and_plain_duckdb(tmp_path, warnings):
+    (tmp_path / "plain").mkdir()
+    (tmp_path / "ours").mkdir()
+    with lineage_db.connect(tmp_path / "ours" / "db.duckdb") as con:
+        con.lineage.flush()  # setting a history up would take a third of each run
+
+    @seed(os.environ.get("LINEAGE_DB_TEST_SEED", 0))
+    def machine():
+        return Lifecycle(tmp_path)
+
     runs = int(os.environ.get("LINEAGE_DB_TEST_RUNS", 12))
-    chosen = settings(max_examples=runs, stateful_step_count=30, derandomize=False)
-    run_state_machine_as_test(seed(os.environ.get("LINEAGE_DB_TEST_SEED", 0))(Lifecycle), settings=chosen)
+    phases = [Phase.generate]  # shrinking a failure would take hours
+    chosen = settings(max_examples=runs, stateful_step_count=30, derandomize=False, phases=phases)
+    run_state_machine_as_test(machine, settings=chosen)
     assert warnings() == []
