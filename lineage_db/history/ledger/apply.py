@@ -11,7 +11,7 @@ from lineage_db.history.events import Action, Event
 from lineage_db.history.ledger import addresses, columns, edges
 from lineage_db.history.ledger.nodes import Nodes
 from lineage_db.history.ledger.writes import Writer, run_key
-from lineage_db.history.records import Edge, GapRecord, Node, Run
+from lineage_db.history.records import Edge, Node, Run
 from lineage_db.model import Relation
 from lineage_db.sqltext.names import fold, literal
 
@@ -60,13 +60,11 @@ def _apply(nodes: Nodes, event: Event, action: Action) -> None:
         case events.MacroChanged():
             nodes.changed_names[fold(action.name)] = time_us
         case events.Retracted():
-            condition = f"scope = {literal(action.scope)}"
-            for edge in workspace.find(Edge, condition):
-                if edge.scope == action.scope:
-                    edges.end(workspace, edge, time_us)
-            for gap in workspace.find(GapRecord, condition):
-                if gap.scope == action.scope:
-                    workspace.delete(gap)
+            for record in workspace.reported_under(action.scope):
+                if isinstance(record, Edge):
+                    edges.end(workspace, record, time_us)
+                else:
+                    workspace.delete(record)
 
 
 def _alter(writer: Writer, action: events.ColumnRenamed | events.Altered) -> None:
@@ -109,6 +107,8 @@ def _prefetch(nodes: Nodes, batch: Sequence[Event]) -> None:
     workspace.load_outputs(
         node for address, role in named if role == "moved" for node in workspace.nodes_at(address)
     )
+    actions = (action for event in batch for action in event.actions)
+    workspace.load_scopes(action.scope for action in actions if isinstance(action, events.Retracted))
     workspace.load_keys(Run, filter(None, map(run_key, batch)))
 
 

@@ -74,6 +74,16 @@ class Workspace:
         if missing := self._missing("source", (node.record_key for node in nodes)):
             self._load(Edge, f"source_lineage_key IN ({missing})")
 
+    def load_scopes(self, scopes: Iterable[str]) -> None:
+        if missing := self._missing("scope", scopes):
+            self._load(Edge, f"scope IN ({missing}) AND ended_us IS NULL")
+            self._load(GapRecord, f"scope IN ({missing})")
+
+    def reported_under(self, scope: str) -> list[Record]:
+        """Edges and gaps."""
+        self.load_scopes([scope])
+        return self._lookup(Record, "scope", scope)
+
     def nodes_at(self, address: str) -> list[Node]:
         """The nodes that hold an address, or once did."""
         self.load_addresses([address])
@@ -158,7 +168,9 @@ def _index_entries(record: Record) -> list[_Slot]:
     if isinstance(record, Node):
         return [("address", record.address), *(("address", left["address"]) for left in record.vacated)]
     if isinstance(record, Edge):
-        return [("source", record.source_lineage_key), ("target", record.target_lineage_key)]
-    if isinstance(record, GapRecord) and record.object_id:
-        return [("gap", record.object_id)]
-    return []
+        ends = [("source", record.source_lineage_key), ("target", record.target_lineage_key)]
+    elif isinstance(record, GapRecord):
+        ends = [("gap", record.object_id)] if record.object_id else []
+    else:
+        return []
+    return [*ends, ("scope", record.scope)] if record.scope else ends
