@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 import sys
+import threading
 from collections.abc import Callable, Mapping
 from functools import partial
 from types import FrameType
@@ -20,15 +21,27 @@ _OPTIMIZED = 0x1
 _LEAVES_A_COPY = sys.version_info < (3, 13)
 _WRAPPER = os.path.dirname(__file__) + os.sep
 
-# The function to call goes in as a constant, since any variable would be visible as a table.
-_CODE = compile("(0.5).__call__()", "<lineage_db>", "eval")
+
+class _Waiting(threading.local):
+    """A stack, since a finalizer or a signal handler may make a call of its own in between."""
+
+    def __init__(self) -> None:
+        self.calls: list[Callable[[], Any]] = []
+
+
+_waiting = _Waiting()
+# It goes in as a constant, since any variable would be visible as a table. There is one code object for all
+# calls: a new one each time costs a fifth of `SELECT 1`.
+_CODE = compile("(0.5).calls.pop()()", "<lineage_db>", "eval")
 assert _CODE.co_consts == (0.5,)
+_CODE = _CODE.replace(co_consts=(_waiting,))
 
 
 def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     frame = _above(sys._getframe(1))
-    code = _CODE.replace(co_consts=(partial(function, *args, **kwargs),))
-    return eval(code, frame.f_globals, _locals(frame))
+    variables = _locals(frame)
+    _waiting.calls.append(partial(function, *args, **kwargs))
+    return eval(_CODE, frame.f_globals, variables)
 
 
 def variable(name: str) -> object:

@@ -2,8 +2,12 @@
 
 DuckDB never overwrites a block of the current checkpoint, and a checkpoint ends by writing a header. So
 whatever is read between two equal readings of the headers is whole. Each block starts with its checksum,
-so after the first pass only the blocks that changed are copied: passes get short, and one soon fits
-between two checkpoints however large the file is.
+so after the first pass most blocks need not be read: passes get short, and one soon fits between two
+checkpoints however large the file is.
+
+That checksum is an XOR, in which two equal changes cancel out, as they do in blocks that are rewritten
+again and again with much the same content. So the blocks that changed last are always compared in full,
+and the others a few at a time, once the file is quiet.
 """
 
 from __future__ import annotations
@@ -23,6 +27,8 @@ _BLOCK_SIZE_AT, _DEFAULT_BLOCK_SIZE = 4096 + 40, 262144
 #: In the order of copying: each may refer to what those after it hold, and the database comes last.
 _LOGS = (".lineage", ".wal.checkpoint", ".wal.recovery", ".wal")
 _PATIENCE_S = 15
+#: How much is compared in full in one go.
+_COMPARED_BYTES = 64 << 20
 #: A file changed this recently may change again within one tick of the file system's clock.
 _RECENT_NS = 2_000_000_000
 
@@ -36,9 +42,22 @@ class Mirror:
         self._stamp: Stamp | None = None
         #: Blocks copied while the file changed: a new checksum may have come with an old body.
         self._suspect: set[int] = set()
+        #: The blocks that changed last, oldest first; and those that only their checksum vouches for.
+        self._warm: dict[int, None] = {}
+        self._unchecked: list[int] = []
+        self._block_size = _DEFAULT_BLOCK_SIZE
 
     def is_current(self) -> bool:
-        return self._stamp == self._read_stamp()
+        if self._stamp != self._read_stamp():
+            return False
+        count = _COMPARED_BYTES // self._block_size
+        batch, self._unchecked = self._unchecked[:count], self._unchecked[count:]
+        with open(self.original, "rb", buffering=0) as source, open(self.copy, "rb", buffering=0) as copy:
+            for offset in batch:
+                if _read(source, offset, self._block_size) != _read(copy, offset, self._block_size):
+                    self._suspect.add(offset)
+                    self._stamp = None
+        return self._stamp is not None
 
     def update(self) -> None:
         """Nothing may have the copy open. After an error it is unusable until an update succeeds."""
@@ -85,26 +104,36 @@ class Mirror:
             journal.truncate(journal.read().rfind(b"\n") + 1)
 
     def _copy_blocks(self, source: BinaryIO, headers: bytes) -> None:
-        block_size = struct.unpack_from("<Q", headers, _BLOCK_SIZE_AT)[0] or _DEFAULT_BLOCK_SIZE
+        self._block_size = struct.unpack_from("<Q", headers, _BLOCK_SIZE_AT)[0] or _DEFAULT_BLOCK_SIZE
         size, was_recent = os.fstat(source.fileno()).st_size, _is_recent(source)
         before = _stamp(self.original)
+        copied: set[int] = set()
+        self._unchecked = []
         with open(self.copy, "r+b" if os.path.exists(self.copy) else "w+b") as copy:
             self._check_room(size - os.fstat(copy.fileno()).st_size)
-            copied = set()
-            for offset in range(_HEADERS_SIZE, size, block_size):
-                is_same = _read(source, offset, _CHECKSUM_SIZE) == _read(copy, offset, _CHECKSUM_SIZE)
-                if is_same and offset not in self._suspect:
-                    continue
-                block = _read(source, offset, block_size)
-                if not is_same or block != _read(copy, offset, block_size):
-                    copy.seek(offset)
-                    copy.write(block)
+            for offset in range(_HEADERS_SIZE, size, self._block_size):
+                if self._copy_block(source, copy, offset):
                     copied.add(offset)
-                    self._suspect.add(offset)
             copy.seek(0)
             copy.write(headers)
             copy.truncate(size)
         self._suspect = copied if was_recent or _stamp(self.original) != before else set()
+        self._warm = dict.fromkeys(list(self._warm)[-_COMPARED_BYTES // self._block_size :])
+
+    def _copy_block(self, source: BinaryIO, copy: BinaryIO, offset: int) -> bool:
+        """Whether it had changed."""
+        seems_same = _read(source, offset, _CHECKSUM_SIZE) == _read(copy, offset, _CHECKSUM_SIZE)
+        if seems_same and offset not in self._suspect and offset not in self._warm:
+            self._unchecked.append(offset)
+            return False
+        block = _read(source, offset, self._block_size)
+        if seems_same and block == _read(copy, offset, self._block_size):
+            return False
+        self._suspect.add(offset)
+        self._warm[offset] = self._warm.pop(offset, None)
+        copy.seek(offset)
+        copy.write(block)
+        return True
 
     def _check_room(self, needed: int) -> None:
         folder = os.path.dirname(self.copy)

@@ -19,7 +19,7 @@ def read_objects(
 ) -> list[Json]:
     """Neighbours that are not `among` those to be shown are counted, and not named."""
     places = [atlas.places[key] for key in ids if key in atlas.places]
-    columns = dict(
+    columns: dict[str, str] = dict(
         run(
             con,
             "columns",

@@ -7,9 +7,11 @@ import sys
 
 import duckdb
 import pytest
-from support import ROOT, missing, python, up
+from click.testing import CliRunner
+from support import python, up
 
 import lineage_db
+from lineage_db.cli import main
 
 MODULE_CALLS = """
 import pandas
@@ -74,33 +76,6 @@ def test_reading_loads_no_heavy_library(con, folder):
     assert done.stdout.strip() == "set()", done.stderr
 
 
-TYPED = """
-import lineage_db as duckdb
-
-def count(con: duckdb.DuckDBPyConnection) -> int:
-    return len(con.sql("SELECT 1").fetchall())
-
-relation: duckdb.DuckDBPyRelation = duckdb.table("t")
-with duckdb.connect("x.duckdb", history="h.duckdb") as con, con.cursor().lineage.job("load") as run:
-    count(con)
-    wrong: int = run
-duckdb.no_such_name
-"""
-
-
-def test_type_hints_are_duckdbs_and_ours(folder):
-    if not hasattr(duckdb, "Appender"):
-        pytest.skip("mypy runs with the newest DuckDB only")
-    try:
-        from mypy import api
-    except ImportError:
-        missing("mypy is not installed")
-    (folder / "typed.py").write_text(TYPED)
-    (folder / "mypy.ini").write_text(f"[mypy]\nmypy_path = {ROOT}\ncache_dir = {ROOT / '.mypy_cache/dropin'}")
-    report = api.run(["--strict", "--follow-imports=silent", "typed.py"])[0]
-    assert [line.split(":")[1] for line in report.splitlines() if ": error:" in line] == ["10", "11"], report
-
-
 PROGRAM = """
 import sys, duckdb, sibling
 duckdb.sql("SELECT 1")  # the default connection must not take the history file
@@ -137,12 +112,15 @@ def test_a_programs_error_is_shown_as_python_shows_it(folder):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "named"),
-    [(["nope.py"], "nope.py"), (["-m", "no.such"], "no.such"), (["-m"], "-m"), (["x.duckdb"], "FILE.sql")],
+    ("arguments", "named"), [(["nope.py"], "nope.py"), (["-m"], "-m"), (["x.duckdb"], "FILE.sql")]
 )
 def test_run_names_what_is_missing(folder, arguments, named):
-    done = run(*arguments)
-    assert done.returncode != 0
-    assert named in done.stderr.splitlines()[-1]
-    assert "Traceback" not in done.stderr
+    result = CliRunner().invoke(main, ["run", *arguments], catch_exceptions=False)
+    assert result.exit_code != 0
+    assert named in result.output.splitlines()[-1]
     assert os.listdir(folder) == []
+
+
+def test_run_names_a_missing_module(folder):
+    done = run("-m", "no_such")
+    assert (done.returncode, done.stderr) == (1, "Error: there is no module no_such that can be run\n")

@@ -270,24 +270,25 @@ def test_connections_and_cursors_are_duckdbs_own(con):
     assert not hasattr(duckdb.connect(), "lineage")
 
 
-MISSING_NAME = """
-import sys, duckdb
-from lineage_db.engine import compat
-del compat.PLAIN[sys.argv[1]]
-import lineage_db
-con = lineage_db.connect()
-print(con.execute("CREATE TABLE s AS SELECT 1 AS a; SELECT 42; CREATE TABLE t AS FROM s").fetchall())
-relation = con.sql("DROP TABLE t; FROM s")
-con.sql("FROM relation").to_view("v").to_table("t")
-print(con.table("t").fetchall())
+MISSING_NAMES = """
+import sys
+for name in sys.argv[1:]:
+    for module in [module for module in sys.modules if module.startswith("lineage_db")]:
+        del sys.modules[module]
+    from lineage_db.engine import compat
+    del compat.PLAIN[name]
+    import lineage_db
+    with lineage_db.connect() as con:
+        print(con.execute("CREATE TABLE s AS SELECT 1 AS a; SELECT 42; CREATE TABLE t AS FROM s").fetchall())
+        relation = con.sql("DROP TABLE t; FROM s")
+        con.sql("FROM relation").to_view("v").to_table("t")
+        print(con.table("t").fetchall())
 """
 
 
 @only_duckdb_2
-@pytest.mark.parametrize(
-    "name", ["_submit", "_prepare_script", "_create_view", "_bind", "_table_kind", "_register_collection"]
-)
-def test_without_a_private_name_there_is_a_warning_and_the_sql_runs(name):
-    done = python(f"{MISSING_NAME}sys.stdout.flush(); import os; os._exit(0)", name)
-    assert done.stdout.split() == ["[(42,)]", "[(1,)]"], done.stderr
-    assert f"has no {name}" in done.stderr
+def test_without_a_private_name_there_is_a_warning_and_the_sql_runs():
+    names = ["_submit", "_prepare_script", "_create_view", "_bind", "_table_kind", "_register_collection"]
+    done = python(MISSING_NAMES, *names)
+    assert done.stdout.split() == ["[(42,)]", "[(1,)]"] * len(names), done.stderr
+    assert [name for name in names if f"has no {name}" not in done.stderr] == []

@@ -114,6 +114,7 @@ def test_a_checkpoint_in_mid_copy_is_made_good_and_only_changed_blocks_are_copie
         return read(file, offset, length)
 
     monkeypatch.setattr(mirror, "_read", interrupted)
+    monkeypatch.setattr(mirror, "_COMPARED_BYTES", 1 << 20)
     copy = Mirror("big.duckdb", str(folder / "copy.duckdb"))
     copy.update()
     assert (folder / "copy.duckdb").read_bytes() == (folder / "big.duckdb").read_bytes()
@@ -123,9 +124,30 @@ def test_a_checkpoint_in_mid_copy_is_made_good_and_only_changed_blocks_are_copie
     assert not copy.is_current()
     before = sum(block_reads)
     copy.update()
-    assert sum(block_reads) - before < size / 4
+    assert sum(block_reads) - before < size / 3
     with duckdb.connect("copy.duckdb", read_only=True) as con:
         assert con.execute("FROM small, late").fetchall() == [(4, 3)]
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+def test_a_change_that_keeps_a_blocks_checksum_is_found(folder, monkeypatch, is_large):
+    """DuckDB's checksum does not change when two of a block's words swap places."""
+    with duckdb.connect("a.duckdb") as con:
+        con.execute("CREATE TABLE t AS SELECT hash(range) AS h FROM range(200000)")
+    os.utime("a.duckdb", (0, 0))
+    if is_large:
+        monkeypatch.setattr(mirror, "_COMPARED_BYTES", 262144)
+    copy = Mirror("a.duckdb", str(folder / "copy.duckdb"))
+    copy.update()
+    content = bytearray((folder / "a.duckdb").read_bytes())
+    at = 3 * 4096 + 2 * 262144 + 800
+    content[at : at + 16] = content[at + 8 : at + 16] + content[at : at + 8]
+    assert content != (folder / "copy.duckdb").read_bytes()
+    (folder / "a.duckdb").write_bytes(content)
+    for _poll in range(5 if is_large else 1):
+        if not copy.is_current():
+            copy.update()
+    assert content == (folder / "copy.duckdb").read_bytes()
 
 
 def test_the_server_outlasts_a_file_that_is_deleted_and_made_anew(folder, serve):

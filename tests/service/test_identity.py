@@ -87,6 +87,20 @@ def test_a_table_that_is_made_after_its_event_is_joined(folder):
         assert {code for code, _ in gaps(con)} == {"NO_COLUMN_LINEAGE"}
 
 
+def test_the_columns_of_a_duckdb_file_that_is_not_here_come_from_events(con, send):
+    far = "duckdb:///srv/far.duckdb"
+
+    def built(minute, **columns):
+        lineage = column_lineage(
+            **{name: [field(f"far.main.{of}", namespace=far)] for name, of in columns.items()}
+        )
+        return done(minute, [], [dataset("far.main.t", namespace=far, columnLineage=lineage)])
+
+    send(built(1, x="a.k", y="b.k"))
+    send(built(2, x="a.k", y="b.k", z="b.j"))
+    assert [upstream(con, f"far.main.t.{name}") for name in "xyz"] == [["a.k>t.x"], ["b.k>t.y"], ["b.j>t.z"]]
+
+
 def test_a_late_event_does_not_bring_a_dropped_table_back(con, send):
     con.execute("CREATE TABLE t AS FROM src; DROP TABLE t")
     send(done(1, [dataset("shop.main.t", namespace="duckdb://shop.duckdb")], ["report"]))

@@ -7,6 +7,7 @@ from service.made_events import at, copied, dataset, dataset_event, done, graph,
 from support import edges, gaps
 
 import lineage_db
+from lineage_db.service.ledger import targets
 from lineage_db.service.ledger.intake import Intake
 from lineage_db.service.reads import datasets, jobs, listings
 from lineage_db.service.reads.reader import Library
@@ -63,6 +64,16 @@ def test_a_job_event_replaces_the_last_unless_it_names_no_dataset(con, send):
     send(job_event(2, ["a"], ["u"]))
     send(job_event(3, documentation={"description": "Only words."}))
     assert graph(con) == ["a>u"]
+
+
+def test_a_run_that_trips_us_up_costs_only_itself(con, send, monkeypatch, warnings):
+    writes = targets.writes
+    monkeypatch.setattr(
+        targets, "writes", lambda run, sets: {}[0] if run.id == run_id(1) else writes(run, sets)
+    )
+    send(done(1, ["a"], ["t"]), done(2, [], [copied("b", "u", "x")]))
+    assert (graph(con), gaps(con)) == (["b.x>u.x IDENTITY", "b>u"], [("INTERNAL_ERROR", None)])
+    assert run_id(1) in warnings()[0]
 
 
 PARENT = {"parent": {"run": {"runId": run_id(99)}, "job": {"namespace": "jobs", "name": "dag"}}}

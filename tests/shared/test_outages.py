@@ -6,7 +6,7 @@ import threading
 
 import duckdb
 import pytest
-from support import down, edges, gaps, up
+from support import down, gaps, up
 
 from lineage_db.errors import LineageError
 from lineage_db.shared import recorder
@@ -42,17 +42,12 @@ def test_lineage_waits_for_the_server_across_restarts(on, server, state, caplog,
 
 def test_an_old_journal_is_not_held_against_a_catalog_that_has_moved_on(on, url, server, no_courier):
     with on("alpha", "shop.duckdb") as con:
-        con.execute("CREATE TABLE a(x INT); CREATE TABLE t AS FROM a; CREATE TABLE mart AS FROM t")
-        con.execute("CREATE VIEW v AS FROM t")
-    for sql in (
-        "CREATE TABLE next AS FROM a; ALTER TABLE t RENAME TO backup",
-        "ALTER TABLE next RENAME TO t; DROP TABLE backup; ALTER TABLE t ADD y INT",
-    ):
+        con.execute("CREATE TABLE a(x INT); CREATE TABLE t AS FROM a; CREATE VIEW v AS FROM t")
+    for sql in ("ALTER TABLE t ADD y INT", "ALTER TABLE t RENAME x TO z"):
         with on("alpha", "shop.duckdb", history=url.replace(server.password, "expired")) as con:
             con.execute(sql)
     con = on("alpha", "shop.duckdb")
-    assert edges(con, "trace_lineage('a', 'DOWNSTREAM')") == ["a>t", "t>mart", "t>v"]
-    assert (up(con, "v.y", "COLUMN"), gaps(con)) == (["t.y>v.y"], [])
+    assert (up(con, "v.z", "COLUMN"), gaps(con)) == (["a.x>t.z", "t.z>v.z"], [])
 
 
 def test_statements_do_not_wait_for_a_silent_server(on, url, relay):

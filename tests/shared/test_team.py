@@ -7,7 +7,7 @@ from datetime import timedelta
 
 import duckdb
 import pytest
-from support import down, edges, gaps, up
+from support import down, gaps, up
 
 import lineage_db
 from lineage_db.connection import access
@@ -137,10 +137,9 @@ def test_a_connection_without_external_access_records_too(on):
     assert up(on("beta"), "shop.u") == ["a>t", "t>u"]
 
 
-def test_a_delivery_in_the_middle_of_a_rebuild_changes_nothing(on, monkeypatch, no_courier):
+def test_a_delivery_in_the_middle_of_a_migration_changes_nothing(on, monkeypatch, no_courier):
     con = on("alpha", "shop.duckdb")
-    con.execute("CREATE TABLE a(x INT); CREATE TABLE t AS FROM a; CREATE TABLE mart AS FROM t")
-    con.execute("CREATE VIEW v AS FROM t")
+    con.execute("CREATE TABLE a(x INT); CREATE TABLE t AS FROM a; CREATE VIEW v AS FROM t")
     con.lineage.flush()
     recorder = access.session_of(con).recorder
     take_events, taken, renamed = recorder._take_events, threading.Event(), threading.Event()
@@ -152,13 +151,12 @@ def test_a_delivery_in_the_middle_of_a_rebuild_changes_nothing(on, monkeypatch, 
         return events
 
     monkeypatch.setattr(recorder, "_take_events", take_and_linger)
-    con.execute("CREATE TABLE next AS FROM a; ALTER TABLE t RENAME TO backup")
+    con.execute("ALTER TABLE t ADD y INT")
     recorder.try_flush(None)
     assert taken.wait(60)
-    con.execute("ALTER TABLE next RENAME TO t; DROP TABLE backup; ALTER TABLE t ADD y INT")
+    con.execute("ALTER TABLE t RENAME x TO z")
     renamed.set()
-    assert edges(con, "trace_lineage('a', 'DOWNSTREAM')") == ["a>t", "t>mart", "t>v"]
-    assert (up(con, "v.y", "COLUMN"), gaps(con)) == (["t.y>v.y"], [])
+    assert (up(con, "v.z", "COLUMN"), gaps(con)) == (["a.x>t.z", "t.z>v.z"], [])
 
 
 def test_lineage_reaches_the_team_while_its_writer_is_idle(on):

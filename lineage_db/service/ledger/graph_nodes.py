@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from lineage_db.history.ledger import addresses, columns, stages
 from lineage_db.history.ledger.live import Live
-from lineage_db.history.records import Node
+from lineage_db.history.records import Edge, Node
 from lineage_db.model import Column, ObjectKind, Relation
 from lineage_db.service.events.values import Name, named
 from lineage_db.service.ledger.file_links import link_files
@@ -35,7 +35,7 @@ class GraphNodes:
         """Give each a node."""
         unplaced = [dataset for dataset in datasets if dataset.record_key not in self._relations]
         self._workspace.load_keys(Dataset, (_real(d).id for d in unplaced if d.alias_of))
-        real = {dataset: self._followed(dataset) for dataset in unplaced}
+        real = {dataset: self._real_name(dataset) for dataset in unplaced}
         candidates = (self._folded(self.places.candidate(*name[:2])) for name in real.values())
         self._workspace.load_addresses(map(self.places.address, candidates))
         for dataset, name in real.items():
@@ -56,8 +56,7 @@ class GraphNodes:
         spellings: dict[Node, list[Dataset]] = {}
         for dataset in list(self._datasets.values()):
             spellings.setdefault(self.node(dataset.identity()), []).append(dataset)
-        # We follow a DuckDB table ourselves.
-        outside = {n: d for n, d in spellings.items() if n.binding in (addresses.NAME, addresses.CATALOG)}
+        outside = {node: spellings[node] for node in self._unfollowed(spellings)}
         schemas = {node: _schema(datasets) for node, datasets in outside.items()}
         reshaped = [node for node in outside if node in redrawn or not _has_columns(node, schemas[node])]
         self._workspace.load_inputs(reshaped)
@@ -76,7 +75,18 @@ class GraphNodes:
         link_files(self._live, files)
         self._purge_left(set(spellings))
 
-    def _followed(self, dataset: Dataset) -> Name:
+    def _unfollowed(self, nodes: Collection[Node]) -> list[Node]:
+        """All but the DuckDB tables that we follow ourselves, here or where their statements run."""
+        afar = [n for n in nodes if n.binding == addresses.FILE and not self.places.is_attached(n)]
+        self._workspace.load_inputs(afar)
+        self._workspace.load_outputs(afar)
+        by_name = [node for node in nodes if node.binding in (addresses.NAME, addresses.CATALOG)]
+        return [*by_name, *(node for node in afar if all(edge.scope for edge in self._edges(node)))]
+
+    def _edges(self, node: Node) -> list[Edge]:
+        return [*self._workspace.edges_into(node), *self._workspace.edges_out_of(node)]
+
+    def _real_name(self, dataset: Dataset) -> Name:
         """Each alias points at a lesser name, so this ends."""
         while dataset.alias_of and (real := self._workspace.get(Dataset, _real(dataset).id)):
             dataset = real
@@ -87,7 +97,7 @@ class GraphNodes:
 
     def _set_columns(self, node: Node, schema: list[Column], time_us: int) -> None:
         """Those of the newest schema, then any other that an edge uses."""
-        edges = [*self._workspace.edges_into(node), *self._workspace.edges_out_of(node)]
+        edges = self._edges(node)
         used: set[str] = set()
         for edge in edges:
             if edge.ended_us is None:
@@ -129,7 +139,7 @@ class GraphNodes:
         for address in self.left:
             node = self.places.nodes.at(address)
             if node and node not in held and node.binding == addresses.NAME:
-                edges = [*self._workspace.edges_into(node), *self._workspace.edges_out_of(node)]
+                edges = self._edges(node)
                 if all(edge.ended_us is not None and (edge.scope or "").startswith(SCOPE) for edge in edges):
                     self.places.nodes.purge(node)
 

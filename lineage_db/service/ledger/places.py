@@ -72,8 +72,11 @@ class ReportedNodes(Nodes):
     """An event may be late, so naming a dropped object does not bring it back."""
 
     def existing(self, relation: Relation, origin: Origin, time_us: int) -> Node:
-        origin = _seen_from(relation, origin)
-        return self.at(addresses.place(relation, origin).address) or self.build(relation, origin, time_us)
+        address = addresses.place(relation, _seen_from(relation, origin)).address
+        return self.at(address) or self.build(relation, origin, time_us)
+
+    def build(self, relation: Relation, origin: Origin, time_us: int) -> Node:
+        return super().build(relation, _seen_from(relation, origin), time_us)
 
     def at(self, address: str) -> Node | None:
         return self.holder(address) or self.dropped_predecessor(address)
@@ -116,6 +119,9 @@ class Places:
         if address in self._absent:
             self.nodes.drop(node, self._live.now_us)  # whatever takes the name later is its next build
         return node
+
+    def is_attached(self, node: Node) -> bool:
+        return node.namespace in self._files and self._files[node.namespace].is_attached
 
     def _file(self, namespace: str) -> _File | None:
         if not namespace.startswith(DUCKDB):

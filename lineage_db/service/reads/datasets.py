@@ -170,7 +170,8 @@ def _fields(reader: Reader, node: DatasetNode, about: Subject, moment_us: int | 
         own = query(reader.store, "columns_then", ids=id_list([node.id]), moment_us=moment_us)
     else:
         own = []
-    listed = own if own and (node.is_followed or not schema) else [(name, type_) for name, type_, _ in schema]
+    is_own_better = not schema or (own and node.is_followed and moment_us is None)
+    listed = own if is_own_better else [(name, type_) for name, type_, _ in schema]
     descriptions = {fold(name): description for name, _, description in schema}
     tags = {fold(column.name): set(column.tags) for column in reversed(columns)}
     for tag, field in node.about.gist("tags") or ():

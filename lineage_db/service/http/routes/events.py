@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from lineage_db.service.events import values
 from lineage_db.service.events.values import EventError, Json
@@ -17,7 +17,7 @@ from lineage_db.service.reads import event_log
 
 router = APIRouter()
 
-_MAX_FAILURES_LISTED = 1000
+_MAX_BATCH, _MAX_FAILURES_LISTED = 100_000, 1000
 _TEXT, _FACETS = {"type": "string", "minLength": 1}, {"type": "object"}
 _NAMED = {
     "type": "object",
@@ -106,6 +106,8 @@ def list_namespace_events(reader: Reading, page: Paging, namespace: Segment) -> 
 
 def _take_batch(intake: Intake, events: list[Any]) -> Json | None:
     """The report that OpenLineage specifies, if any was refused."""
+    if len(events) > _MAX_BATCH:
+        raise HTTPException(413, f"the body has more than {_MAX_BATCH} events")
     listed, failed = [], 0
     for index, error in load(intake, enumerate(events)):
         failed += error is not None
