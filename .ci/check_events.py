@@ -33,7 +33,9 @@ values = ["etl_menus", "etl_orders_7_days"]
 [dictionaries.runs]
 values = ["4d3b8069-69b6-4708-ade0-3275112c9f04"]
 [dictionaries.nodes]
-values = ["dataset:food_delivery:public.orders", "job:airflow:BQ.copy", "datasetField:file:/tmp/cll_test/tbl1:agg"]
+values = [
+    "dataset:food_delivery:public.orders", "job:airflow:BQ.copy", "datasetField:file:/tmp/cll_test/tbl1:agg",
+]
 
 [parameters]
 "path.namespace" = { dictionary = "namespaces", probability = 0.7 }

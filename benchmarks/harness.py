@@ -25,7 +25,8 @@ class Result(NamedTuple):
             if self.target is None
             else f"target {self.target:.2f}x {'met' if self.ratio <= self.target else 'MISSED'}"
         )
-        return f"{self.name:<58} {self.ratio:6.2f}x  {self.ours * 1e3:9.1f} ms / {self.baseline * 1e3:9.1f} ms  {verdict}"
+        times = f"{self.ours * 1e3:9.1f} ms / {self.baseline * 1e3:9.1f} ms"
+        return f"{self.name:<58} {self.ratio:6.2f}x  {times}  {verdict}"
 
 
 def compare(

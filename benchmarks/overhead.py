@@ -117,7 +117,7 @@ def startup() -> None:
     prepare(SETUP)
 
     def run(name: str) -> None:
-        code = f"import {name}; con = {name}.connect('{name}.prepared'); con.execute('FROM src').fetchall(); con.close()"
+        code = f"import {name}\nwith {name}.connect('{name}.prepared') as con: con.execute('FROM src').fetchall()"
         subprocess.run([sys.executable, "-c", code], check=True)
 
     compare(
@@ -160,7 +160,7 @@ def walks(con: lineage_db.Connection) -> None:
         for query in queries:
             con.execute(query).fetchall()
 
-    scan = "SELECT count(table_name) FROM (SELECT table_name FROM duckdb_tables() UNION ALL SELECT view_name FROM duckdb_views())"
+    scan = (folder / "catalog_scan.sql").read_text()
     compare(
         "depth-5 column walk, 1 M column edges",
         partial(run, ours),

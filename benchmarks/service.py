@@ -164,9 +164,8 @@ def ingest(rounds: int) -> None:
         )
         assert get(ours, "events/lineage?limit=0")["totalCount"] == EVENTS_A_ROUND * (rounds + 1)
     size = sum(len(json.dumps(event)) for event in islice(made_events(), 2)) // 2
-    print(
-        f"  {EVENTS_A_ROUND / result.ours:,.0f} against {EVENTS_A_ROUND / result.baseline:,.0f} events/s, of {size:,} bytes each"
-    )
+    ours_rate, plain_rate = EVENTS_A_ROUND / result.ours, EVENTS_A_ROUND / result.baseline
+    print(f"  {ours_rate:,.0f} against {plain_rate:,.0f} events/s, of {size:,} bytes each")
 
 
 def fill(database: str, first: int, last: int) -> None:

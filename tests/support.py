@@ -22,7 +22,7 @@ def missing(reason):
 
 
 def edges(con, call, *parameters):
-    """The rows of a lineage macro as sorted "source>target", without catalog, `main` or the working directory."""
+    """A macro's rows as sorted "source>target", without catalog, `main` or the working directory."""
 
     def end(name, column):
         name = (
@@ -46,7 +46,7 @@ def down(con, name, domain="TABLE"):
 
 def gaps(con):
     """Sorted (code, bare object name)."""
-    sql = "SELECT DISTINCT code, string_split(object_name, '.')[-1] FROM system_history.lineage_gaps ORDER BY ALL"
+    sql = "SELECT DISTINCT code, object_name.split('.')[-1] FROM system_history.lineage_gaps ORDER BY ALL"
     return con.execute(sql).fetchall()
 
 

@@ -24,7 +24,8 @@ import lineage_db
 from lineage_db.cli import main
 
 BLOCK = re.compile(
-    r"(?P<skipped><!-- not run: .*? -->\n)?^```(?P<language>\w*)\n(?P<code>.*?)^```\n(?:\n```text\n(?P<shown>.*?)^```\n)?",
+    r"(?P<skipped><!-- not run: .*? -->\n)?^```(?P<language>\w*)\n(?P<code>.*?)^```\n"
+    r"(?:\n```text\n(?P<shown>.*?)^```\n)?",
     re.MULTILINE | re.DOTALL,
 )
 

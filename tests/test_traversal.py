@@ -23,7 +23,8 @@ def breadth_first(links, start, upstream, limit):
 
 
 def walked(con, call):
-    sql = f"SELECT distance, source_object_name[-1], source_column_name, target_object_name[-1], target_column_name FROM {call}"
+    sql = f"""SELECT distance, source_object_name[-1], source_column_name, target_object_name[-1],
+                     target_column_name FROM {call}"""
     return sorted((d, (s, sc), (t, tc)) for d, s, sc, t, tc in con.execute(sql).fetchall())
 
 

@@ -13,7 +13,7 @@ from lineage_db.history import schema
 
 class UpkeepMethods(Handle):
     def flush(self) -> None:
-        """Write all committed lineage to the history now. Lineage queries and `close()` do this themselves."""
+        """Write all committed lineage to the history now, as lineage queries and `close()` do."""
         self._session.recorder.flush(self._session.family.keeper)
 
     def backfill(self, progress: Callable[[int, int], None] | None = None) -> None:

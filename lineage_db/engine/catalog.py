@@ -64,6 +64,8 @@ class LiveCatalog:
 
     def locate(self, parts: tuple[str, ...], inside: Relation | None = None) -> Relation | None:
         """Like `relation`, without columns. It binds nothing, so it cannot abort a transaction."""
+        if len(parts) == 3 and fold(parts[1]) == HISTORY_SCHEMA and fold(parts[0]) not in self.databases():
+            return Relation(parts[0], parts[1], parts[2], ObjectKind.VIEW, "system")  # in a hidden database
         found = compat.locate(self.con, self._candidates(parts, inside))
         return found and self._describe(*found)
 

@@ -55,7 +55,8 @@ def install(alias: str, definitions: Definitions, own_macros: Collection[str]) -
     }
     meta = f"{quote(alias)}.{SCHEMA}.lineage_meta"
     yield f"DELETE FROM {meta} WHERE setting IN ({', '.join(map(literal, settings))})"
-    yield f"INSERT INTO {meta} VALUES {', '.join(f'({literal(k)}, {literal(v)})' for k, v in settings.items())}"
+    rows = (f"({literal(name)}, {literal(value)})" for name, value in settings.items())
+    yield f"INSERT INTO {meta} VALUES {', '.join(rows)}"
 
 
 def uninstall(alias: str, macros: Iterable[str]) -> Iterator[str]:

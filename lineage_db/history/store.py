@@ -122,7 +122,7 @@ class Store:
 
 
 def literals(values: Iterable[str]) -> str:
-    """A SQL list. Unlike a parameter, it lets the scan filter, and DuckDB 1.5 does not import pandas for it."""
+    """A SQL list. Unlike a parameter, it lets the scan filter, and does not make 1.5 import pandas."""
     return ", ".join(map(literal, values))
 
 

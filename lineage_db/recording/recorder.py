@@ -256,7 +256,7 @@ class Recorder:
                 self._backlog = Backlog()
 
     def _unless_temporary(self, entries: Iterable[Entry]) -> list[Entry]:
-        """Work on temporary objects waits until something lasts, so that a reader leaves the file untouched."""
+        """Temporary work waits until something lasts, so that a reader leaves the file untouched."""
         with self._queue_lock:
             lasts = False
             for entry in entries:

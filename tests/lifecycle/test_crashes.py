@@ -33,7 +33,10 @@ for n in itertools.count():
 
 
 def die_after(sql, arguments="'shop.duckdb'"):
-    code = f"import lineage_db, os; con = lineage_db.connect({arguments}); con.execute({sql!r}); os.kill(os.getpid(), 9)"
+    code = (
+        f"import lineage_db, os; con = lineage_db.connect({arguments});"
+        f"con.execute({sql!r}); os.kill(os.getpid(), 9)"
+    )
     assert python(code).returncode == -9
 
 
@@ -125,7 +128,8 @@ def test_a_log_that_cannot_be_written_costs_a_warning_and_no_lineage(shop, fault
         pytest.skip("this system has no /dev/full")
     sabotage = "os.mkdir(log)" if fault == "cannot be made" else "os.symlink('/dev/full', log)"
     done = python(
-        f"import lineage_db, os; log = 'shop.duckdb.lineage'; con = lineage_db.connect('shop.duckdb'); {sabotage};"
+        "import lineage_db, os; log = 'shop.duckdb.lineage';"
+        f"con = lineage_db.connect('shop.duckdb'); {sabotage};"
         "print(con.execute('CREATE TABLE t AS FROM src; CREATE TABLE u AS FROM t').fetchall(), flush=True);"
         "os.kill(os.getpid(), 9)"
     )

@@ -21,7 +21,8 @@ def test_plain_duckdb_answers_read_only_and_from_an_attached_file(con):
     con.execute("CREATE TABLE t AS SELECT a + b AS x FROM src").close()
     done = python(
         "import duckdb, sys; con = duckdb.connect('shop.duckdb', read_only=True);"
-        "print(con.sql(\"SELECT source_column_name FROM get_lineage('t.x', 'COLUMN', 'UPSTREAM')\").fetchall());"
+        'print(con.sql("SELECT source_column_name '
+        "FROM get_lineage('t.x', 'COLUMN', 'UPSTREAM')\").fetchall());"
         "assert 'lineage_db' not in sys.modules"
     )
     assert (done.stdout, done.stderr) == ("[('a',), ('b',)]\n", "")

@@ -38,7 +38,7 @@ def test_import_merges_the_two_histories(theirs, con, warnings, wrapper):
 @pytest.mark.parametrize("in_transaction", [False, True])
 def test_a_failed_import_leaves_the_history_as_it_was(theirs, con, script, in_transaction):
     con.execute("CREATE TABLE t AS FROM src" + "; BEGIN" * in_transaction)
-    with pytest.raises(duckdb.Error, match="raw|nowhere"):
+    with pytest.raises(duckdb.Error, match=r"raw|nowhere"):
         con.execute(script)
     if in_transaction:
         con.rollback()

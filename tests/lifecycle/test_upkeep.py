@@ -111,7 +111,8 @@ def test_history_grows_with_change_not_with_runs(con):
 
     def size():
         sql = """SELECT count(*), sum(len(periods)) FROM system_history.lineage_unresolved UNION ALL
-                 SELECT count(*), sum(len(names) + len(vacated) + len(columns)) FROM system_history.lineage_nodes"""
+                 SELECT count(*), sum(len(names) + len(vacated) + len(columns))
+                 FROM system_history.lineage_nodes"""
         return con.execute(sql).fetchall()
 
     sizes = [(rebuild(run), size())[1] for run in range(9)]

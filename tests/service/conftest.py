@@ -36,7 +36,7 @@ def send(con):
 
 @pytest.fixture
 def client_of(needs):
-    needs("fastapi", "httpx")
+    needs("fastapi", "httpx2")
     from starlette.testclient import TestClient
 
     from lineage_db.service.http.app import create_app

@@ -70,7 +70,7 @@ def test_a_namesake_in_another_database_is_not_the_table(con, send, namespace, n
 
 
 def test_a_table_that_is_made_after_its_event_is_joined(folder):
-    """At once under an absolute path. A relative one may mean another file, so it waits for the next intake."""
+    """At once under an absolute path. A relative one may mean another file, so it waits for an intake."""
     outputs = [
         dataset("shop.main.sure", namespace=f"duckdb://{folder}/shop.duckdb"),
         dataset("shop.main.vague", namespace="duckdb://shop.duckdb"),

@@ -1,7 +1,7 @@
 """The sqllogic suites give the same answers when the history is on PostgreSQL. CI runs all of them."""
 
 import os
-from functools import partial
+from collections import defaultdict
 
 import pytest
 from sqllogictest import Runner
@@ -26,6 +26,8 @@ class SharedRunner(Runner):
 
 
 @pytest.mark.parametrize("suite", SUITES, ids=lambda path: path.stem)
-def test_suite(suite, url, warnings):
-    SharedRunner(partial(lineage_db.connect, history=url)).run_file(suite)
+def test_suite(suite, url, server, warnings):
+    """A suite expects each database that it loads to have a history of its own."""
+    urls = defaultdict(lambda: server.url(server.create_database()) if urls else url)
+    SharedRunner(lambda path, **how: lineage_db.connect(path, history=urls[path], **how)).run_file(suite)
     assert warnings() == []

@@ -86,7 +86,7 @@ def _job(write: Write, links: list[Link]) -> Json:
     ]
     # Only a statement that we saw run is known to be in DuckDB's dialect.
     dialect = {"dialect": "duckdb"} if write.target.parts and not unseen else {}
-    name = (named and named.name, facets.identifier(write.target)["name"], write.job_suffix)
+    name = (named.name if named else None, facets.identifier(write.target)["name"], write.job_suffix)
     return {
         "namespace": _job_namespace(named),
         "name": ".".join(filter(None, name)),

@@ -71,7 +71,7 @@ class Client:
             found = json.loads(reply)
             table = Table(str(found["id"]), found.get("fullyQualifiedName") or fqn)
             columns = {
-                fold(column["name"]): column.get("fullyQualifiedName") or table.column(column["name"])
+                fold(column["name"]): str(column.get("fullyQualifiedName") or table.column(column["name"]))
                 for column in found.get("columns") or ()
             }
         except (ValueError, LookupError, TypeError, AttributeError) as error:

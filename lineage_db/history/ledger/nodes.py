@@ -35,7 +35,7 @@ class Nodes:
         return node
 
     def build(self, relation: Relation, origin: Origin, time_us: int) -> Node:
-        """Start a build: of the name's holder, of its previous holder if that is dropped, or of a new node."""
+        """Start a build: of the name's holder, of its previous holder if dropped, or of a new node."""
         place = addresses.place(relation, origin)
         node = self.holder(place.address) or self.dropped_predecessor(place.address)
         if node is None:
