@@ -117,7 +117,8 @@ def startup() -> None:
     prepare(SETUP)
 
     def run(name: str) -> None:
-        code = f"import {name}\nwith {name}.connect('{name}.prepared') as con: con.execute('FROM src').fetchall()"
+        code = f"import {name}; con = {name}.connect('{name}.prepared');"
+        code += "con.execute('FROM src').fetchall(); con.close()"
         subprocess.run([sys.executable, "-c", code], check=True)
 
     compare(
