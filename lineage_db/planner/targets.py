@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from lineage_db.model import Column, ColumnEdge, Gap, Relation, Source, SteeringColumn, Target
+from lineage_db.model import Column, ColumnEdge, Gap, Relation, Source, SteeringColumn, Subtype, Target
 from lineage_db.planner.context import Context, identity
 from lineage_db.planner.flows import Field, Reads, Unknown
 
@@ -33,9 +33,7 @@ class Write:
 def to_target(context: Context, write: Write) -> tuple[Target, list[Gap]]:
     texts: dict[int, str | None] = {}
     edges = _edges(context, write, write.fields, texts)
-    counted = {
-        f.relation for name, value, *_ in write.fields for f in value.flows if f.column is None or not name
-    }
+    givers = _givers(write)
     steering: dict[int, list[SteeringColumn]] = defaultdict(list)
     for index, column, subtype in sorted(write.reads.steering):
         steering[index].append(SteeringColumn(Column(column), subtype))
@@ -49,13 +47,25 @@ def to_target(context: Context, write: Write) -> tuple[Target, list[Gap]]:
             own_edges += edges[index]
             own_steering = steering[index]
             continue
-        gives = bool(edges[index]) or index in counted or not (steering[index] or index in write.reads.probed)
+        gives = index in givers or not (steering[index] or index in write.reads.probed)
         sources.append(Source(relation, tuple(edges[index]), tuple(steering[index]), indirect=not gives))
     within = None
     if own_edges or own_steering:
         within = Source(write.relation, tuple(own_edges), tuple(own_steering), indirect=not own_edges)
     written = tuple(map(Column, dict.fromkeys(f.name for f in (*write.fields, *write.generated) if f.name)))
     return Target(write.relation, tuple(sources), within, written, write.replaces), _gaps(write)
+
+
+def _givers(write: Write) -> set[int]:
+    """The relations whose values, or number of rows, reach the target."""
+    flows = [flow for _, value, *_ in write.fields for flow in value.flows]
+    valued = {flow.relation for flow in flows if flow.column is not None}
+    counted = {flow.relation for flow in flows}
+    if not valued:
+        return counted
+    # `count(*)` counts a join's rows. A side of it that gives no value only decides which rows there are.
+    joined = {index for index, _, subtype in write.reads.steering if subtype is Subtype.JOIN}
+    return valued | (counted - joined)
 
 
 def _edges(

@@ -71,6 +71,8 @@ def test_an_expression_from_the_engines_tree_computes_the_same(con, expression):
         ("SELECT a FROM t WHERE a > (SELECT count(*) FROM u)", {"u"}),
         ("SELECT a FROM t EXCEPT SELECT 1 FROM u", {"u"}),
         ("SELECT count(*) FROM t JOIN u USING (k)", set()),
+        ("SELECT count(*), count(a) FROM t JOIN u USING (k) GROUP BY s", {"u"}),
+        ("SELECT a, (SELECT count(*) FROM u WHERE u.k = t.k) FROM t", set()),
         ("SELECT 1 FROM t", set()),
     ],
 )
