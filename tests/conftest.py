@@ -14,6 +14,16 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test that needs Chromium or the shared history's PostgreSQL is a slow one."""
+    for item in items:
+        for fixture, mark in (("browser", "browser"), ("running_server", "postgres")):
+            if fixture in item.fixturenames:
+                item.add_marker(mark)
+                item.add_marker("slow")
+
+
 @pytest.fixture(autouse=True)
 def _no_outside_settings(monkeypatch):
     for name in ("HISTORY", "STATEMENT_TEXT", "RECORD_READS", "OPENLINEAGE"):
