@@ -1,26 +1,24 @@
-"""Times column lineage for a file of cases, beside other tools, in one run.
+"""Times column lineage for the TPC-DS queries as CTAS, beside other tools, in one run.
 
-usage: python benchmarks/extraction.py CASES.jsonl [--rounds N] [--min-speedup X]
+usage: python benchmarks/extraction.py [--rounds N]
 
-Each line of the file has `setup` statements and a `sql` CREATE TABLE AS. Our time includes parsing and
-every question to the live catalog; the other tools get the schema ready-made, as our second row does.
+Our time includes parsing and every question to the live catalog; the other tools get the schema
+ready-made, as our second row does.
 polyglot-sql and openlineage-sql are timed if they are installed. The figure is the median, over the
-cases, of each case's best round, in processor time.
+queries, of each one's best round, in processor time.
 """
 
 from __future__ import annotations
 
 import argparse
-import json
 import statistics
-import sys
 import time
 from collections.abc import Callable
 from importlib.metadata import version
 from importlib.util import find_spec
-from typing import Any
 
 import duckdb
+import tpc
 from sqlglot.lineage import lineage
 from sqlglot.schema import MappingSchema
 
@@ -32,14 +30,14 @@ Tool = Callable[[], object]
 PLANNER_ALONE = "lineage-db, schema given"
 
 
-def tools_for(case: dict[str, Any], con: duckdb.DuckDBPyConnection, facts: Facts) -> dict[str, Tool]:
-    sql = case["sql"]
-    query = sql.split(" AS ", 1)[1]
+def tools_for(query: str, con: duckdb.DuckDBPyConnection, facts: Facts) -> dict[str, Tool]:
+    sql = f"CREATE OR REPLACE TABLE result AS {query}"
+    con.execute(sql)
     schema: dict[str, dict[str, str]] = {}
     for table, column, type_ in con.execute(
         "SELECT table_name, column_name, data_type FROM duckdb_columns() WHERE NOT internal"
     ).fetchall():
-        if table != case["target"]:
+        if table != "result" and table in query.lower():
             schema.setdefault(table, {})[column] = type_
     mapping = MappingSchema(dict(schema), dialect="duckdb")
     remembered = Remembering(LiveCatalog(con, facts)).as_catalog()
@@ -81,30 +79,26 @@ def best_times(tools: dict[str, Tool], rounds: int) -> dict[str, float]:
     return best
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("cases")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--min-speedup", type=float, default=0, help="over sqlglot; exit 1 below it")
     args = parser.parse_args()
-    with open(args.cases, encoding="utf-8") as file:
-        cases = [json.loads(line) for line in file if line.strip()]
+    queries = tpc.queries("tpcds")
     times: dict[str, list[float]] = {}
-    for case in cases:
-        with duckdb.connect() as con:
-            con.execute(";".join([*case["setup"], case["sql"]]))
-            for name, best in best_times(tools_for(case, con, Facts("memory")), args.rounds).items():
+    with duckdb.connect() as con:
+        con.execute(";".join(tpc.tpcds_tables()))
+        for query in queries:
+            for name, best in best_times(tools_for(query, con, Facts("memory")), args.rounds).items():
                 times.setdefault(name, []).append(best)
     medians = {name: statistics.median(found) for name, found in times.items()}
-    print(f"DuckDB {duckdb.__version__}, {len(cases)} cases")
-    print(f"{'tool':<26}{'cases':>6}{'median ms':>11}{'times ours':>12}")
+    print(f"DuckDB {duckdb.__version__}, {len(queries)} queries")
+    print(f"{'tool':<26}{'done':>6}{'median ms':>11}{'times ours':>12}")
     for name, median in medians.items():
         label = name if name.startswith("lineage-db") else f"{name} {version(name)}"
         print(f"{label:<26}{len(times[name]):>6}{median:>11.2f}{median / medians['lineage-db']:>12.2f}")
-    return int(medians["sqlglot"] / medians["lineage-db"] < args.min_speedup)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -5,7 +5,6 @@ usage: overhead.py [NAME...]     (all of them by default)
 
 from __future__ import annotations
 
-import json
 import os
 import shutil
 import subprocess
@@ -18,6 +17,7 @@ from types import ModuleType
 
 import big_history
 import duckdb
+import tpc
 from harness import compare, scratch_folder
 
 import lineage_db
@@ -73,44 +73,18 @@ def statements() -> None:
 
 
 def tpch() -> None:
-    """Needs tpchgen-cli for the data, and duckdb-extension-tpch's queries (see `tpch_queries`)."""
     generator = shutil.which(
         "tpchgen-cli", path=f"{os.path.dirname(sys.executable)}{os.pathsep}{os.environ['PATH']}"
     )
     subprocess.run([generator or "tpchgen-cli", "-s", "1", "--format=parquet", "-o", "tpch"], check=True)
     prepare("".join(f"CREATE TABLE {path.stem} AS FROM '{path}';" for path in Path("tpch").glob("*.parquet")))
-    queries = tpch_queries()
+    queries = tpc.queries("tpch")
 
     def work(con: duckdb.DuckDBPyConnection) -> None:
         for number, query in enumerate(queries, 1):
             con.execute(f"CREATE TABLE q{number} AS {query}")
 
     against_plain("TPC-H at scale 1 as 22 CTAS, imports aside", work, 1.05, rounds=11)
-
-
-def tpch_queries() -> list[str]:
-    """The queries are the TPC's, so they come from DuckDB's own extension, which exists for 1.5.5 only."""
-    code = (
-        "import duckdb, glob, json, duckdb_extension_tpch as e; con = duckdb.connect();"
-        "con.load_extension(glob.glob(e.__path__[0] + '/extensions/*/*')[0]);"
-        "print(json.dumps([q for (q,) in con.sql('SELECT query FROM tpch_queries()').fetchall()]))"
-    )
-    packages = ["--with", "duckdb==1.5.5", "--with", "duckdb-extension-tpch==1.5.5"]
-    command = [
-        sys.executable,
-        "-m",
-        "uv",
-        "run",
-        "-q",
-        "--no-project",
-        "--isolated",
-        *packages,
-        "python",
-        "-c",
-        code,
-    ]
-    queries: list[str] = json.loads(subprocess.check_output(command))
-    return queries
 
 
 def startup() -> None:
