@@ -2,6 +2,7 @@
 
 import duckdb
 import pytest
+from support import IS_DUCKDB_2
 
 import lineage_db
 
@@ -40,7 +41,7 @@ def test_it_takes_a_plain_connection_with_a_result_pending():
     with duckdb.connect() as plain:
         plain.execute("CREATE TABLE s(a INT); CREATE TABLE t(x INT); SELECT 42")
         assert flows(lineage_db.extract("INSERT INTO t SELECT a FROM s;", plain)) == ["s.a>t.x"]
-        assert plain.fetchall() == [(42,)]
+        assert plain.fetchall() == ([(42,)] if IS_DUCKDB_2 else [])  # on 1.5, any query ends it
 
 
 @pytest.mark.parametrize("sql", ["FROM src", "", "DROP TABLE src", "EXPLAIN INSERT INTO src FROM src"])

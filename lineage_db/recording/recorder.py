@@ -1,6 +1,6 @@
 """One for each history that this process has open. It queues committed events, and flushes them.
 
-There is no background thread. While we hold the file no other process can read it, so a flush is due
+It has no thread. While we hold the file no other process can read it, so a flush is due
 only before a lineage query, at close, and when the queue is long.
 """
 

@@ -7,7 +7,9 @@ WITH listed AS (
     GROUP BY ALL
 ),
 views AS (
-    SELECT database_name, schema_oid, schema_name, view_name AS table_name, md5(sql) AS definition_hash
+    -- DuckDB 1.5 quotes a cast's type until the file is opened again.
+    SELECT database_name, schema_oid, schema_name, view_name AS table_name,
+           md5(regexp_replace(sql, ' AS "(\w+)"', ' AS \1', 'g')) AS definition_hash
     FROM duckdb_views()
     WHERE NOT internal AND database_name IN ({aliases})
 )
