@@ -24,7 +24,7 @@ function words(subtype: string | null): string {
   return subtype?.toLowerCase().replace("_", " ") ?? "";
 }
 
-/** One entry for each column, with all the ways in which it is used. */
+/** One entry for each column, with all the ways in which it is used, in order of object. */
 function distinct(entries: Entry[]): Entry[] {
   const merged = new Map<string, Entry>();
   for (const entry of entries) {
@@ -32,7 +32,7 @@ function distinct(entries: Entry[]): Entry[] {
     if (!first) merged.set(entry.key, entry);
     else if (!first.note?.includes(entry.note ?? "")) first.note += `, ${entry.note}`;
   }
-  return [...merged.values()];
+  return [...merged.values()].sort((a, b) => (a.detail ?? "").localeCompare(b.detail ?? ""));
 }
 
 /** Every object on one side of the path. */

@@ -83,7 +83,8 @@ export function List({ entries, of }: { entries: Entry[]; of: string }) {
   const matching = entries.filter(({ name, detail }) =>
     `${name} ${detail ?? ""}`.toLowerCase().includes(wanted),
   );
-  const listed = isWhole ? matching : matching.slice(0, SHORT_LIST);
+  // A button that hides a row or two saves no room.
+  const listed = isWhole || matching.length <= SHORT_LIST + 2 ? matching : matching.slice(0, SHORT_LIST);
   return (
     <div class="list">
       {entries.length > SHORT_LIST && (
