@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Unpack, cast
 import duckdb
 
 from lineage_db.catalog import Catalog
-from lineage_db.connection import hooks
+from lineage_db.connection import hooks, standby
 from lineage_db.connection.client_session import ClientSession
 from lineage_db.connection.family import Family
 from lineage_db.connection.plans import NotYetRun
@@ -55,7 +55,7 @@ def connect(
     config: dict[str, Any] | None = None,
     **options: Unpack[Options],
 ) -> Connection:
-    """Open a database as `duckdb.connect` does, and record its lineage. `Options` has our own arguments."""
+    """Like `opening.connect`, and wrapped at once."""
     settings = Settings(options)
     # DuckDB shares an in-memory database that has a name, as it shares a file.
     name = (
@@ -68,7 +68,13 @@ def wrap(connection: duckdb.DuckDBPyConnection, **options: Unpack[Options]) -> C
     """Make an open connection record lineage, in place, and return it."""
     if not isinstance(connection, duckdb.DuckDBPyConnection):
         raise TypeError(f"wrap() takes a DuckDB connection, not {type(connection).__name__}")
+    standby.wake(connection)
     return _join_transaction(_wrap(connection, Settings(options), None))
+
+
+def wrap_late(con: compat.Connection) -> None:
+    """For a connection that stood by. Variables that were set after it was opened do not count."""
+    _wrap(con, Settings({}, environ={}), None)
 
 
 def _join_transaction(con: Connection) -> Connection:
@@ -100,6 +106,7 @@ def module_function(name: str) -> Callable[..., Any] | None:
 
 
 def _wrap_default(con: compat.Connection) -> None:
+    standby.wake(con)
     _join_transaction(_wrap(con, _DefaultSettings(_installed), None))
 
 
@@ -141,7 +148,7 @@ def _wrap(con: compat.Connection, settings: Settings, name: str | None) -> Conne
         with shielded("set up a connection, which records no lineage"):
             compat.warn_of_missing_names()
             family = Family(con, (settings.history, name), settings.text, settings.make_recorder)
-            session = ClientSession(family)
+            session = ClientSession(family, environ=settings.environ)
             try:
                 hooks.adopt(con, session)
             except Exception:

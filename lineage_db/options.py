@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from typing import Any, TypedDict, cast, get_args
 
 from lineage_db.engine.catalog import Facts
@@ -29,18 +30,19 @@ class Options(TypedDict, total=False):
 
 
 class Settings:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, environ: Mapping[str, str] = os.environ) -> None:
         if unknown := set(options) - set(Options.__annotations__):
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
 
         def given(name: str) -> Any:
             value = cast(dict[str, Any], options).get(name)
-            return os.environ.get(f"LINEAGE_DB_{name.upper()}") if value is None else value
+            return environ.get(f"LINEAGE_DB_{name.upper()}") if value is None else value
 
         def switch(name: str) -> Any:
             value = given(name)
             return value.lower() in _TRUE if isinstance(value, str) else value
 
+        self.environ = environ
         history = os.fspath(given("history") or "")
         self.history = (
             history if history.startswith(_SERVER_SCHEMES) else site.absolute(history) if history else None

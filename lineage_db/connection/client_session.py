@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Mapping
 from threading import get_ident
 
 from lineage_db.connection.capture import Capture
@@ -16,9 +18,11 @@ from lineage_db.sqltext.statements import Statement
 
 
 class ClientSession(Session):
-    def __init__(self, family: Family, parent: ClientSession | None = None) -> None:
+    def __init__(
+        self, family: Family, parent: ClientSession | None = None, environ: Mapping[str, str] = os.environ
+    ) -> None:
         """`parent` is the session of the connection that this is a cursor of."""
-        self.jobs: JobScope = JobScope(parent.jobs if parent else None)
+        self.jobs: JobScope = JobScope(parent.jobs if parent else None, environ)
         #: The thread that opened the connection, or last made a relation on it.
         self.thread = get_ident()
         self.python = PythonSources()

@@ -17,13 +17,13 @@ _DBT_NODE = re.compile(re.escape(DBT_COMMENT) + r'[^\n]*?"node_id": ("(?:[^"\\]|
 class JobScope:
     """A cursor's scope lies within its connection's."""
 
-    def __init__(self, outer: JobScope | None = None) -> None:
+    def __init__(self, outer: JobScope | None, environ: Mapping[str, str]) -> None:
         #: The jobs whose blocks are open, innermost last.
         self.named: list[Job] = []
         #: Tells which dbt node is being built just now.
         self.dbt_node: Callable[[], str | None] | None = outer.dbt_node if outer else None
         self._outer = outer
-        self._ambient = None if outer else from_environment(os.environ)
+        self._ambient = None if outer else from_environment(environ)
         self._dbt_runs: dict[str, Job] = outer._dbt_runs if outer else {}
 
     def current(self) -> Job | None:

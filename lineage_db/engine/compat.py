@@ -177,6 +177,11 @@ def drop_pending_result(con: Connection) -> None:
         PLAIN["execute"](con, "SELECT 1").fetchall()
 
 
+def subclass(methods: dict[str, Any]) -> type[Connection]:
+    """A class that passes for DuckDB's, and that on 2.0 an open connection can be given."""
+    return type(Connection.__name__, (Connection,), {**methods, "__slots__": (), "__module__": CLASS_MODULE})
+
+
 def intercept(con: Connection, methods: dict[str, Any]) -> None:
     """Route a connection's calls through `methods`, in place.
 
@@ -185,9 +190,7 @@ def intercept(con: Connection, methods: dict[str, Any]) -> None:
     """
     global _intercepting
     if _intercepting is None and IS_2:
-        _intercepting = type(
-            Connection.__name__, (Connection,), {**methods, "__slots__": (), "__module__": CLASS_MODULE}
-        )
+        _intercepting = subclass(methods)
     elif _intercepting is None:
         for name, method in methods.items():
             setattr(Connection, name, method)

@@ -62,10 +62,14 @@ def _method(plain: Method, function: Method) -> Method:
 def adopt(con: Connection, session: ClientSession) -> None:
     """From now on, the connection's calls are seen."""
     key = id(con)
-    compat.intercept(con, HOOKS)
-    for callback in ON_ADOPTION:
-        callback(con, session)
-    SESSIONS[key] = session
+    SESSIONS[key] = session  # first, since another thread may be calling a connection that stood by
+    try:
+        compat.intercept(con, HOOKS)
+        for callback in ON_ADOPTION:
+            callback(con, session)
+    except BaseException:
+        del SESSIONS[key]
+        raise
     finalizer = _finalizers[key] = weakref.finalize(con, _forget, key)
     finalizer.atexit = False
 
