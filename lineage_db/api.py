@@ -14,8 +14,8 @@ from lineage_db.connection import hooks, standby
 from lineage_db.connection.client_session import ClientSession
 from lineage_db.connection.family import Family
 from lineage_db.connection.plans import NotYetRun
-from lineage_db.connection.scripts import read_steps
 from lineage_db.connection.session import shielded
+from lineage_db.connection.steps import read_steps
 from lineage_db.engine import compat
 from lineage_db.engine.catalog import Facts, LiveCatalog
 from lineage_db.engine.databases import Database

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, cast
 
 from lineage_db.catalog import Catalog
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 _CACHED_PLANS, _CACHED_LENGTH = 256, 20_000
 _STRING_AS_NAME = re.compile(r"\bas\s*'", re.IGNORECASE)
+#: A statement's shape is asked for before it runs, and again after.
+shape_of = lru_cache(maxsize=8)(shape)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +52,7 @@ class PlanCache:
             self._plans.clear()
         if len(text) > _CACHED_LENGTH or not self._plans:
             return None
-        return self._plans.get(text) or self._plans.get(shape(text))
+        return self._plans.get(text) or self._plans.get(shape_of(text))
 
     def put(self, planned: Planned, *, for_any_literals: bool) -> None:
         if len(planned.text) <= _CACHED_LENGTH:

@@ -4,55 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import duckdb
 
 from lineage_db.connection import trampoline
 from lineage_db.connection.client_session import ClientSession
-from lineage_db.connection.lineage_queries import Mention, find_mentions
+from lineage_db.connection.lineage_queries import find_mentions
 from lineage_db.connection.observers import Call, observe
 from lineage_db.connection.profiles import ProfileKeeper
 from lineage_db.connection.session import shielded
-from lineage_db.engine import compat, compat_api
+from lineage_db.connection.steps import Step
+from lineage_db.engine import compat
 from lineage_db.engine.catalog import HISTORY_SCHEMA
-from lineage_db.errors import warn
 from lineage_db.history import events
 from lineage_db.model import Gap
 from lineage_db.sqltext.names import fold
-from lineage_db.sqltext.scripts import split_script
 from lineage_db.sqltext.statements import Statement, Verb, classify
-
-_CACHED_LENGTH = 4000
-
-
-class Step(NamedTuple):
-    text: str
-    statement: Statement
-    mentions: tuple[Mention, ...]
-    #: It reads, and names none of our macros and views.
-    is_plain_read: bool = False
-
-
-def read_steps(script: str) -> tuple[Step, ...]:
-    return _read_cached(script) if len(script) <= _CACHED_LENGTH else _read(script)
-
-
-def _read(script: str) -> tuple[Step, ...]:
-    try:
-        return tuple(_step(text) for text, _ in split_script(compat_api.as_parsed(script)))
-    except Exception as error:
-        warn("could not read a statement", error)
-        return (Step(script, Statement(Verb.CALL, script), ()),)
-
-
-def _step(text: str) -> Step:
-    statement, mentions = classify(text), find_mentions(text)
-    return Step(text, statement, mentions, statement.verb is Verb.READ and not mentions)
-
-
-_read_cached = lru_cache(maxsize=512)(_read)
 
 
 def aimed(session: ClientSession, con: compat.Connection, step: Step) -> str:

@@ -13,13 +13,11 @@ from functools import wraps
 from typing import Any
 
 from lineage_db.connection import trampoline
+from lineage_db.connection.plain_queries import is_plain_query
 from lineage_db.engine import compat
 from lineage_db.engine.compat import PLAIN, Connection
 
 _HARMLESS = re.compile(r"__\w+__|fetch\w+|df|interrupt|description|rowcount")
-_ONE_QUERY = re.compile(r"\s*(?:select|from)\b[^;]*;?\s*", re.IGNORECASE)
-#: Every macro and view of ours has one of these in its name.
-_OURS = ("lineage", "system_history")
 
 _lock = threading.RLock()
 _wrap: Callable[[Connection], object]
@@ -46,10 +44,7 @@ def wake(con: Connection) -> None:
 
 
 def _only_reads(query: object = None, *_: object) -> bool:
-    if type(query) is not str or not _ONE_QUERY.fullmatch(query):
-        return False
-    lowered = query.lower()
-    return not any(word in lowered for word in _OURS)
+    return type(query) is str and is_plain_query(query)
 
 
 def _waking(name: str) -> Callable[..., Any]:

@@ -9,7 +9,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from support import IS_DUCKDB_2, only_duckdb_2, python
+from support import IS_DUCKDB_2, only_duckdb_2, python, up
 
 import lineage_db
 
@@ -292,3 +292,11 @@ def test_without_a_private_name_there_is_a_warning_and_the_sql_runs():
     done = python(MISSING_NAMES, *names)
     assert done.stdout.split() == ["[(42,)]", "[(1,)]"] * len(names), done.stderr
     assert [name for name in names if f"has no {name}" not in done.stderr] == []
+
+
+def test_statements_that_differ_only_in_a_string_that_names_their_target(con):
+    con.execute("CREATE TABLE x(a INT); CREATE TABLE y(a INT); CREATE TABLE z(a INT)")
+    for name in "xy":
+        con.execute(f"INSERT INTO '{name}' SELECT a FROM src")
+        con.execute(f"INSERT INTO z SELECT a FROM '{name}'")
+    assert up(con, "z") == ["src>x", "src>y", "x>z", "y>z"]

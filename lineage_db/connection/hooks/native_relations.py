@@ -16,8 +16,9 @@ from lineage_db.connection.client_session import ClientSession
 from lineage_db.connection.hooks.registry import ON_ADOPTION, SESSIONS, Method, hook, named_like
 from lineage_db.connection.hooks.relations import rebind
 from lineage_db.connection.hooks.statement_objects import steps_of
-from lineage_db.connection.scripts import note_unseen, read_steps, run_leading, run_statement, run_step
+from lineage_db.connection.scripts import note_unseen, run_leading, run_statement, run_step
 from lineage_db.connection.session import shielded
+from lineage_db.connection.steps import read_steps
 from lineage_db.engine import compat
 from lineage_db.engine.compat import Connection
 from lineage_db.engine.compat_api import belongs_to, holds_rows, is_refused_whole, query_of

@@ -8,7 +8,8 @@ from typing import Any
 from lineage_db.connection import trampoline
 from lineage_db.connection.client_session import ClientSession
 from lineage_db.connection.hooks.registry import Method, hook
-from lineage_db.connection.scripts import aimed, read_steps
+from lineage_db.connection.scripts import aimed
+from lineage_db.connection.steps import read_steps
 from lineage_db.engine.catalog import HISTORY_SCHEMA
 from lineage_db.engine.compat import Connection
 from lineage_db.sqltext.names import quote, split_name

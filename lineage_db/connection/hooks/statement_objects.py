@@ -9,8 +9,9 @@ import duckdb
 
 from lineage_db.connection.client_session import ClientSession
 from lineage_db.connection.hooks.registry import Method, hook
-from lineage_db.connection.scripts import Step, note_unseen, read_steps
+from lineage_db.connection.scripts import note_unseen
 from lineage_db.connection.session import shielded
+from lineage_db.connection.steps import Step, read_steps
 from lineage_db.engine import compat
 from lineage_db.sqltext.statements import Verb
 

@@ -15,8 +15,9 @@ from lineage_db.connection.hooks.registry import HOOKS, SESSIONS, Method, hook, 
 from lineage_db.connection.hooks.statement_objects import steps_of
 from lineage_db.connection.job_scope import DBT_COMMENT
 from lineage_db.connection.observers import Call, note_write, observe
-from lineage_db.connection.scripts import Step, as_one_script, note_unseen, read_steps, run_leading, run_step
+from lineage_db.connection.scripts import as_one_script, note_unseen, run_leading, run_step
 from lineage_db.connection.session import shielded
+from lineage_db.connection.steps import Route, Step, read_steps
 from lineage_db.engine import compat, compat_api
 from lineage_db.engine.compat import Connection
 from lineage_db.history import events
@@ -24,6 +25,7 @@ from lineage_db.model import Gap
 from lineage_db.sqltext.statements import Statement, Verb
 
 _PLAIN_EXECUTE = compat.PLAIN["execute"]
+_CONSTANT, _READ, _WRITE = Route.CONSTANT, Route.READ, Route.WRITE  # an enum is slow to look into
 _RUN_TIME_ERRORS = (
     duckdb.DataError,
     duckdb.IntegrityError,
@@ -50,17 +52,25 @@ _execute_anything = HOOKS["execute"]
 
 
 @named_like(_PLAIN_EXECUTE)
-def _execute_reads_directly(con: Connection, /, *args: Any, **kwargs: Any) -> Any:
+def _execute_by_route(con: Connection, /, *args: Any, **kwargs: Any) -> Any:
+    """The commonest statements skip the layers, which would cost a tiny one a fifth of its time."""
     session = SESSIONS.get(id(con))
-    if session is not None and args and type(args[0]) is str:
+    if session is not None and args and type(args[0]) is str and not kwargs:
         steps, recorder = read_steps(args[0]), session.recorder
-        is_read = len(steps) == 1 and steps[0].is_plain_read
-        if is_read and not (session.unsettled or recorder.readers or recorder.read_watchers):
-            return trampoline.call(_PLAIN_EXECUTE, con, *args, **kwargs)
+        if len(steps) == 1 and not (session.unsettled or recorder.readers):
+            route = steps[0].route
+            if route is _CONSTANT and not recorder.read_watchers:
+                return _PLAIN_EXECUTE(con, *args)
+            if route is _READ and not recorder.read_watchers:
+                return trampoline.call(_PLAIN_EXECUTE, con, *args)
+            if route is _WRITE and session.profiles is None and not session.family.is_closed:
+                result = trampoline.call(_PLAIN_EXECUTE, con, *args)
+                note_write(session, con, steps[0].statement, args[1] if len(args) > 1 else None)
+                return result
     return _execute_anything(con, *args, **kwargs)
 
 
-HOOKS["execute"] = _execute_reads_directly
+HOOKS["execute"] = _execute_by_route
 
 
 def _run_text(
