@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import re
 from collections.abc import Sequence
 
@@ -90,7 +91,20 @@ def _fit_runs(fields: list[Field], start: int, end: int, names: Sequence[str] | 
             left = fit(fields[:split], at - start, names[start:at])
             right = fit(fields[split + 1 :], end - at - 1, names[at + 1 : end])
             return None if left is None or right is None else [*left, field, *right]
+    if names and (width := _first_width(fields, list(map(fold, names[start:end])))):
+        rest = fit(fields[1:], end - start - width, names[start + width : end])
+        return None if rest is None else [*_spell(fields[0], range(start, start + width), names), *rest]
     return [Field("", _doubt(fields))] * (end - start)
+
+
+def _first_width(fields: list[Field], names: list[str]) -> int:
+    """How many of these folded names the first of several runs has; 0 if their endings do not tell."""
+    runs = [field.run for field in fields if field.run and field.run.endings]
+    if len(runs) < len(fields):
+        return 0
+    ours = [runs[0].may_have(name) for name in names]
+    theirs = [any(run.may_have(name) for run in runs[1:]) for name in names]
+    return sum(ours) if all(map(operator.ne, ours, theirs)) else 0
 
 
 def _spell(field: Field, places: range, names: Sequence[str] | None) -> list[Field]:

@@ -66,6 +66,7 @@ COMPARE_AND_PASS_ON = _names(
 )
 PASS_ON_ANY = _names("array_cat array_concat coalesce ifnull list_cat list_concat")
 COLLECT = _names("array_agg array_value collect_list list list_pack list_value")
+ADD_ELEMENT = _names("array_append array_prepend array_push_back array_push_front list_append list_prepend")
 SUBSCRIPT = _names("array_extract list_element list_extract struct_extract struct_extract_at")
 PICK_ELEMENT = _names("list_any_value list_first list_last")
 MAKE_STRUCTS = _names("row struct_pack")

@@ -11,7 +11,13 @@ from lineage_db.sqltext.names import fold
 
 _SYSTEM_SCHEMAS = (("main",), ("system",), ("system", "main"), ("pg_catalog",))
 #: sqlglot's nodes for what DuckDB calls a function of another name.
-_NAMES = {exp.Struct: "struct_pack", exp.Array: "list_value", exp.Tuple: "row", exp.Explode: "unnest"}
+_NAMES = {
+    exp.Struct: "struct_pack",
+    exp.Array: "list_value",
+    exp.Tuple: "row",
+    exp.Explode: "unnest",
+    exp.ExplodingGenerateSeries: "generate_series",
+}
 _SYNTAX = (exp.Case, exp.If, exp.Cast, exp.Exists, exp.Columns, exp.Binary)
 
 

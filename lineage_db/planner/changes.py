@@ -176,16 +176,26 @@ class _Change:
         target = replace(both, bindings=list(both.bindings))
         both.bindings += source.bindings
         self.resolver.steer(node.args.get("on") or None, both, Subtype.FILTER)
-        for key in node.args.get("using_cond") or ():
-            both.reads.steer(
-                union(side.column((key.name,)).value for side in (target, source)), Subtype.FILTER
-            )
+        whens = node.args["whens"].expressions
+        keys = [key.name for key in node.args.get("using_cond") or ()]
+        for key in keys:
+            both.reads.steer(union(side.column((key,)).value for side in (target, source)), Subtype.FILTER)
+        if keys:
+            both = self._sharing_keys(keys, target, source, whens)
         fields = []
-        for when in node.args["whens"].expressions:
+        for when in whens:
             scope = both if when.args.get("matched") else target if when.args.get("source") else source
             self.resolver.steer(when.args.get("condition"), scope, Subtype.FILTER)
             fields += self._merge_action(when.args["then"], scope, source)
         return fields
+
+    def _sharing_keys(self, keys: list[str], target: Scope, source: Scope, whens: list[exp.Expr]) -> Scope:
+        """DuckDB joins the source, on the left, to the target, and keeps the rows that a branch needs."""
+        unmatched = {bool(when.args.get("source")) for when in whens if not when.args.get("matched")}
+        side = "FULL" if len(unmatched) == 2 else "RIGHT" if True in unmatched else "LEFT"
+        left, right = ([binding.copy() for binding in one.bindings] for one in (source, target))
+        joins.join_using(keys, left, right, side, Scope(self.context))
+        return replace(self.scope, bindings=right + left)
 
     def _merge_action(self, action: exp.Expr, scope: Scope, source: Scope) -> list[Field]:
         self.events.add(

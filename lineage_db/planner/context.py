@@ -44,6 +44,10 @@ class Context:
         self.uses_constants = False
         #: The columns of some file were not asked for, since they usually follow from the query.
         self.skipped_files = False
+        #: A value was taken apart without knowing what is inside it.
+        self.lacked_types = False
+        #: The binder is asked for the type of each function's result.
+        self.needs_types = False
         #: A name could have been a column of a relation whose columns are not known.
         self.assumed = False
         #: A view that no longer binds is being planned, so a missing name is no Python object.

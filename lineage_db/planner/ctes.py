@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from sqlglot import exp
 
 from lineage_db.model import Subtype
-from lineage_db.planner import shapes
+from lineage_db.planner import set_operations, shapes
 from lineage_db.planner.alignment import renamed
 from lineage_db.planner.flows import Field, Rows
 from lineage_db.planner.scope import Binding, Scope
@@ -51,9 +51,13 @@ def _reader(resolver: Resolver, cte: exp.CTE, scope: Scope, recursive: bool) -> 
 
 def _fixpoint(resolver: Resolver, cte: exp.CTE, body: exp.Union, scope: Scope) -> Rows:
     """Feed a recursive CTE its own result until no column gains a source."""
-    names = cte.alias_column_names
-    scope = declare(resolver, body, scope) if body.args.get("with_") else scope
-    rows = renamed(resolver.query(body.this, scope), names)
+    context, names = resolver.context, cte.alias_column_names
+    # DuckDB lets only the last branch read the CTE. Other dialects let all but the first.
+    unions = [body]
+    while not context.is_duckdb and isinstance(unions[0].this, exp.Union):
+        unions.insert(0, unions[0].this)
+    anchor = resolver.query(unions[0].this, declare(resolver, body, scope))
+    rows = renamed(anchor, names)
     while True:
         was_read: list[bool] = []
 
@@ -61,8 +65,13 @@ def _fixpoint(resolver: Resolver, cte: exp.CTE, body: exp.Union, scope: Scope) -
             was_read.append(True)
             return known
 
-        step = replace(scope, ctes={**scope.ctes, fold(cte.alias): so_far})
-        grown = _by_key(resolver, cte, renamed(resolver.query(body, step), names), scope)
+        step = declare(resolver, body, replace(scope, ctes={**scope.ctes, fold(cte.alias): so_far})).child()
+        grown = anchor
+        for union in unions:
+            grown = set_operations.apply(
+                context, union, grown, resolver.query(union.expression, step), step.reads
+            )
+        grown = _by_key(resolver, cte, renamed(resolver.sorted(body, grown, step), names), scope)
         if not was_read or _fingerprints(grown) == _fingerprints(rows):
             return grown
         rows = grown

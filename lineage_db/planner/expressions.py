@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from sqlglot import exp
 
-from lineage_db.model import Subtype
+from lineage_db.model import ObjectKind, Subtype
 from lineage_db.planner import calls, constants, functions, projections, shapes, stars
 from lineage_db.planner.flows import CONSTANT, Struct, Value, union, unknown
 from lineage_db.planner.gaps import GapCode
 from lineage_db.planner.parsing import Unparsed
-from lineage_db.planner.scope import Scope, Variable
+from lineage_db.planner.scope import Binding, Scope, Variable
 from lineage_db.sqltext.names import fold
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _NULL = CONSTANT.shaped(shapes.NULL)
 _LITERAL = CONSTANT.shaped(shapes.SCALAR)
 _ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.Neg, exp.Predicate)
-_NOT_VALUES = (exp.Literal, exp.Boolean, exp.DataType, exp.Var, exp.Placeholder, exp.Parameter, exp.JSONPath)
+_NOT_VALUES = (exp.Literal, exp.Boolean, exp.DataType, exp.Var, exp.Placeholder, exp.JSONPath)
 _WRAPPERS = (exp.Alias, exp.Paren, exp.Ordered, exp.Where, exp.IgnoreNulls, exp.RespectNulls)
 
 
@@ -55,6 +55,8 @@ def _constant(resolver: Resolver, node: exp.Expr, scope: Scope) -> Value:
 def _column(resolver: Resolver, node: exp.Column, scope: Scope) -> Value:
     if isinstance(node.this, exp.Star):
         return _star(resolver, node, scope)
+    if isinstance(node.this, exp.Parameter):
+        return _parameter(resolver, node, scope)
     return scope.column(calls.column_parts(node)).value
 
 
@@ -71,8 +73,25 @@ def _star(resolver: Resolver, node: exp.Expr, scope: Scope) -> Value:
 
 
 def _positional(resolver: Resolver, node: exp.PositionalColumn, scope: Scope) -> Value:
-    position = int(constants.value_of(node.this, scope))
-    fields = [field for binding in scope.bindings for field in binding.fields][:position]
+    return _at_position(int(constants.value_of(node.this, scope)), scope.bindings)
+
+
+def _parameter(resolver: Resolver, node: exp.Parameter | exp.Column, scope: Scope) -> Value:
+    """In Snowflake, `$2` is the second column, and the only name that a staged file's column has."""
+    number = node.this.name if isinstance(node, exp.Column) else node.name
+    if scope.context.dialect != "snowflake" or not number.isdigit():
+        return _LITERAL
+    table = fold(node.text("table"))
+    bindings = [binding for binding in scope.bindings if not table or binding.answers_to((table,))]
+    fields = [field for binding in bindings for field in binding.fields]
+    kinds = {scope.context.relations[flow.relation].kind for b in bindings for flow in b.rows.origin.flows}
+    if len(fields) == 1 and (run := fields[0].run) and kinds == {ObjectKind.STAGE}:
+        return run.named(f"${number}")
+    return _at_position(int(number), bindings)
+
+
+def _at_position(position: int, bindings: list[Binding]) -> Value:
+    fields = [field for binding in bindings for field in binding.fields][:position]
     if len(fields) < position or any(field.run for field in fields):
         return unknown(GapCode.UNKNOWN_COLUMNS, "the column that a positional reference means is not known")
     return fields[-1].value
@@ -210,6 +229,7 @@ Rule = Callable[["Resolver", Any, Scope], Value]
 _RULES: tuple[tuple[type | tuple[type, ...], Rule], ...] = (
     (exp.Column, _column),
     (_NOT_VALUES, _constant),
+    (exp.Parameter, _parameter),
     (exp.Null, lambda resolver, node, scope: _NULL),
     (exp.Identifier, _identifier),
     (_WRAPPERS, lambda resolver, node, scope: evaluate(resolver, node.this, scope)),

@@ -114,4 +114,4 @@ def _rows(
     fields = [
         Field(column.name, shapes.either(values.get(fold(column.name), [origin]))) for column in columns
     ]
-    return Rows(fields, reads, origin)
+    return Rows(fields, reads, origin, row_columns=parts[0].row_columns)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
@@ -90,6 +91,16 @@ class Run:
     #: They are a relation's columns, so any name may be one of them.
     any_name: bool = False
     may_be_empty: bool = False
+    #: Every one of their names ends in one of these. Empty if a name could end in anything.
+    endings: tuple[str, ...] = ()
+
+    def may_have(self, name: str) -> bool:
+        """Whether a folded name could be among them, perhaps with the number of a duplicate."""
+        if name in self.excluded:
+            return False
+        return not self.endings or any(
+            re.search(rf"{re.escape(ending)}([_:]\d+)*$", name) for ending in self.endings
+        )
 
     def named(self, name: str) -> Value:
         return self.by_name(name) if self.by_name else self.any_column()
@@ -162,12 +173,14 @@ class Rows:
     origin: Value = CONSTANT
     #: The fields by folded name, where that is at hand.
     by_name: Mapping[str, Field] | None = None
+    #: Columns that no star shows, such as `rowid`. They say which row it is.
+    row_columns: frozenset[str] = frozenset()
 
     def everything(self) -> Value:
         return union(field.value for field in self.fields)
 
     def with_fields(self, fields: list[Field]) -> Rows:
-        return Rows(fields, self.reads, self.origin)
+        return Rows(fields, self.reads, self.origin, row_columns=self.row_columns)
 
 
 def opaque_rows(code: GapCode, message: str) -> Rows:

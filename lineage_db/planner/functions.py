@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from sqlglot import exp
 
 from lineage_db.model import Subtype
-from lineage_db.planner import builtins, constants, macros, projections, shapes, stars, unnesting
+from lineage_db.planner import binder, builtins, constants, macros, projections, shapes, stars, unnesting
 from lineage_db.planner.calls import Call
-from lineage_db.planner.flows import CONSTANT, Field, Items, Value, union
+from lineage_db.planner.flows import CONSTANT, Field, Value, union
 from lineage_db.planner.scope import Scope, Variable
 from lineage_db.sqltext.names import fold, quote
 
@@ -39,7 +39,14 @@ def apply(resolver: Resolver, call: Call, scope: Scope) -> Value:
     if arguments and (shaped := _shaped(call, arguments, subtype, order, scope)):
         return shaped
     whole = union([*(argument.value for argument in arguments), order])
-    return whole.through(subtype, node, masking=name in builtins.MASKING)
+    return _typed(resolver, whole.through(subtype, node, masking=name in builtins.MASKING), call, scope)
+
+
+def _typed(resolver: Resolver, value: Value, call: Call, scope: Scope) -> Value:
+    """What is inside a result matters only if it is taken apart, so the binder waits for a second attempt."""
+    if scope.context.needs_types and (type_ := binder.type_of(resolver, call.node, scope)):
+        return value.shaped(type_)
+    return shapes.list_of(value) if builtins.RETURN_LISTS.fullmatch(call.name) else value
 
 
 def subscript(resolver: Resolver, whole: Value, index: exp.Expr, node: exp.Expr, scope: Scope) -> Value:
@@ -72,11 +79,11 @@ def _is_aggregate(call: Call, scope: Scope) -> bool:
 def _arguments(resolver: Resolver, call: Call, scope: Scope) -> list[Field]:
     """Each with the name that it would give a struct's field."""
     fields: list[Field] = []
-    lambdas: list[tuple[int, exp.Lambda]] = []
+    lambdas: list[tuple[int, exp.Lambda, Scope]] = []
     takes_lambdas = call.name in builtins.TAKE_LAMBDAS or not scope.context.is_duckdb
     for node in call.arguments:
-        if takes_lambdas and isinstance(inner := node.unnest(), exp.Lambda):
-            lambdas.append((len(fields), inner))
+        if takes_lambdas and (function := _lambda(node, scope)):
+            lambdas.append((len(fields), *function))
             fields.append(Field("", CONSTANT))
         elif isinstance(node, exp.Columns) and scope.expansion and not node.args.get("unpack"):
             fields.append(scope.expansion)
@@ -88,13 +95,24 @@ def _arguments(resolver: Resolver, call: Call, scope: Scope) -> list[Field]:
         else:
             name = node.this.name if isinstance(node, exp.PropertyEQ) else node.output_name
             fields.append(Field(name, resolver.value(node, scope)))
-    for position, function in lambdas:
+    for position, body, written_in in lambdas:
         given = [field.value for at, field in enumerate(fields) if at != position]
         if call.name != "invoke" and given:
             element = shapes.element_of(given[0]) or given[0].shaped(None)
             given = [element] if "reduce" not in call.name else [union(given), element]
-        fields[position] = Field("", lambda_body(resolver, function, given, scope))
+        fields[position] = Field("", lambda_body(resolver, body, given, written_in))
     return fields
+
+
+def _lambda(node: exp.Expr, scope: Scope) -> tuple[exp.Lambda, Scope] | None:
+    """A lambda and where it was written, which may be in the call of a macro."""
+    node = node.unnest()
+    if isinstance(node, exp.Lambda):
+        return node, scope
+    variable = (
+        scope.variables.get(fold(node.name)) if isinstance(node, exp.Column) and not node.table else None
+    )
+    return _lambda(variable.node, variable.scope) if variable and variable.node and variable.scope else None
 
 
 def _shaped(call: Call, arguments: list[Field], subtype: Subtype, order: Value, scope: Scope) -> Value | None:
@@ -133,8 +151,23 @@ def _shaped(call: Call, arguments: list[Field], subtype: Subtype, order: Value, 
         return beside(values).shaped(type_)
     if builtins.RETURN_FLAT_LISTS.fullmatch(name) and (name != "regexp_extract_all" or len(values) < 3):
         return beside(values).shaped(shapes.SCALAR + "[]")
-    if builtins.RETURN_LISTS.fullmatch(name):
-        return beside(values).shaped(Items(beside(values)))
+    if built := _rearranged(name, values):
+        return beside(values).shaped(shapes.carry(built, subtype, node).shape)
+    return None
+
+
+def _rearranged(name: str, values: list[Value]) -> Value | None:
+    """The result of a function that puts its arguments' elements or fields into another frame."""
+    first, *others = values
+    if name in builtins.ADD_ELEMENT and len(values) == 2:
+        whole, added = values[::-1] if name.endswith("prepend") else values
+        return shapes.either([whole, shapes.list_of(added)]) if shapes.element_of(whole) else None
+    if name == "flatten" and (inner := shapes.element_of(first)) and shapes.element_of(inner):
+        return inner
+    if name in ("list_zip", "array_zip") and all(elements := list(map(shapes.element_of, values))):
+        return shapes.list_of(shapes.pack(Field("", element) for element in elements if element))
+    if name == "struct_values" and not others and (fields := shapes.fields_of(first)):
+        return shapes.pack(field._replace(name="") for field in fields)
     return None
 
 

@@ -10,13 +10,17 @@ from sqlglot import exp
 from lineage_db.model import Subtype
 from lineage_db.planner import pivots, shapes, sources
 from lineage_db.planner.alignment import renamed
-from lineage_db.planner.flows import Unknown, union
+from lineage_db.planner.flows import CONSTANT, Field, Reads, Rows, Unknown, union
 from lineage_db.planner.gaps import GapCode
 from lineage_db.planner.scope import Binding, Key, Scope
 from lineage_db.sqltext.names import fold
 
 if TYPE_CHECKING:
     from lineage_db.planner.queries import Resolver
+
+#: Joins that give the columns of one side only.
+_KEEP_LEFT = ("SEMI", "ANTI", "MARK")
+_KEEP_RIGHT = ("RIGHT_SEMI", "RIGHT_ANTI")
 
 
 def add_from(resolver: Resolver, item: exp.Expr, joins: list[exp.Join], scope: Scope) -> None:
@@ -29,8 +33,13 @@ def add_from(resolver: Resolver, item: exp.Expr, joins: list[exp.Join], scope: S
             start = middle  # A comma binds more loosely than JOIN.
         else:
             _join(resolver, join, scope.bindings[start:middle], scope.bindings[middle:], scope)
-        if join.kind in ("SEMI", "ANTI"):
+        if join.kind in _KEEP_LEFT:
             del scope.bindings[middle:]
+        elif join.kind in _KEEP_RIGHT:
+            del scope.bindings[start:middle]
+        if join.kind == "MARK":
+            # Like EXISTS, it only tells whether there is a match.
+            scope.add(Binding(("",), Rows([Field("__mark_join_marker", CONSTANT)], Reads())))
         _pivot(resolver, join, start, scope)
 
 
@@ -53,10 +62,10 @@ def _join(
     names = [key.name for key in join.args.get("using") or ()]
     if join.method == "NATURAL":
         names = _shared_names(left, right, scope)
-    before = [dict(binding.keys) for binding in left]
+    before = [(binding, dict(binding.keys)) for binding in (*left, *right)]
     join_using(names, left, right, join.side, scope)
-    if join.kind in ("SEMI", "ANTI"):
-        for binding, keys in zip(left, before, strict=True):
+    if join.kind in _KEEP_LEFT + _KEEP_RIGHT:
+        for binding, keys in before:
             binding.keys = keys
     # The condition sees the two sides first, and the rest of the FROM clause only laterally.
     sides = (

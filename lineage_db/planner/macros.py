@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from sqlglot import exp
 
 from lineage_db.catalog import Macro
-from lineage_db.planner import builtins, calls, projections
+from lineage_db.planner import binder, builtins, calls, projections
 from lineage_db.planner.calls import Call
 from lineage_db.planner.flows import CONSTANT, Rows, Value
 from lineage_db.planner.gaps import GapCode
 from lineage_db.planner.parsing import unparsed
-from lineage_db.planner.scope import Scope, Variable
+from lineage_db.planner.scope import Binding, Scope, Variable
 from lineage_db.sqltext.names import fold
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def _open(resolver: Resolver, call: Call, overloads: tuple[Macro, ...], scope: S
     is_table = overloads[0].returns_table
     given, named = calls.split_named(call.arguments, equals=False)
     positional = [variable for node in given for variable in _variables(resolver, node, scope, is_table)]
-    macro = _choose(overloads, positional, set(named), scope)
+    macro = _choose(resolver, overloads, positional, set(named), scope)
     if macro is None:
         return Body(unparsed(GapCode.OPAQUE_FUNCTION, f"which {call.name} is called is not known"), scope)
     variables = dict.fromkeys(map(fold, macro.parameters), _DEFAULT)
@@ -65,12 +65,19 @@ def _variables(resolver: Resolver, node: exp.Expr, caller: Scope, is_table: bool
     """An argument is resolved only if the body uses it."""
     if isinstance(node, exp.Columns) and node.args.get("unpack"):
         return [Variable.fixed(field.value) for field in projections.unpacked(resolver, node, caller)]
-    known: list[Value] = []
+    known: list[tuple[list[Binding], Value]] = []
 
-    def at_the_call(_: Scope) -> Value:
-        if not known:
-            known.append(resolver.value(node, caller))
-        return known[0]
+    def at_the_call(scope: Scope) -> Value:
+        # The caller's own tables come first. Any other name is looked up where the body uses it.
+        value = next((value for bindings, value in known if bindings is scope.bindings), None)
+        if value is None:
+            in_subquery = scope.bindings is not caller.bindings
+            value = resolver.value(
+                node,
+                replace(caller, parent=scope, aliases={}, preferred=frozenset()) if in_subquery else caller,
+            )
+            known.append((scope.bindings, value))
+        return value
 
     def where_used(scope: Scope) -> Value:
         # A table macro's argument is pasted in, so it can name a column of the body's tables.
@@ -80,7 +87,11 @@ def _variables(resolver: Resolver, node: exp.Expr, caller: Scope, is_table: bool
 
 
 def _choose(
-    overloads: tuple[Macro, ...], positional: list[Variable], named: set[str], scope: Scope
+    resolver: Resolver,
+    overloads: tuple[Macro, ...],
+    positional: list[Variable],
+    named: set[str],
+    scope: Scope,
 ) -> Macro | None:
     """The overload that takes these arguments. None if only types that are not known could tell."""
     count = len(positional) + len(named)
@@ -91,9 +102,8 @@ def _choose(
     ]
     if len(possible) > 1:
         possible = [macro for macro in possible if len(macro.parameters) == count] or possible
-    if len(possible) > 1 and not possible[0].returns_table:
-        # Only a plain column's type is known for sure.
-        types = [v.value(scope).shape if isinstance(v.node, exp.Column) else None for v in positional]
+    if len(possible) > 1:
+        types = [v.node and binder.type_of(resolver, v.node, scope, exact=True) for v in positional]
         exact = [
             macro
             for macro in possible

@@ -53,16 +53,18 @@ def _pivot(resolver: Resolver, node: exp.Pivot, scope: Scope) -> list[Field]:
         if isinstance(pivot, exp.In):
             for values in (pivot.args.get("query"), *pivot.expressions):
                 resolver.steer(values, scope, Subtype.FILTER)
-    return [*groups, open_field(_data_dependent(cells, suffixes, scope))]
+    aliased = all(isinstance(item, exp.Alias) and not stars.find_columns(item, scope) for item in aggregates)
+    endings = tuple(f"_{fold(item.alias)}" for item in aggregates if aliased and scope.context.is_duckdb)
+    return [*groups, open_field(_data_dependent(cells, suffixes, endings, scope))]
 
 
 def _lists_values(pivot: exp.Expr) -> bool:
     return isinstance(pivot, exp.In) and bool(pivot.expressions) and not pivot.find(exp.PivotAny)
 
 
-def _data_dependent(cells: list[Field], suffixes: list[str], scope: Scope) -> Run:
+def _data_dependent(cells: list[Field], suffixes: list[str], endings: tuple[str, ...], scope: Scope) -> Run:
     """For each value in the data, one column for each aggregate, whose name ends in the aggregate's."""
-    run = Run(tuple(cell.value for cell in cells))
+    run = Run(tuple(cell.value for cell in cells), endings=endings)
     if len(cells) == 1:
         return run
     longest_first = sorted(zip(suffixes, run.cycle, strict=True), key=lambda pair: -len(pair[0]))
@@ -74,7 +76,7 @@ def _data_dependent(cells: list[Field], suffixes: list[str], scope: Scope) -> Ru
                 return value
         return run.any_column()
 
-    return Run(run.cycle, by_name)
+    return Run(run.cycle, by_name, endings=endings)
 
 
 def _heading(entry: exp.Expr, scope: Scope) -> str:

@@ -21,6 +21,8 @@ from lineage_db.planner.targets import Write, to_target
 
 #: Gaps that a misreading by sqlglot would cause, and the engine's parse tree may close.
 _MAY_BE_MISREAD = {GapCode.COLUMN_MISMATCH, GapCode.UNRESOLVED_COLUMN, GapCode.UNSUPPORTED_SYNTAX}
+#: Gaps that come of not knowing how many columns a value is spread into.
+_MAY_LACK_TYPES = {GapCode.AMBIGUOUS_COLUMN, GapCode.COLUMN_MISMATCH, GapCode.UNKNOWN_COLUMNS}
 _RESULT = Relation("", "", "", ObjectKind.VIEW, "result")
 
 
@@ -136,9 +138,12 @@ def _quick_or_thorough(work: Work, start: Callable[[bool], Context]) -> Plan:
     quick = _attempt(work, context)
     codes = {gap.code for gap in quick.lineage.gaps}
     needs_columns = context.skipped_files and (context.assumed or codes - {GapCode.IN_MEMORY_SOURCE})
-    if not context.is_duckdb or not (needs_columns or codes & _MAY_BE_MISREAD):
+    needs_types = context.lacked_types and bool(codes & _MAY_LACK_TYPES)
+    if not context.is_duckdb or not (needs_columns or needs_types or codes & _MAY_BE_MISREAD):
         return quick
-    thorough = _attempt(work, start(True))
+    context = start(True)
+    context.needs_types = needs_types
+    thorough = _attempt(work, context)
     return replace(thorough, uses_constants=quick.uses_constants or thorough.uses_constants)
 
 

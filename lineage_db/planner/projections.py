@@ -97,7 +97,7 @@ def output_key(key: exp.Expr, fields: list[Field], scope: Scope, *, by_name: boo
 
 
 def _fields(resolver: Resolver, node: exp.Expr, alias: str, scope: Scope) -> list[Field]:
-    if isinstance(node, exp.Column):
+    if isinstance(node, exp.Column) and not isinstance(node.this, exp.Parameter):
         found = scope.column(calls.column_parts(node))
         return [Field(alias, found.value) if alias else found]
     call = calls.read(node, scope)

@@ -19,6 +19,13 @@ from lineage_db.planner.scope import Scope
 from lineage_db.sqltext.names import fold
 
 _GROUPINGS = (exp.Group, exp.Cube, exp.Rollup, exp.GroupingSets, exp.Tuple, exp.Paren, exp.Order, exp.Ordered)
+#: What the columns of VALUES are called, and the first one's number, where that is not `column1`.
+_VALUES_COLUMNS = {
+    "duckdb": ("col", 0),
+    "mysql": ("column_", 0),
+    **dict.fromkeys(("athena", "presto", "trino"), ("_col", 0)),
+    **dict.fromkeys(("databricks", "hive", "spark", "spark2"), ("col", 1)),
+}
 
 
 class Resolver:
@@ -81,11 +88,11 @@ class Resolver:
         if isinstance(node, exp.Select):
             return self._select(node, scope)
         if isinstance(node, exp.SetOperation):
-            return self._sorted(node, set_operations.combine(self, node, scope), scope)
+            return self.sorted(node, set_operations.combine(self, node, scope), scope)
         if isinstance(node, exp.Values):
             return self._values(node, scope)
         if isinstance(node, exp.Subquery | exp.Paren) and not node.args.get("pivots"):
-            return self._sorted(node, self.query(node.this, scope), scope)
+            return self.sorted(node, self.query(node.this, scope), scope)
         if isinstance(node, Unparsed):
             return sources.unparsed_rows(self, node, scope)
         if isinstance(node, exp.Table | exp.Subquery | exp.Pivot | exp.Describe | exp.Summarize):
@@ -135,7 +142,7 @@ class Resolver:
             scope.reads.steer(value, Subtype.GROUP_BY)
         return names
 
-    def _sorted(self, node: exp.Expr, rows: Rows, scope: Scope) -> Rows:
+    def sorted(self, node: exp.Expr, rows: Rows, scope: Scope) -> Rows:
         """Apply the ORDER BY and LIMIT that follow a set operation or brackets."""
         if not any(node.args.get(name) for name in ("order", "limit", "offset")):
             return rows
@@ -166,10 +173,9 @@ class Resolver:
 
     def _values(self, node: exp.Values, scope: Scope) -> Rows:
         rows = (row.expressions if isinstance(row, exp.Tuple) else [row] for row in node.expressions)
+        stem, first = _VALUES_COLUMNS.get(self.context.dialect, ("column", 1))
         fields = [
-            Field(
-                "", shapes.either([self.value(cell, scope) for cell in cells]), (f"col{n}", f"column{n + 1}")
-            )
+            Field("", shapes.either([self.value(cell, scope) for cell in cells]), (f"{stem}{first + n}",))
             for n, cells in enumerate(zip(*rows, strict=False))
         ]
         return Rows(fields, scope.reads)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -16,8 +17,8 @@ from lineage_db.planner.flows import CONSTANT, Field, Reads, Rows, Run, Value, u
 from lineage_db.planner.gaps import GapCode
 from lineage_db.sqltext.names import fold
 
-#: What every stored table or file has beside its columns. They say which row it is.
-_ROW_COLUMNS = frozenset(("rowid", "filename", "file_row_number", "file_index", "snapshot_id"))
+#: The row columns of DuckLake's tables and their like. Few tables have them, so any other meaning wins.
+_LAKE_COLUMNS = frozenset(("filename", "file_row_number", "file_index", "snapshot_id"))
 
 
 @dataclass(slots=True, eq=False)
@@ -42,6 +43,12 @@ class Binding:
         self.all_named = len(self.columns) == len(self.fields)
         self.keys: dict[str, Key] = {}
 
+    def copy(self) -> Binding:
+        """The same item, to be given other keys."""
+        twin = copy(self)
+        twin.keys = dict(self.keys)
+        return twin
+
     def answers_to(self, qualifier: tuple[str, ...]) -> bool:
         if qualifier == self.parts[-len(qualifier) :]:
             return True
@@ -61,7 +68,7 @@ class Binding:
 
     def runs(self, name: str) -> list[Run]:
         """The runs of unknown columns that could hold a folded name."""
-        return [field.run for field in self.fields if field.run and name not in field.run.excluded]
+        return [field.run for field in self.fields if field.run and field.run.may_have(name)]
 
 
 class Variable(NamedTuple):
@@ -138,6 +145,9 @@ class Scope:
                 return found
         if variable:
             return _members(Field("", variable.value(self)), written[1:])
+        if parts[-1] in _LAKE_COLUMNS and self.bindings:
+            owner = self.binding(parts[:-1]) if len(parts) > 1 else None
+            return Field(written[-1], (owner.rows.origin if owner else self.origin()).shaped(shapes.SCALAR))
         return Field("", CONSTANT, written) if parts[-1] in builtins.WITHOUT_BRACKETS else None
 
     def _outwards(self) -> Iterator[Scope]:
@@ -171,10 +181,10 @@ class Scope:
             return None
         if name == "alias" and len(parts) > 1 and parts[1] in self.aliases:
             return _members(Field(written[1], self.aliases[parts[1]]), written[2:])
-        if name in self.aliases:
+        found = next(filter(None, (_row_column(binding, name) for binding in self.bindings)), None)
+        if found is None and name in self.aliases:
             return _members(self._alias(written[0]), written[1:])
-        rows = (_row_column(binding, name) for binding in self.bindings if not binding.runs(name))
-        return next(filter(None, rows), None)
+        return found
 
     def _known(self, name: str) -> Field | None:
         for binding in self.bindings:
@@ -236,7 +246,7 @@ def _from_runs(runs: list[Run], name: str) -> Field:
 
 
 def _row_column(binding: Binding, name: str) -> Field | None:
-    if name in _ROW_COLUMNS and not binding.runs(name):
+    if name in binding.rows.row_columns and not binding.runs(name):
         return Field(name, binding.rows.origin.shaped(shapes.SCALAR))
     return None
 

@@ -31,13 +31,13 @@ def combine(resolver: Resolver, node: exp.SetOperation, scope: Scope) -> Rows:
         rows = resolver.query(operation.expression, scope)
         # sqlglot reads from left to right, but INTERSECT binds more tightly.
         if isinstance(operation, exp.Intersect):
-            terms[-1] = _apply(resolver.context, operation, terms[-1], rows, scope.reads)
+            terms[-1] = apply(resolver.context, operation, terms[-1], rows, scope.reads)
         else:
             terms.append(rows)
             operators.append(operation)
     result = terms[0]
     for operation, rows in zip(operators, terms[1:], strict=True):
-        result = _apply(resolver.context, operation, result, rows, scope.reads)
+        result = apply(resolver.context, operation, result, rows, scope.reads)
     return result
 
 
@@ -79,7 +79,8 @@ def _has_clauses(node: exp.Expr) -> bool:
     return any(node.args.get(name) for name in ("with_", "order", "limit", "offset"))
 
 
-def _apply(context: Context, node: exp.SetOperation, left: Rows, right: Rows, reads: Reads) -> Rows:
+def apply(context: Context, node: exp.SetOperation, left: Rows, right: Rows, reads: Reads) -> Rows:
+    """One set operation on resolved sides. All that they read is added to `reads`."""
     for side in (left, right):
         if side.reads is not reads:
             reads.add(side.reads)

@@ -9,12 +9,13 @@ from sqlglot import exp
 
 from lineage_db.model import Subtype
 from lineage_db.planner.flows import CONSTANT, Field, Items, Run, Shape, Struct, Value, open_field, union
-from lineage_db.sqltext.names import fold
+from lineage_db.sqltext.names import fold, quote
 from lineage_db.sqltext.tokens import Token, tokenize
 
 #: The type of a bare NULL, which takes the shape of whatever it meets.
 NULL = '"NULL"'
-SCALAR = "VARCHAR"
+#: Any value that is not nested. It is a valid type, but not a name that the catalog uses.
+SCALAR = "TEXT"
 _STRUCTS = ("STRUCT(", "TUPLE(")
 
 
@@ -122,6 +123,21 @@ def cast(value: Value, type_: str, node: exp.Expr) -> Value:
     return pack((Field(to.name, cast(part, str(to.value.shape), node)) for to, part in pairs), node)
 
 
+def type_of(value: Value) -> str | None:
+    """A type with the value's structure, if all of that is known."""
+    shape = value.shape
+    if isinstance(shape, Items):
+        element = type_of(shape.element)
+        return element and f"{element}[]"
+    if isinstance(shape, Struct):
+        types = [None if field.run else type_of(field.value) for field in shape.fields]
+        if None in types or not all(field.name for field in shape.fields):
+            return None
+        members = (f"{quote(field.name)} {type_}" for field, type_ in zip(shape.fields, types, strict=True))
+        return f"STRUCT({', '.join(members)})"
+    return shape
+
+
 def fingerprint(value: Value) -> object:
     """Equal for values with the same inputs, part for part."""
     inside: list[object] = []
@@ -143,7 +159,7 @@ def _common_shape(values: list[Value]) -> Shape:
         return Items(either([e or value.shaped(None) for e, value in zip(elements, values, strict=True)]))
     structs = [fields for value in values if (fields := fields_of(value)) and not any(f.run for f in fields)]
     if not structs and all(isinstance(value.shape, str) for value in values):
-        return first
+        return first if str(first).startswith("MAP(") else SCALAR
     if len(structs) < len(values):
         return None
     model = next((fields for fields in structs if fields[0].name), structs[0])

@@ -28,6 +28,8 @@ def rows_of(resolver: Resolver, item: exp.Expr, scope: Scope) -> Named:
         if item.this.args.get("quoted") and literal(parts[-1]) in scope.context.sql:
             scope.context.uses_constants = True
         return named_rows(resolver, parts, scope)
+    if isinstance(item, exp.Table) and isinstance(node, exp.Var | exp.Literal) and node.name.startswith("@"):
+        return ("",), stored_rows(scope.context, scope.context.catalog.stage(node.name))  # Snowflake's stage
     if isinstance(node, exp.Subquery | exp.Values | Unparsed):
         lateral = scope.context.is_duckdb or isinstance(item, exp.Lateral)
         outer = scope if lateral else Scope(scope.context, scope.parent, scope.inside, scope.ctes)

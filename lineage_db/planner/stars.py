@@ -82,7 +82,7 @@ def aliased(match: Match, alias: str) -> Field:
     if not alias:
         return field
     if field.run:
-        return open_field(replace(field.run.thinned(), by_name=None, excluded=frozenset()))
+        return open_field(replace(field.run.thinned(), by_name=None, excluded=frozenset(), endings=()))
     groups = {str(number): text for number, text in enumerate((field.name, *match.groups))}
     name = _GROUP_REFERENCE.sub(lambda found: groups.get(found[1], found[1]), alias)
     return Field(name if field.name or name == alias else "", field.value)
@@ -192,10 +192,11 @@ def _changed_run(
         anywhere = Value(
             {f: None for f in anywhere.flows if f.column is None}, anywhere.unknowns or doubt.unknowns
         )
-    return open_field(replace(run, cycle=(anywhere,), by_name=by_name))
+    return open_field(replace(run, cycle=(anywhere,), by_name=by_name, endings=()))
 
 
 def _struct_binding(value: Value, scope: Scope) -> Binding:
+    scope.context.lacked_types |= shapes.fields_of(value) is None
     return Binding(("",), Rows(shapes.spread(value), scope.reads))
 
 

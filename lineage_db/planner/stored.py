@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from lineage_db.model import Relation
+from lineage_db.model import ObjectKind, Relation
 from lineage_db.planner.context import Context, identity
 from lineage_db.planner.flows import CONSTANT, Field, Flow, Reads, Rows, Run, Value, open_field, unknown
 from lineage_db.planner.gaps import GapCode
 from lineage_db.sqltext.names import fold
+
+_ROW_COLUMNS = {
+    ObjectKind.TABLE: frozenset(("rowid",)),
+    ObjectKind.STAGE: frozenset(("filename", "file_row_number", "file_index")),
+}
 
 
 def stored_rows(context: Context, relation: Relation) -> Rows:
@@ -38,10 +43,13 @@ def _rows(context: Context, relation: Relation) -> Rows:
     origin = Value({Flow(index, None): None})
     if relation.columns is not None:
         fields, by_folded_name = _fields(index, tuple([(c.name, c.type) for c in relation.columns]))
-        return Rows(fields, Reads({index}), origin, by_folded_name)
+        return Rows(
+            fields, Reads({index}), origin, by_folded_name, _ROW_COLUMNS.get(relation.kind, frozenset())
+        )
     spelling: dict[str, str] = {}
 
     def by_name(name: str) -> Value:
+        context.assumed |= fold(name) in _ROW_COLUMNS.get(relation.kind, ())  # It may not be in the file.
         return Value({Flow(index, spelling.setdefault(fold(name), name)): None})
 
     doubt = unknown(GapCode.UNKNOWN_COLUMNS, f"the columns of {relation.name} are not known")

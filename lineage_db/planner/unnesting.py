@@ -44,9 +44,12 @@ def columns(resolver: Resolver, call: Call, alias: str, scope: Scope) -> list[Fi
         value, depth = element, depth - 1
     if depth and value.shape is None:
         scope.reads.steer(value, Subtype.JOIN)
+        scope.context.lacked_types = True
         return [open_field(Run((value,)), alias)]
     if depth and shapes.fields_of(value):
-        return _open_struct(value, depth, "" if options.get("keep_parent_names") else None)
+        fields = _open_struct(value, depth, "" if options.get("keep_parent_names") else None)
+        scope.context.lacked_types |= any(field.run for field in fields)
+        return fields
     return [Field(alias, value, call.node)]
 
 

@@ -91,6 +91,18 @@ class Sparse(Catalog):
             "",
         ),
         ("snowflake", "CREATE TABLE r AS SELECT iff(k > 0, a, 0) AS x FROM known", "x=known.k x=known.a", ""),
+        ("postgres", "CREATE TABLE r AS SELECT g FROM known, generate_series(1, k) g", "g=known.k", ""),
+        ("postgres", "CREATE TABLE r AS VALUES (1, (SELECT max(a) FROM known))", "column2=known.a", ""),
+        ("snowflake", "CREATE TABLE r AS SELECT $2 + 1 AS x FROM known", "x=known.a", ""),
+        ("snowflake", "CREATE TABLE r AS SELECT $2 AS x FROM one", "", "UNKNOWN_COLUMNS:x"),
+        ("snowflake", "CREATE TABLE r AS SELECT $1 x, s.$2 y FROM @in/day s", "x=@day.$1 y=@day.$2", ""),
+        (
+            "sqlite",
+            "WITH q (i, j) AS (SELECT k, 0 FROM known UNION SELECT 0, i FROM q UNION SELECT i, j FROM q) "
+            "INSERT INTO r (x) SELECT j FROM q",
+            "x=known.k",
+            "",
+        ),
         ("mysql", "UPDATE r JOIN known ON r.k = known.k SET r.x = known.a", "x=known.a", ""),
         (
             "duckdb",

@@ -135,6 +135,8 @@ def _fit_together(tokens: list[Token]) -> bool:
     """Whether the tokens that have several meanings stand where they have the standard one."""
     special = _duckdb().parser_class.FUNCTION_PARSERS
     kinds = [TokenType.SEMICOLON, *(token.token_type for token in tokens), TokenType.SEMICOLON]
+    if TokenType.RECURSIVE in kinds and TokenType.INTERSECT in kinds:
+        return False  # sqlglot would hide the UNION that makes a CTE recursive under the INTERSECT.
     depth = 0
     for position, kind in enumerate(kinds):
         if kind not in _DEPEND_ON_NEIGHBOURS:
