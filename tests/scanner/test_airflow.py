@@ -278,3 +278,14 @@ def test_tasks_that_move_no_data_are_no_diagnostic(scan):
         SQLCheckOperator(task_id="c", sql="SELECT count(*) FROM s")
     """)
     assert (found.codes, found.jobs["c"].inputs) == ([], ["s"])
+
+
+def test_a_result_that_an_operator_binds_as_a_parameter_is_followed(scan):
+    found = scan("""
+        with DAG("d"):
+            @task
+            def top():
+                return PostgresHook().get_first("SELECT max(x) FROM s")[0]
+            SQL(task_id="t", sql="INSERT INTO t (a) VALUES (%(top)s)", parameters={"top": top()})
+    """)
+    assert (found.columns("t"), found.codes) == ("a=s.x", [])

@@ -188,6 +188,68 @@ CASES = {
     "update": ("o.update(r[['a']])\nout = o[['a', 'b']]", "a=o.a+r.a b=o.b"),
     "string methods of columns": ("o.columns = o.columns.str.upper()\nout = o[['A']]", "A=o.a"),
     "columns to a list": ("out = o[[c for c in o.columns.tolist() if c not in ('id', 'k')]]", "a=o.a b=o.b"),
+    "a frame's function uses another column": (
+        "out = o[['a']].apply(lambda s: s * o['b'])",
+        "a=o.a+o.b",
+    ),
+    "a group's function uses another column": (
+        "out = o.groupby('k')['a'].transform(lambda s: s.cumsum() * o.loc[s.index, 'b']).to_frame('c')",
+        "c=o.a+o.b+o.k",
+    ),
+    "running across": ("out = o[['a', 'b']].cumsum(axis=1)[['b']]", "b=o.a+o.b"),
+    "a series changed in place": (
+        "s = o['a'].copy()\nother = s.copy()\ns.update(o['b'][:2])\nout = pd.DataFrame({'s': s, 't': other})",
+        "s=o.a+o.b t=o.a",
+    ),
+    "a series grouped": ("out = o['a'].groupby(o['k']).sum().reset_index()", "a=o.a k=o.k"),
+    "named groups": ("out = o['k'].str.extract('(?P<head>.)(?P<tail>.*)')", "head=o.k tail=o.k"),
+    "arrays meet by position": (
+        "o[['x', 'y']] = o[['a', 'b']].values * o[['id', 'a']].values\nout = o[['x', 'y']]",
+        "x=o.a+o.id y=o.a+o.b",
+    ),
+    "an array's rows": (
+        "out = pd.DataFrame([(x[0] + x[1],) for x in o[['a', 'b']].values.tolist()], columns=['c'])",
+        "c=o.a+o.b",
+    ),
+    "an index renamed": (
+        "out = o.groupby('k')[['a']].sum().rename_axis('key').reset_index()",
+        "a=o.a key=o.k",
+    ),
+    "an index that is a column too": (
+        "o.index = o['id']\nout = o[['a']].reset_index()",
+        "a=o.a id=o.id",
+    ),
+    "a value from the turn before": (
+        """
+        last, lagged = 0, []
+        for row in o.itertuples():
+            lagged.append(last)
+            last = row.a
+        out = pd.DataFrame({"c": lagged})
+        """,
+        "c=o.a",
+    ),
+    "a record edited": (
+        """
+        records = o.to_dict("records")
+        for record in records:
+            record.update(c=record.pop("a"))
+            del record["k"]
+        out = pd.DataFrame(records)
+        """,
+        "b=o.b c=o.a id=o.id",
+    ),
+    "a hash that is fed": (
+        """
+        import hashlib
+        def digest(row):
+            state = hashlib.sha1()
+            state.update(row.k.encode())
+            return state.hexdigest()
+        out = o.apply(digest, axis=1).to_frame("c")
+        """,
+        "c=o.k",
+    ),
 }
 
 
@@ -254,6 +316,11 @@ def test_a_column_of_two_unknown_tables_is_not_guessed(scan):
         "out = somewhere.clean(o)",
         "out = o.pivot_table(index='k', columns='id', values='a')",
         "out = o.stack()",
+        "out = pd.concat([o, pd.get_dummies(o['k'])], axis=1)",
+        "out = o.join(pd.json_normalize(o['k']))",
+        "out = o.groupby(['id', 'k'])['a'].sum().unstack().reset_index()",
+        "out = o[o.select_dtypes('number').columns]",
+        "out = pd.DataFrame([somewhere.parse(row.k) for row in o.itertuples()])",
         "out = o.rename(columns=somewhere.NAMES)",
         "o[somewhere.NAME] = o['a']; out = o",
         "out = o[somewhere.NAMES]",
@@ -273,6 +340,35 @@ def test_an_opaque_column_that_is_never_written_is_no_diagnostic(scan):
 
 def test_rows_handed_to_an_unknown_function_are_reported(scan):
     assert scan({"job.py": START + "print(len(o))\nsomewhere.upload(o)"}).places == ["W_OPAQUE_CALL job.py:6"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    ["o['a'][o.k == 'x'] = o.b", "session.add(thing)", "for x in o.itertuples(): queue_client.send(x.a)"],
+)
+def test_a_step_that_may_write_is_reported(scan, body):
+    assert scan({"job.py": START + body}).places == ["W_OPAQUE_CALL job.py:5"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "execute_values(cursor, 'INSERT INTO t (x, y) VALUES %s', map(tuple, o[['a', 'b']].to_numpy()))",
+        "cursor.executemany('INSERT INTO t (x, y) VALUES (%s, %s)', o[['a', 'b']].values.tolist())",
+        "cursor.execute('SELECT a, b FROM o')\n"
+        "other.executemany('INSERT INTO t (x, y) VALUES (?, ?)', cursor.fetchmany(500))",
+        "import io\nheld = io.StringIO()\no[['a', 'b']].to_csv(held, index=False)\n"
+        "cursor.copy_from(held, 't', columns=('x', 'y'))",
+    ],
+)
+def test_rows_reach_a_table_through_a_cursor(scan, body):
+    found = scan({"job.py": START + "from psycopg2.extras import execute_values\n" + body, "tables.sql": DDL})
+    assert (found.columns("t"), found.codes) == ("x=o.a y=o.b", [])
+
+
+def test_rows_from_elsewhere_that_a_cursor_writes_are_reported(scan):
+    found = scan({"job.py": "cursor.executemany('INSERT INTO t (x) VALUES (?)', somewhere.fetch())"})
+    assert found.codes == ["W_OPAQUE_COLUMN"]
 
 
 def test_files_join_two_scripts(scan):

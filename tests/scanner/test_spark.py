@@ -14,6 +14,18 @@ o, r = spark.table("o"), spark.read.table("r")
 END = '\nout.write.mode("overwrite").saveAsTable("out")\n'
 
 CASES = {
+    "columns as keywords": ("out = o.select(F.datediff(end='a', start='b').alias('d'))", "d=o.a+o.b"),
+    "a generator's aliases": ("out = o.select(F.posexplode('k').alias('n', 'v'))", "n=o.k v=o.k"),
+    "an alias's star after a drop": ("out = r.alias('x').drop('a').select('x.*')", "k=r.k rate=r.rate"),
+    "filled from a query": (
+        "out = o.select('a').na.fill(r.agg(F.avg('rate')).first()[0], ['a'])",
+        "a=o.a+r.rate",
+    ),
+    "a UDF with a lookup": (
+        "rates = {x.k: x.rate for x in r.collect()}\n"
+        "out = o.select(F.udf(lambda key: rates.get(key))('k').alias('v'))",
+        "v=o.k+r.k+r.rate",
+    ),
     "withColumn": ("out = o.withColumn('c', col('a') * o.b).drop('id', 'k', 'b')", "a=o.a c=o.a+o.b"),
     "withColumn ignores case": ("out = o.select('a', 'b').withColumn('A', col('b'))", "A=o.b b=o.b"),
     "withColumns sees the old columns": (
@@ -148,7 +160,13 @@ def test_insert_into_goes_by_position(scan):
 
 @pytest.mark.parametrize(
     "body",
-    ["out = o.rdd.map(f).toDF()", "out = o.mapInPandas(f, s)", "out = o.groupBy('k').pivot('a').count()"],
+    [
+        "out = o.select(o.colRegex('`a.*`'))",
+        "out = o.select(F.inline('k'))",
+        "out = o.rdd.map(f).toDF()",
+        "out = o.mapInPandas(f, s)",
+        "out = o.groupBy('k').pivot('a').count()",
+    ],
 )
 def test_what_cannot_be_traced_is_reported_with_its_line(scan, body):
     found = scan({"job.py": START + body + END, "tables.sql": DDL})

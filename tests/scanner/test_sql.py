@@ -17,6 +17,8 @@ DDL = "CREATE TABLE s(x INT, y INT); CREATE TABLE t(a INT, b INT)"
         ),
         ("postgres", "UPDATE t SET a = s.y FROM s WHERE s.x = t.b", "a=s.y"),
         ("postgres", "UPDATE t SET a = b + 1", "a=t.b"),
+        ("mssql", "UPDATE x SET x.a = s.y FROM t x JOIN s ON s.x = x.b", "a=s.y"),
+        ("postgres", "ALTER TABLE t RENAME COLUMN a TO c", "c=t.a"),
         (
             "postgres",
             "CREATE TEMP TABLE m AS SELECT x + y AS z FROM s; INSERT INTO t (a) SELECT z FROM m",
@@ -171,3 +173,8 @@ def test_bare_names_are_completed(scan):
     found = scan({"a.sql": sql}, service="My Service", database="db", schema="public", namespace="prod")
     assert found.columns("My Service.db.public.t") == "x=My Service.db.raw.s.x y=My Service.other.raw.u.y"
     assert found.weave.namespace == "prod"
+
+
+@pytest.mark.parametrize("sql", ["SET @top = (SELECT max(x) FROM s)", "SELECT @top = max(x) FROM s"])
+def test_a_variable_that_a_query_fills_is_reported(scan, sql):
+    assert scan({"job.sql": sql}).codes == ["W_SQL_NOT_TRACED"]

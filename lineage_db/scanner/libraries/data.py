@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
 from lineage_db.model import Subtype
-from lineage_db.scanner.flow.frames import CONSTANT, Cell, Frame, doubt, union
+from lineage_db.scanner.flow.frames import CONSTANT, Cell, Frame, Rest, doubt, union
 from lineage_db.scanner.libraries import methods
 from lineage_db.scanner.libraries.scene import Scene
 from lineage_db.scanner.placeholders import has_placeholder, placeholder
+from lineage_db.scanner.python.operations import as_dict
 from lineage_db.scanner.python.values import (
     DECLINED,
     SCALARS,
@@ -21,6 +23,7 @@ from lineage_db.scanner.python.values import (
     Symbol,
     Thing,
     as_list,
+    is_known,
     leaves,
     text,
 )
@@ -96,7 +99,7 @@ class Rows(Thing):
         frame, at = self.frame, self.scene.at
         if isinstance(name, int) and not frame.rest and -len(frame.columns) <= name < len(frame.columns):
             name = list(frame.columns)[name]
-        if name == OTHER_COLUMNS:
+        if name == OTHER_COLUMNS and frame.rest:
             return Values(self.scene, union(rest.cell for rest in frame.rest), frame, name)
         if isinstance(name, str) and (not has_placeholder(name) or name in frame.columns):
             return Values(self.scene, frame.column(name, at), frame, name)
@@ -106,6 +109,8 @@ class Rows(Thing):
     def selected(self, names: Iterable[Any]) -> Frame:
         names = list(names)
         frame = self.frame.only({text(n): self.pick(n).cell for n in names if n != OTHER_COLUMNS})
+        if OTHER_COLUMNS in names and not self.frame.rest:  # the names are another frame's
+            return replace(frame, rest=(Rest(self.pick(OTHER_COLUMNS).cell),))
         return replace(frame, rest=self.frame.rest) if OTHER_COLUMNS in names else frame
 
     def dropped(self, names: Iterable[Any]) -> Frame:
@@ -137,7 +142,7 @@ class Rows(Thing):
             self.scene, [value, *(each.derived(Subtype.CONDITIONAL) for each in conditions)], Subtype.IDENTITY
         )
         frame = frame.reading(values.rows)
-        if name == OTHER_COLUMNS:
+        if name == OTHER_COLUMNS and frame.rest:
             return replace(frame, rest=tuple(rest._replace(cell=values.cell) for rest in frame.rest))
         if not isinstance(name, str | int) or has_placeholder(str(name)):
             return frame.doubted("a column's name is known only at run time", self.scene.at)
@@ -163,14 +168,16 @@ class Values(Thing):
         self.name = name
         #: The columns that label the values.
         self.index: dict[str, Cell] = {}
-        #: It comes from the row that a loop is at.
-        self.per_row = False
+        #: It has been spread over several columns: their names, or () if the data decides those.
+        self.spread: tuple[str, ...] | None = None
+        #: It was just taken from a frame, which pandas before 3.0 would change along with it.
+        self.is_view = False
         #: As text, where it was formatted into some.
         self.wording: str | None = None
 
     def but(self, **changes: Any) -> Values:
         other = copy(self)
-        vars(other).update(changes)
+        vars(other).update({"is_view": False, **changes})
         return other
 
     def derived(self, subtype: Subtype = Subtype.TRANSFORMATION, masking: bool = False) -> Values:
@@ -184,10 +191,24 @@ class Values(Thing):
     def item(self, key: Any) -> Any:
         if isinstance(key, Values):
             return self.but(rows=self.rows.reading(key.rows).steer(key.cell, Subtype.FILTER))
-        return self.derived()
+        if isinstance(key, list) and self.spread is not None:
+            return self.but(spread=tuple(map(text, key)))
+        return self.derived().but(spread=None)
+
+    def set_attribute(self, name: str, value: Any) -> None:
+        if name == "columns":
+            self.spread = tuple(map(text, value)) if isinstance(value, list) and is_known(value) else ()
+        elif name == "name" and isinstance(value, str):
+            self.name = value
 
     def set_item(self, key: Any, value: Any) -> None:
-        changed = combine(self.scene, [self, value, combine(self.scene, [key], Subtype.CONDITIONAL)])
+        self._change("an assignment", [value, combine(self.scene, [key], Subtype.CONDITIONAL)])
+
+    def _change(self, how: str, operands: list[Any]) -> None:
+        changed = combine(self.scene, [self, operands])
+        if self.is_view and {flow[:2] for flow in changed.cell.flows} != {f[:2] for f in self.cell.flows}:
+            message = f"whether {how} to a column taken from a frame changes it depends on pandas' version"
+            self.scene.report("W_OPAQUE_CALL", message)
         self.cell, self.rows = changed.cell, changed.rows
 
     def elements(self) -> Sequence[Any]:
@@ -204,15 +225,20 @@ class Values(Thing):
         scene, first = self.scene, call.get(0, "arg", "func", "cond")
         if name in ("reset_index", "to_frame", *methods.WRITERS) and not call.kwargs.get("drop"):
             return self._as_frame(name, call)
-        if call.kwargs.get("inplace") and data_in(call.values()):
-            scene.report(
-                "W_OPAQUE_CALL", f"whether {name} in place changes the frame depends on pandas' version"
-            )
+        if call.kwargs.get("inplace") or (call.discarded and name in methods.MUTATORS):
+            self._change(name, call.values())
+        if name == "groupby":
+            return self._as_frame("to_frame", Call()).invoke(name, call).item(self.name or "0")
+        if (names := self._spread_by(name, call)) is not None:
+            return self._spread(names, pivots=name == "unstack")
+        if name == "rename_axis":
+            labels = [text(each) for each in as_list(call.get(0, "mapper", "index"))]
+            return self.but(index=dict(zip(labels, self.index.values(), strict=False)) or self.index)
         if name in methods.KEEP_VALUES:
-            return self.but(name=first) if name == "rename" and isinstance(first, str) else self
+            return self.but(name=first) if name == "rename" and isinstance(first, str) else self.but()
         if name in ("agg", "aggregate") or name in methods.AGGREGATES:
-            masks = (first if name.startswith("agg") else name) in methods.COUNTS
-            result = combine(scene, [self, *call.values()], Subtype.AGGREGATION, masks)
+            masks = text(first if name.startswith("agg") else name) in methods.COUNTS
+            result = combine(scene, [self, *call.values()], Subtype.AGGREGATION, masks).but(spread=None)
             return (
                 result.but(index={self.name or "": self.cell}, name="count")
                 if name == "value_counts"
@@ -226,6 +252,8 @@ class Values(Thing):
                 key: value for key, value in call.kwargs.items() if key not in ("args", "na_action", "func")
             }
             result = applied(scene, first, Call([self, *as_list(call.kwargs.get("args"))], extra))
+            if isinstance(result, Row):
+                return combine(scene, [self, result]).but(spread=tuple(result.names()))
             # Whatever the function does, it has nothing else to go by.
             return combine(scene, [self.but(cell=CONSTANT), result] if data_in(result) else [self])
         if name in ("map", "replace", "reindex") and isinstance(first, Values):
@@ -238,6 +266,26 @@ class Values(Thing):
             [self, *call.values()],
             Subtype.AGGREGATION if name in methods.RUNNING else Subtype.TRANSFORMATION,
         )
+
+    def _spread_by(self, method: str, call: Call) -> tuple[str, ...] | None:
+        """The columns of a method that makes a frame of one column."""
+        first = call.get(0, "pat", "func")
+        if method == "extract" and call.kwargs.get("expand") is not False:
+            return tuple(re.findall(r"\(\?P<(\w+)>", text(first)))
+        if method in ("rename", "set_axis", "add_prefix", "add_suffix") and self.spread is not None:
+            names = call.get(0, "columns", "labels")
+            if isinstance(names, dict) and is_known(names) and self.spread:
+                return tuple(text(names.get(name, name)) for name in self.spread)
+            return tuple(names) if isinstance(names, list) and is_known(names) else ()
+        to_series = method == "apply" and isinstance(first, Symbol) and first.path == "pandas.Series"
+        return () if to_series or method in methods.SPREADS or call.kwargs.get("expand") is True else None
+
+    def _spread(self, names: tuple[str, ...], *, pivots: bool) -> Values:
+        result = self.derived().but(spread=names)
+        if pivots and self.index:
+            result.index = dict(self.index)
+            result.cell = union([result.cell, result.index.popitem()[1].through(Subtype.CONDITIONAL)])
+        return result
 
     def select(self, if_true: Any, if_false: Any) -> Any:
         if not self.per_row or not all(isinstance(each, (Values, *SCALARS)) for each in (if_true, if_false)):
@@ -260,17 +308,18 @@ class Values(Thing):
         name = (
             call.get(0 if method == "to_frame" else None, "name") if method not in methods.WRITERS else None
         )
-        frame = machine.call(Symbol("DataFrame", Symbol("pandas")), Call([{name or self.name or "0": self}]))
+        data = self.but(name=text(name)) if name else self
+        frame = machine.call(Symbol("DataFrame", Symbol("pandas")), Call([data]))
         return frame if method == "to_frame" else machine.invoke(frame, method, call)
 
 
 class Row(Rows):
     """The row that a loop is at, which stands for all."""
 
-    in_loop = True
+    per_row = True
 
     def pick(self, name: Any) -> Values:
-        return super().pick(name).but(per_row=self.in_loop)
+        return super().pick(name).but(per_row=self.per_row)
 
     def operate(self, operator: type[ast.AST], other: Any, reflected: bool) -> Any:
         if operator is ast.Dict:
@@ -290,6 +339,9 @@ class Row(Rows):
     def set_item(self, key: Any, value: Any) -> None:
         self.frame = self.assigned(self.frame, key, value)
 
+    def delete_item(self, key: Any) -> None:
+        self.frame = self.dropped([key])
+
     def unpack(self, count: int) -> Sequence[Any]:
         return [self.pick(position) for position in range(count)]
 
@@ -299,6 +351,18 @@ class Row(Rows):
     def invoke(self, name: str, call: Call) -> Any:
         if name == "get":
             return combine(self.scene, [self.pick(call.get(0)), call.get(1)], Subtype.IDENTITY)
+        if name == "pop":
+            value = self.pick(call.get(0))
+            self.delete_item(call.get(0))
+            return value
+        if name == "setdefault":
+            before = self.pick(call.get(0)) if self.frame.may_have(text(call.get(0))) else None
+            self.set_item(call.get(0), [before, call.get(1)])
+            return self.pick(call.get(0))
+        if name == "update":
+            for key, value in (as_dict(call.get(0, default={})) | call.kwargs).items():
+                self.set_item(key, value)
+            return None
         if name in ("copy", "to_dict", "asDict", "_asdict", "tolist", "values"):
             return self.like(self.frame)
         if name in ("items", "keys"):
@@ -309,7 +373,7 @@ class Row(Rows):
 class OnlyRow(Row):
     """The first row of a result, or a frame's totals."""
 
-    in_loop = False
+    per_row = False
 
 
 def brief(expression: str) -> str:
@@ -351,6 +415,7 @@ def combine(
         scene, cell if subtype == Subtype.IDENTITY else replace(cell, expression=None), rows, name
     )
     result.index, result.per_row = index, bool(_per_row(data))
+    result.spread = next((v.spread for v in data if isinstance(v, Values) and v.spread is not None), None)
     return result
 
 
@@ -388,7 +453,14 @@ def frame_of(scene: Scene, value: Any, names: Any = None) -> Frame | None:
         return None
     holder = Rows(scene, Frame(from_code=True))
     if isinstance(value, Values):
-        value = {names[0] if isinstance(names, list) and names else value.name or "0": value}
+        listed = names if isinstance(names, list) and names else value.spread
+        if listed is None:
+            listed = [value.name or "0"]
+        elif not listed:
+            message = "values are spread over columns that are named at run time"
+            unknown = union([value.cell, doubt("W_OPAQUE_COLUMN", message, scene.at)])
+            return replace(holder.frame.reading(value.rows), rest=(Rest(unknown),))
+        value = dict.fromkeys(listed, value.derived() if len(listed) > 1 else value)
     if isinstance(value, Rows):
         return value.frame if names is None else value.relabelled(names)
     if isinstance(value, dict):
@@ -409,7 +481,8 @@ def frame_of(scene: Scene, value: Any, names: Any = None) -> Frame | None:
             ),
         )
         if isinstance(each, list | tuple)
-        else frame_of(scene, each, names)
+        # A record that some function made of a row's values may have any fields.
+        else frame_of(scene, each.but(spread=()) if _per_row([each]) else each, names)
         for each in records
     ]
     stacked = None

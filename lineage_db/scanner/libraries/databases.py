@@ -61,7 +61,7 @@ def call(scene: Scene, function: Symbol, call: Call) -> Any:
         owner
         and (last := owner.memory.get("last result"))
         and name in _TO_PANDAS | _ALL_ROWS | _ONE_ROW
-        and not call.args
+        and (not call.args or name == "fetchmany")
     ):
         return scene.machine.invoke(last, name, call)
     if model := _MOVES.get(name):
@@ -86,7 +86,7 @@ def _is_database(owner: Symbol | None) -> bool:
 def _run(scene: Scene, function: Symbol, scripts: list[Any], call: Call) -> Any:
     dialect = dialect_of(function, *(each for each in call.values() if isinstance(each, Symbol)))
     variable = _variables(scene) if dialect == "duckdb" else None
-    bound = _bound(scene, call.get(1, "parameters", "params", "vars", "seq_of_parameters"), function.name)
+    bound = bound_to(scene, call.get(1, "parameters", "params", "vars", "seq_of_parameters"), function.name)
     request = replace(scene.request(dialect, variable), bound=bound)
     rows = None
     for script in scripts:
@@ -116,11 +116,13 @@ def _variables(scene: Scene) -> Callable[[str], Frame | None]:
     return find
 
 
-def _bound(scene: Scene, parameters: Any, method: str) -> tuple[Frame, dict[int | str, Cell]] | None:
+def bound_to(scene: Scene, parameters: Any, method: str) -> tuple[Frame, dict[int | str, Cell]] | None:
     many = "many" in method or (
         isinstance(parameters, list) and isinstance(next(iter(parameters), None), Rows | dict)
     )
     frame = frame_of(scene, parameters if many or isinstance(parameters, Rows) else [parameters])
+    if frame is None and "many" in method and not is_known(parameters):
+        frame = foreign(scene, "outside the scanned code")
     if frame is None:
         return None
     holder = Row(scene, frame)
@@ -202,6 +204,25 @@ def _copy_expert(scene: Scene, function: Symbol, call: Call) -> Any:
     )
 
 
+def _copy_from(scene: Scene, function: Symbol, call: Call) -> Any:
+    """psycopg2's short form of `copy_expert`; so is `copy_to`."""
+    table, names = call.get(1, "table"), as_list(call.get(None, "columns"))
+    if table is None or not _is_database(function.parent):
+        return DECLINED
+    listed = f"({', '.join(map(text, names))})" if names else ""
+    direction = "FROM STDIN" if function.name == "copy_from" else "TO STDOUT"
+    return _copy_expert(
+        scene, function, Call([f"COPY {text(table)} {listed} {direction}", call.get(0, "file")])
+    )
+
+
+def _orm(scene: Scene, function: Symbol, call: Call) -> Any:
+    if call.discarded and re.search(r"(?i)session", function.path):
+        scene.report("W_OPAQUE_CALL", f"{function.path} writes through an ORM, which is not traced")
+        return None
+    return DECLINED
+
+
 def _duckdb(model: Callable[[Scene, str, Call], Any]) -> Callable[[Scene, Symbol, Call], Any]:
     return lambda scene, function, call: (
         model(scene, function.name, call) if dialect_of(function) == "duckdb" else DECLINED
@@ -231,6 +252,8 @@ _MOVES: dict[str, Callable[[Scene, Symbol, Call], Any]] = {
     "bulk_dump": _dump,
     "bulk_load": _load((0, "table"), (1, "tmp_file")),
     "copy_expert": _copy_expert,
+    "copy_from": _copy_from,
+    "copy_to": _copy_from,
     "execute_batch": _execute_values,
     "execute_values": _execute_values,
     "extract_table": _dump,
@@ -239,6 +262,9 @@ _MOVES: dict[str, Callable[[Scene, Symbol, Call], Any]] = {
     "load_table_from_uri": _load((1, "destination"), (0, "source_uris")),
     "register": _duckdb(_register),
     "write_pandas": _write_frame((1, "df"), (2, "table_name")),
+    **dict.fromkeys(
+        words("add add_all bulk_insert_mappings bulk_save_objects bulk_update_mappings merge"), _orm
+    ),
     **dict.fromkeys(
         ("from_df", "read_csv", "read_json", "read_parquet", "table", "view"), _duckdb(_relation)
     ),

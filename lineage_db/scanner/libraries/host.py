@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 from lineage_db.model import Subtype
 from lineage_db.scanner.flow.frames import CONSTANT
 from lineage_db.scanner.flow.jobs import Findings
-from lineage_db.scanner.libraries import databases, declarations, jinja, standard, stores
+from lineage_db.scanner.libraries import databases, declarations, jinja, methods, standard, stores
 from lineage_db.scanner.libraries.airflow import authoring
 from lineage_db.scanner.libraries.airflow.tasks import Workflow
 from lineage_db.scanner.libraries.data import Row, Rows, Values, combine, data_in
@@ -39,6 +40,7 @@ _ONLY_LOOKS = words(
 )
 _ALSO_IN_SPARK = words("abs ascii bin chr filter hash hex max min pow round slice sum")
 _HASHES = words("blake2b hash md5 sha1 sha224 sha256 sha384 sha512")
+_FED = object()
 _MOVES_DATA = re.compile(
     r"(?:read|scan|write|sink|to)_(?:csv|parquet|sql|gbq|excel|ndjson|delta|iceberg|database)\w*"
     r"|saveAsTable|insertInto|from_catalog|from_options|insert_many|insert_rows_json"
@@ -117,7 +119,11 @@ class Libraries:
             scene.report("W_OPAQUE_CALL", f"{function.path} reads or writes data, and is not traced")
         if any(isinstance(each, column.Column) for each in within(given)):
             return column.computed(given)
-        data = data_in(given)
+        data, owner = data_in(given), function.parent
+        if owner and owner.arguments:  # an object, such as a hash, remembers the values that it is fed
+            data += data_in(owner.memory.get(_FED))
+            if name in methods.MUTATORS and (fed := [each for each in data if isinstance(each, Values)]):
+                owner.memory[_FED] = combine(scene, fed, masking=owner.path.split(".")[-1] in _HASHES)
         rows = next((each for each in data if isinstance(each, Rows) and not isinstance(each, Row)), None)
         if rows is not None:
             if name == "len":
@@ -126,6 +132,11 @@ class Libraries:
         row = next((each for each in data if isinstance(each, Row)), None)
         if row is not None and function.root != "numpy" and not hasattr(builtins, function.path):
             return row.unknown_method(function.path or name, call).pick("value")
+        is_standard = function.root in sys.stdlib_module_names or hasattr(builtins, function.root)
+        if call.discarded and not is_standard and any(each.per_row for each in data_in(given)):
+            scene.report(
+                "W_OPAQUE_CALL", f"each row's values are handed to {function.path}, which may write them"
+            )
         if data:
             return combine(scene, data, Subtype.TRANSFORMATION, masking=name in _HASHES)
         if call.discarded and any(isinstance(each, str) and _WRITING_SQL.match(each) for each in given):

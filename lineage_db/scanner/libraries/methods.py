@@ -17,5 +17,9 @@ KEEP_VALUES = words(
     "copy drop_duplicates dropna head infer_objects item nlargest nsmallest rename rename_axis "
     "reset_index sample sort_index sort_values squeeze tail to_list to_numpy tolist unique"
 )
+#: They make a frame of one column.
+SPREADS = words("extractall get_dummies unstack")
+#: Of any object: it keeps what it is given.
+MUTATORS = words("add append appendleft extend fit insert partial_fit put update write")
 FILE_WRITERS = words("to_csv to_excel to_feather to_hdf to_json to_orc to_parquet to_pickle to_stata to_xml")
 WRITERS = FILE_WRITERS | words("to_gbq to_sql")

@@ -13,7 +13,7 @@ from lineage_db.scanner.python.branches import Exit
 from lineage_db.scanner.python.expressions import Expressions
 from lineage_db.scanner.python.modules import Module
 from lineage_db.scanner.python.objects import Class, Function, Scope
-from lineage_db.scanner.python.values import Call, Native, Symbol, Thing, leaves
+from lineage_db.scanner.python.values import Call, Native, Symbol, Thing, leaves, within
 
 _BINDINGS = {"staticmethod": "staticmethod", "classmethod": "classmethod"} | dict.fromkeys(
     ("property", "cached_property"), "property"
@@ -100,8 +100,7 @@ class Statements(Expressions):
 
     def _For(self, node: ast.For | ast.AsyncFor) -> Exit | None:
         for member in operations.elements(self.value(node.iter)):
-            self.assign(node.target, member)
-            ending = self.block(node.body)
+            ending = self._turn(node, member)
             if ending is Exit.BREAK:
                 return None
             if ending in (Exit.RETURN, Exit.RAISE):
@@ -109,6 +108,18 @@ class Statements(Expressions):
         return self.block(node.orelse)
 
     _AsyncFor = _For
+
+    def _turn(self, node: ast.For | ast.AsyncFor, member: Any) -> Exit | None:
+        """One row stands for all, so it gets a second turn, which sees what the first left in variables."""
+        variables = self.machine.scope.variables
+        self.assign(node.target, member)
+        before = dict(variables) if _holds_a_row(member) else {}
+        ending = self.block(node.body)
+        changed = (variables.get(name) for name, old in before.items() if variables.get(name) is not old)
+        if ending in (None, Exit.CONTINUE) and any(map(_holds_a_row, changed)):
+            self.assign(node.target, member)
+            return self.block(node.body)
+        return ending
 
     def _While(self, node: ast.While) -> None:
         """One turn stands for all."""
@@ -214,3 +225,7 @@ class Statements(Expressions):
                     result.label = function.label
                 value = result
         return value
+
+
+def _holds_a_row(value: Any) -> bool:
+    return any(isinstance(one, Thing) and one.per_row for each in within(value) for one in leaves(each))

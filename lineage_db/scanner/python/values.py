@@ -43,6 +43,8 @@ class Thing:
     """A value that is not a constant. What a subclass does not model gives an unknown."""
 
     label = "value"
+    #: It is, or comes from, the row that a loop is at.
+    per_row = False
 
     def attribute(self, name: str) -> Any:
         return Symbol(name, Symbol(self.label))

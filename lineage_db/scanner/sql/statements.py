@@ -15,6 +15,7 @@ from lineage_db.scanner.flow.schemas import Evidence
 from lineage_db.scanner.placeholders import shown
 from lineage_db.scanner.sql.catalog import RESULT
 from lineage_db.scanner.sql.planning import NotTracedError, Planning, Written
+from lineage_db.sqltext.names import fold
 from lineage_db.sqltext.redact import blank_literals
 
 
@@ -30,6 +31,10 @@ _NO_DATA = _pattern(
     r"|create\s+(?:or\s+replace\s+)?(?:\w+\s+)?"
     r"(?:schema|database|index|sequence|extension|role|user|type|secret|stage|format|warehouse)\s"
 )
+_FILLS_A_VARIABLE = _pattern(
+    r"(?:set|declare)\b.*\bselect\b.*\bfrom\b"
+    r"|select\s+(?:top\s+\S+\s+)?@\w+\s*:?=.*\bfrom\b|select\b.*\binto\s+@"
+)
 #: Other ways to say what the planner knows.
 _SYNONYMS = (
     (_pattern(r"^replace(?=\s+into)"), "INSERT"),
@@ -43,6 +48,7 @@ _PLANNED = _pattern(
     r"(?:update|delete|merge)\b|insert\s+into\s+[^\s(]+\s*\((?!\s*select)"
     r"|create\s[^(]*?\b(?:table|view)\b[^(]*?\bas\s*\(*\s*(?:select|with|from|values)\b"
 )
+_UPDATES_A_NAME = _pattern(r"update\s+\S+\s+set\b.*\bfrom\b")
 _UNLOAD = _pattern(
     r"unload\s*\(\s*(?:'(?P<quoted>.*)'|\$\$(?P<dollars>.*)\$\$|(?P<bare>.*))\s*\)\s*to\s*'(?P<path>[^']+)'"
 )
@@ -106,7 +112,7 @@ class Effects:
 
 
 def moves_no_data(sql: str) -> bool:
-    return _NO_DATA.match(sql) is not None
+    return _NO_DATA.match(sql) is not None and not _FILLS_A_VARIABLE.match(sql)
 
 
 def excerpt(sql: str) -> str:
@@ -118,8 +124,10 @@ def follow(sql: str, effects: Effects) -> Frame | None:
     """The rows of a query, or None for any other statement."""
     for pattern, replacement in _SYNONYMS:
         sql = pattern.sub(replacement, sql)
+    if _FILLS_A_VARIABLE.match(sql):
+        raise NotTracedError("W_SQL_NOT_TRACED", "values that pass through a variable are not traced")
     if _PLANNED.match(sql):
-        effects.plan(sql)
+        effects.plan(_with_its_target(sql, effects.planning.dialect))
     elif _QUERY.match(sql) and not _MAY_WRITE.search(sql):
         return effects.query(sql)
     elif unload := _UNLOAD.match(sql) or _EXPORT.match(sql):
@@ -132,6 +140,27 @@ def follow(sql: str, effects: Effects) -> Frame | None:
     else:
         return _follow_tree(sqlglot.parse_one(sql, read=effects.planning.dialect), sql, effects)
     return None
+
+
+def _with_its_target(sql: str, dialect: str) -> str:
+    """In T-SQL's `UPDATE a SET ... FROM accounts a JOIN ...` the target is one of the tables after FROM."""
+    tree = sqlglot.parse_one(sql, read=dialect) if _UPDATES_A_NAME.match(sql) else None
+    if not isinstance(tree, exp.Update) or not (clause := tree.args.get("from_")):
+        return sql
+    joins = clause.this.args.get("joins") or []
+    clause.this.set("joins", None)
+    tables = [clause.this, *(join.this for join in joins)]
+    name = fold(tree.this.name)
+    target = next((t for t in tables if isinstance(t, exp.Table) and fold(t.alias_or_name) == name), None)
+    if target is None or (tree.this.db and fold(tree.this.db) != fold(target.db)):
+        return sql
+    others = [table for table in tables if table is not target]
+    tree.set("this", target)
+    tree.set("from_", exp.From(this=others[0]) if others else None)
+    if others:
+        others[0].set("joins", [exp.Join(this=table) for table in others[1:]])
+    conditions = [join.args["on"] for join in joins if join.args.get("on")]
+    return (tree.where(*conditions) if conditions else tree).sql(dialect)
 
 
 def _follow_tree(tree: exp.Expr, sql: str, effects: Effects) -> Frame | None:
@@ -250,7 +279,11 @@ def _alter(tree: exp.Alter, effects: Effects) -> None:
                 effects.write(relation, effects.rows(other), False)
             effects.write(other, rows, isinstance(action, exp.AlterRename))
         elif isinstance(action, exp.RenameColumn):
-            evidence = [Evidence("rename", (Column(action.this.name), Column(action.args["to"].name)))]
+            was, now = action.this.name, action.args["to"].name
+            evidence = [Evidence("rename", (Column(was), Column(now)))]
+            if not relation.transient:  # or what was written under the old name would reach no reader
+                old = Frame.stored(relation.id or relation.name, [was], complete=True)
+                effects.write(relation, old.rename({was: now}, effects.planning.at), False)
         elif isinstance(action, exp.Drop) and action.args.get("kind") == "COLUMN":
             evidence = [Evidence("drop", (Column(each.name),)) for each in action.find_all(exp.Identifier)]
         elif isinstance(action, exp.ColumnDef | exp.Schema):

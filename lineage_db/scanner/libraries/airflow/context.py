@@ -11,6 +11,7 @@ from lineage_db.scanner.flow.frames import Frame
 from lineage_db.scanner.flow.names import overlay
 from lineage_db.scanner.libraries import jinja
 from lineage_db.scanner.libraries.airflow.tasks import Task
+from lineage_db.scanner.libraries.databases import bound_to
 from lineage_db.scanner.libraries.scene import Scene
 from lineage_db.scanner.python.values import Call, Symbol, Thing, as_list, substitute, text
 from lineage_db.scanner.repository import SQL_SUFFIXES
@@ -118,6 +119,7 @@ class Running(Thing):
         """Run SQL given as text, as a template file or as a list of those. Gives the last query's rows."""
         scene, results = self.scene, []
         request = replace(scene.request(dialect or self.dialect), defaults=defaults or self.defaults)
+        request = replace(request, bound=bound_to(scene, self.get("parameters"), "execute"))
         for script in map(text, as_list(scripts)):
             one, source = request, script
             if script.lower().endswith(SQL_SUFFIXES) and "\n" not in script:

@@ -27,15 +27,14 @@ from lineage_db.scanner.libraries.pandas import grouping, reshaping, writing
 from lineage_db.scanner.libraries.scene import Scene
 from lineage_db.scanner.python.values import DECLINED, Call, Symbol, Thing, as_list, is_known, text, words
 
-_UNCHANGED = words(
-    "convert_dtypes copy head infer_objects rename_axis sample sort_index squeeze tail take to_numpy "
-    "to_records tolist truncate"
-)
+_UNCHANGED = words("convert_dtypes copy head infer_objects sample sort_index squeeze tail take truncate")
 _ELEMENTWISE = words(
     "abs add applymap astype clip div fillna isin isna isnull map mask mul notna notnull pow replace "
     "round sub transform where"
 )
 _ONLY_LOOK = words("describe hist info memory_usage plot to_html to_markdown to_string")
+#: Ends the name of an index level while a column has that name too.
+_TWIN = " (index)"
 _NOT_COLUMNS = words("attrs dtypes empty ndim shape size")
 
 
@@ -45,6 +44,8 @@ class DataFrame(Rows):
         scene.job.uses_pandas = True
         #: The columns of `frame` that are the index.
         self.index = tuple(index)
+        #: It is an array, whose columns meet another frame's by position.
+        self.is_array = False
 
     def like(self, frame: Frame, index: Sequence[str] | None = None) -> Self:
         kept = [name for name in self.index if name in frame.columns]
@@ -58,8 +59,18 @@ class DataFrame(Rows):
 
     def pick(self, name: Any) -> Values:
         values = super().pick(name)
-        values.index = self.labels()
+        values.index, values.is_view = self.labels(), True
         return values
+
+    def lined_up(self, other: Any, names: Sequence[str]) -> Any:
+        """An operand, with its columns called as those that they meet."""
+        is_array = isinstance(other, DataFrame) and other.is_array
+        return other.like(other.relabelled(list(names))) if is_array else other
+
+    def name_index(self, names: Any) -> None:
+        new = dict(zip(self.index, map(text, as_list(names)), strict=False))
+        self.frame = self.frame.rename(new, self.scene.at)
+        self.index = tuple(new.get(name, name) for name in self.index)
 
     def selected(self, names: Any) -> Frame:
         return super().selected([*self.index, *names])
@@ -67,21 +78,31 @@ class DataFrame(Rows):
     def relabelled(self, labels: Any) -> Frame:
         return super().relabelled([*self.index, *labels] if isinstance(labels, list | tuple) else labels)
 
+    def with_index_names(self) -> Self:
+        """With its index named as it is written. A column of the same name stands for its twin."""
+        result = self.like(self.frame.drop(n for n in self.index if _has_a_twin(n, self.frame)))
+        result.name_index([name.removesuffix(_TWIN) for name in result.index])
+        return result
+
     def attribute(self, name: str) -> Any:
         if name in ("loc", "iloc", "at", "iat"):
             return _Indexer(self, by_position=name.startswith("i"))
         if name == "columns":
             return self.names()
         if name == "index":
-            return Values(self.scene, union(self.labels().values()), self.frame)
+            return _Index(self)
         if name in ("values", "T"):
-            return self.like(self.frame) if name == "values" else self.opaque("T")
+            return self._do_to_numpy(Call()) if name == "values" else self.opaque("T")
         return Symbol(name) if name in _NOT_COLUMNS else self.pick(name)
 
     def set_attribute(self, name: str, value: Any) -> None:
         if name == "columns":
             self.frame = self.relabelled(value)
-        elif name != "index" and self.frame.may_have(name):
+        elif name == "index":
+            if isinstance(value, Values) and value.cell.flows:
+                label = (value.name or "index").removesuffix(_TWIN) + _TWIN
+                self.frame, self.index = self.assigned(self.frame.drop(self.index), label, value), (label,)
+        elif self.frame.may_have(name):
             self.set_item(name, value)
 
     def item(self, key: Any) -> Any:
@@ -106,11 +127,11 @@ class DataFrame(Rows):
         self.frame = self.dropped([key])
 
     def elements(self) -> Sequence[Any]:
-        return self.names()
+        return [Row(self.scene, self.frame)] if self.is_array else self.names()
 
     def operate(self, operator: type[ast.AST], other: Any, reflected: bool) -> Any:
         if operator is ast.List:
-            return self.names()
+            return self.elements()
         if operator in (ast.Dict, ast.In, ast.Is, ast.Not, ast.FormattedValue, ast.Subscript):
             return DECLINED
         return self._elementwise("operator", Call([other]))
@@ -152,9 +173,14 @@ class DataFrame(Rows):
                 if frame.may_have(column):
                     frame = self.assigned(frame, column, combine(self.scene, [self.pick(column), value]))
             return self.like(frame)
-        others = data_in(call.values())
+        # The function of `where` gets the whole frame, and any other one column at a time.
+        given = [called(self.scene, v, self) if name in ("where", "mask") else v for v in call.values()]
+        others = [self.lined_up(each, self.names()) for each in data_in(given)]
+        if name in methods.RUNNING and call.kwargs.get("axis") in (1, "columns"):
+            others.append(combine(self.scene, [self.like(frame.drop(self.index))]))
         for column in self.names():
             operands = [each.pick(column) if isinstance(each, Rows) else each for each in others]
+            operands += [called(self.scene, each, self.pick(column)) for each in filter(is_function, given)]
             frame = self.assigned(frame, column, combine(self.scene, [self.pick(column), operands], subtype))
         return self.like(frame)
 
@@ -196,6 +222,23 @@ class DataFrame(Rows):
             if isinstance(node, ast.Assign):
                 frame = self.assigned(frame, ast.unparse(node.targets[0]), result)
                 result = self.like(frame)
+        return result
+
+    def _do_to_numpy(self, call: Call) -> Any:
+        array = self.like(self.frame.drop(self.index), ())
+        array.is_array = True
+        return array
+
+    _do_tolist = _do_to_numpy
+
+    def _do_to_records(self, call: Call) -> Any:
+        has_index = call.get(0, "index") is not False
+        return (self._do_reset_index(Call()) if has_index else self)._do_to_numpy(call)
+
+    def _do_rename_axis(self, call: Call) -> Any:
+        result = self.like(self.frame)
+        if call.kwargs.get("axis") not in (1, "columns"):
+            result.name_index(call.get(0, "mapper", "index"))
         return result
 
     def _do_eval(self, call: Call) -> Any:
@@ -308,14 +351,26 @@ class DataFrame(Rows):
         keys = [text(key) for key in as_list(call.get(0, "keys"))]
         kept = self.index if call.kwargs.get("append") else ()
         frame = self.frame.drop(name for name in self.index if name not in (*kept, *keys))
-        labels = {key: self.pick(key).cell for key in (*kept, *keys)}
+        twin = _TWIN if call.kwargs.get("drop") is False else ""
+        labels = {key + (twin if key in keys else ""): self.pick(key).cell for key in (*kept, *keys)}
         return self.like(replace(frame, columns=labels | dict(frame.columns)), list(labels))
 
     def _do_reset_index(self, call: Call) -> Any:
+        result = self.like(self.frame)
+        result.name_index(call.kwargs.get("names"))
+        result = result.with_index_names()
+        levels = as_list(call.get(0, "level"))
+        moved = [
+            name
+            for position, name in enumerate(result.index)
+            if not levels or {name, position, position - len(result.index)}.intersection(levels)
+        ]
+        kept = [name for name in result.index if name not in moved]
         if call.kwargs.get("drop"):
-            return self.like(self.frame.drop(self.index), ())
-        columns = (self.labels() or {"index": CONSTANT}) | dict(self.frame.columns)
-        return self.like(replace(self.frame, columns=columns), ())
+            return self.like(result.frame.drop(moved), kept)
+        unnamed = {} if self.index else {text(call.get(None, "names", default="index")): CONSTANT}
+        columns = (result.labels() or unnamed) | dict(result.frame.columns)
+        return self.like(replace(result.frame, columns=columns), kept)
 
     def _do_pipe(self, call: Call) -> Any:
         return self.scene.machine.call(call.get(0), Call([self, *call.args[1:]], call.kwargs))
@@ -323,7 +378,7 @@ class DataFrame(Rows):
     def _do_apply(self, call: Call) -> Any:
         function = call.get(0, "func")
         if call.get(1, "axis") not in (1, "columns"):
-            return self._elementwise("apply", Call())
+            return self._elementwise("apply", Call([function]))
         extra = {
             key: value
             for key, value in call.kwargs.items()
@@ -361,6 +416,22 @@ class DataFrame(Rows):
         return [Row(self.scene, rows)] if call.get(0, "orient") == "records" else Row(self.scene, rows)
 
 
+def _has_a_twin(level: str, frame: Frame) -> bool:
+    return level.endswith(_TWIN) and level.removesuffix(_TWIN) in frame.columns
+
+
+class _Index(Values):
+    """A frame's `index`, through which its levels can be named."""
+
+    def __init__(self, owner: DataFrame) -> None:
+        super().__init__(owner.scene, union(owner.labels().values()), owner.frame, *owner.index[:1])
+        self._owner = owner
+
+    def set_attribute(self, name: str, value: Any) -> None:
+        if name in ("name", "names"):
+            self._owner.name_index(value)
+
+
 class Chunks(Thing):
     """What a reader returns with `chunksize`."""
 
@@ -393,6 +464,7 @@ class _Indexer(Thing):
             owner.set_item(names, value)
             return
         condition = combine(owner.scene, [called(owner.scene, rows, owner)], Subtype.CONDITIONAL)
+        value = owner.lined_up(value, as_list(names))
         for name in as_list(names):
             new = value.pick(name) if isinstance(value, Rows) else value
             owner.set_item(name, combine(owner.scene, [self._before(name), condition, new]))

@@ -124,6 +124,18 @@ def _as_method(name: str, *keywords: str) -> Callable[[Scene, Call], Any]:
     return model
 
 
+def _spreading(scene: Scene, call: Call) -> Any:
+    """A function that makes a frame of single columns."""
+    data = data_in(call.values())
+    if not data or not all(isinstance(each, Values) for each in data):
+        return DECLINED
+    return combine(scene, data).but(spread=())
+
+
+def _normalized(scene: Scene, call: Call) -> Any:
+    return _spreading(scene, call) if isinstance(call.get(0, "data"), Values) else _data_frame(scene, call)
+
+
 def _numpy(scene: Scene, name: str, call: Call) -> Any:
     if name not in ("where", "select") or not data_in(call.values()):
         return DECLINED
@@ -135,9 +147,11 @@ _FUNCTIONS: dict[str, Callable[[Scene, Call], Any]] = {
     "DataFrame": _data_frame,
     "Series": _series,
     "concat": _concat,
+    "crosstab": _spreading,
     "from_dict": _data_frame,
     "from_records": _data_frame,
-    "json_normalize": _data_frame,
+    "get_dummies": _spreading,
+    "json_normalize": _normalized,
     "melt": _as_method("melt", "frame"),
     "merge": _as_method("merge", "left"),
     "pivot_table": _as_method("pivot_table", "data"),

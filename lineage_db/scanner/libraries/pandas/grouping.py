@@ -15,6 +15,7 @@ from lineage_db.scanner.libraries.data import (
     Row,
     Values,
     applied,
+    called,
     combine,
     is_function,
 )
@@ -60,7 +61,7 @@ class Groups(Thing):
                 first if name.startswith("agg") else name, call.kwargs if name.startswith("agg") else {}
             )
         if name in ("transform", "cumcount", "ngroup", "fillna", *methods.RUNNING):
-            return self._window(name)
+            return self._window(name, call)
         if name in ("head", "tail", "nth", "sample", "filter"):
             test = applied(owner.scene, first, Call([owner])) if name == "filter" else None
             return owner.filtered([test, Values(owner.scene, union(self.keys.values()), owner.frame)])
@@ -121,14 +122,16 @@ class Groups(Thing):
         frame = replace(frame.only(self.keys | cells), rest=(Rest(others, gone),) if others else ())
         return owner.like(frame, list(self.keys) if self.as_index else ())
 
-    def _window(self, name: str) -> Any:
+    def _window(self, name: str, call: Call) -> Any:
         owner = self.owner
         partition = Values(owner.scene, union(self.keys.values()).through(Subtype.WINDOW), owner.frame)
         if name in ("cumcount", "ngroup"):
             return partition
         frame = owner.selected(self._columns())
         for column in self._columns():
-            values = combine(owner.scene, [owner.pick(column), partition], Subtype.AGGREGATION)
+            own = owner.pick(column)
+            given = [called(owner.scene, each, own) for each in call.values()]
+            values = combine(owner.scene, [own, partition, given], Subtype.AGGREGATION)
             if isinstance(self.selection, str):
                 return values
             frame = owner.assigned(frame, column, values)

@@ -20,11 +20,15 @@ def write(owner: DataFrame, method: str, call: Call) -> Any:
     scene, options, frame = owner.scene, call.kwargs, owner.frame
     if isinstance(options.get("columns"), list):
         frame = owner.selected(options["columns"])
+    if isinstance(header := options.get("header"), list):
+        frame = owner.like(frame).relabelled(header)
     if options.get("index") is False or method == "to_gbq" or options.get("orient") == "records":
         frame = frame.drop(owner.index)
     elif owner.index and (labels := as_list(options.get("index_label"))):
         frame = frame.rename(dict(zip(owner.index, map(str, labels), strict=False)), scene.at)
-    elif not owner.index and method in _UNNAMED_INDEX:
+    elif owner.index:
+        frame = owner.like(frame).with_index_names().frame
+    elif method in _UNNAMED_INDEX:
         name = str(options.get("index_label") or _UNNAMED_INDEX[method])
         frame = replace(frame, columns={name: CONSTANT, **frame.columns})
     if method in ("to_sql", "to_gbq"):

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from lineage_db.model import Subtype
-from lineage_db.scanner.flow.frames import Cell, union
-from lineage_db.scanner.libraries.data import Values, brief
+from lineage_db.scanner.flow.frames import CONSTANT, Cell, Frame, union
+from lineage_db.scanner.libraries.data import Rows, Values, applied, brief, data_in
 from lineage_db.scanner.libraries.scene import Scene
 from lineage_db.scanner.python.objects import Function
 from lineage_db.scanner.python.values import DECLINED, Call, Native, Symbol, Thing, text, within, words
@@ -46,6 +47,12 @@ _DEFAULT_NAMES = {
     "session_window": "session_window",
     "window": "window",
 }
+#: The keywords that take a column also in the functions that take text.
+_COLUMN_KEYWORD = re.compile(r"col\w*|date|str|string|src|timeColumn|timestamp")
+#: The functions that give several columns, and the names of those if they are fixed.
+_GENERATORS = dict.fromkeys(("posexplode", "posexplode_outer"), ("pos", "col")) | dict.fromkeys(
+    ("inline", "inline_outer", "json_tuple", "stack"), ()
+)
 _SAME_VALUE = words("asc asc_nulls_first asc_nulls_last col column desc desc_nulls_first desc_nulls_last")
 
 
@@ -58,6 +65,8 @@ class Column(Thing):
     #: The frame that it was taken from, as in `orders.id`.
     owner: SparkFrame | None = None
     is_described: bool = True
+    #: It gives several columns: their names, or () if those are not known.
+    spread: tuple[str, ...] | None = None
 
     def attribute(self, name: str) -> Any:
         return replace(computed([self]), name=name)
@@ -72,7 +81,8 @@ class Column(Thing):
 
     def invoke(self, name: str, call: Call) -> Any:
         if name in ("alias", "name"):
-            return replace(self, name=text(call.get(0)))
+            names = tuple(map(text, call.args))
+            return replace(self, name=text(call.get(0)), spread=names if len(names) > 1 else None)
         if name in _SAME_VALUE or name in ("rowsBetween", "rangeBetween"):
             return self
         if name == "when":
@@ -90,7 +100,11 @@ class Column(Thing):
     def described(self, describe: Callable[[], str]) -> Any:
         if self.is_described:
             return self
-        return Column(lambda frame: replace(self.resolve(frame), expression=brief(describe())), self.name)
+
+        def resolve(frame: SparkFrame) -> Cell:
+            return replace(self.resolve(frame), expression=brief(describe()))
+
+        return Column(resolve, self.name, spread=self.spread)
 
 
 def as_column(value: Any) -> Column:
@@ -116,7 +130,10 @@ def computed(
 ) -> Column:
     """Operands that are not columns are literals."""
     columns = [each for each in within(operands) if isinstance(each, Column)]
-    values = [each.cell for each in within(operands) if isinstance(each, Values)]
+    values = [
+        each.frame.everything(each.scene.at) if isinstance(each, Rows) else each.cell
+        for each in data_in(operands)
+    ]
 
     def resolve(frame: SparkFrame) -> Cell:
         frame.scene.machine.step()
@@ -133,29 +150,37 @@ def function(scene: Scene, name: str, call: Call) -> Any:
         )
         if isinstance(first, Function):
             scene.machine.entered.add(first.at)
+            return Native(lambda later: _udf(scene, first, later))
         return Native(lambda later: function(scene, "function" if is_function else "udf", later))
     if name in _SAME_VALUE or name == "broadcast":
         return first if name == "broadcast" else as_column(first)
     if name in ("expr", "when"):
         return expression(scene, first) if name == "expr" else _when(call)
-    operands = [
-        *call.args,
-        *(v for key, v in call.kwargs.items() if isinstance(v, Column) or key.startswith("col")),
-    ]
+    operands = list(call.args)
     for position, operand in enumerate(operands):
         is_text = name in _TEXT_ONLY or name in (_TEXT_AFTER_THE_FIRST if position else _TEXT_FIRST)
         if isinstance(operand, Function):  # of transform, filter and their like
             operands[position] = scene.machine.call(operand, Call([computed([])] * len(operand.parameters)))
         elif not is_text and (name in _COLUMNS_ONLY or not (position and isinstance(operand, Symbol))):
             operands[position] = [as_column(each) for each in within(operand)]
+    takes_text = name in _TEXT_ONLY | _TEXT_FIRST | _TEXT_AFTER_THE_FIRST
+    for key, value in call.kwargs.items():
+        names_a_column = _COLUMN_KEYWORD.fullmatch(key) or (isinstance(value, str) and not takes_text)
+        operands.append(as_column(value) if names_a_column and name not in _TEXT_ONLY else value)
     argument = getattr(first, "name", first)
     if name.startswith("count") and argument == "*":
         operands, argument = [], "1"
     if name not in _AGGREGATES:
         result = computed(operands, Subtype.TRANSFORMATION, name in _MASKS)
-        return replace(result, name=_DEFAULT_NAMES.get(name))
+        return replace(result, name=_DEFAULT_NAMES.get(name), spread=_GENERATORS.get(name))
     title = f"{'avg' if name == 'mean' else name}({argument})" if isinstance(argument, str) else None
     return replace(computed(operands, Subtype.AGGREGATION, name in _MASKS), name=title)
+
+
+def _udf(scene: Scene, body: Function, call: Call) -> Column:
+    """It is taken to use all its arguments, and is followed for the data that it takes from around it."""
+    stand_ins = [Values(scene, CONSTANT, Frame()) for _ in call.values()]
+    return computed([function(scene, "function", call), applied(scene, body, Call(stand_ins))])
 
 
 def _when(call: Call) -> Column:

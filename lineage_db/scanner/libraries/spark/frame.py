@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from lineage_db.model import Subtype
 from lineage_db.scanner.flow.frames import CONSTANT, Cell, Frame, Rest, union
-from lineage_db.scanner.libraries.data import OTHER_COLUMNS, OnlyRow, Row, Rows, Values, foreign
+from lineage_db.scanner.libraries.data import OTHER_COLUMNS, OnlyRow, Row, Rows, Values, combine, foreign
 from lineage_db.scanner.libraries.pandas.frame import DataFrame
 from lineage_db.scanner.libraries.scene import Scene
 from lineage_db.scanner.libraries.spark.column import Column, as_column, expression, function
@@ -39,7 +39,6 @@ _SYNONYMS = {
     "intersectAll": "union",
     "subtract": "exceptAll",
     "melt": "unpivot",
-    "replace": "fillna",
     "head": "first",
     "take": "collect",
 }
@@ -50,12 +49,27 @@ class SparkFrame(Rows):
         super().__init__(scene, frame if frame.from_code else replace(frame, from_code=True))
         #: By folded alias: the frames whose columns can be named `alias.column`.
         self.aliases: dict[str, Frame] = {}
+        #: By folded alias: what is left of those frames, which is what `alias.*` gives.
+        self.stars: dict[str, Frame] = {}
         #: The right side's columns that a join left under a name which the left side has too.
         self.hidden: dict[str, Cell] = {}
 
     def like(self, frame: Frame) -> Self:
         other = super().like(frame)
-        other.aliases, other.hidden = self.aliases, self.hidden
+        other.aliases, other.stars, other.hidden = self.aliases, self.stars, self.hidden
+        return other
+
+    def _replacing(self, frame: Frame, names: Iterable[Any]) -> Self:
+        """After a step that dropped these columns, or made them anew."""
+        other, gone = self.like(frame), [text(name) for name in names]
+        other.stars = {alias: rows.drop(gone) for alias, rows in self.stars.items()}
+        return other
+
+    def _projected(self, items: Sequence[Any]) -> Self:
+        frame = self.project(items)
+        other = self.like(frame)
+        left = (rows.drop(n for n in rows.columns if not frame.may_have(n)) for rows in self.stars.values())
+        other.stars = dict(zip(self.stars, left, strict=True))
         return other
 
     def lookup(self, name: str) -> Cell:
@@ -104,6 +118,12 @@ class SparkFrame(Rows):
                 frame = replace(frame, rest=self.frame.rest)
             elif name == "*" or name.endswith(".*"):
                 frame = frame.beside(self._starred(column))
+            elif column.spread == ():
+                unknown = frame.opaque("the columns of a generator have no aliases", self.scene.at)
+                frame = replace(frame, rest=frame.rest + unknown.rest)
+            elif column.spread:
+                for each in column.spread:
+                    frame = self._with(frame, each, column.resolve(self))
             else:
                 cell = column.resolve(self)
                 frame = self._with(frame, name or cell.expression or f"_c{len(frame.columns)}", cell)
@@ -113,7 +133,7 @@ class SparkFrame(Rows):
         qualifier = fold((column.name or "")[:-2])
         if qualifier and qualifier not in self.aliases:
             return self.frame.opaque("the fields of a struct are not known", self.scene.at)
-        return self.aliases[qualifier] if qualifier else (column.owner or self).frame
+        return self.stars[qualifier] if qualifier else (column.owner or self).frame
 
     def _with(self, frame: Frame, name: Any, cell: Cell) -> Frame:
         """Spark ignores case, and the new spelling wins."""
@@ -132,12 +152,12 @@ class SparkFrame(Rows):
         )
 
     def _do_select(self, call: Call) -> Any:
-        return self.like(self.project(call.args))
+        return self._projected(call.args)
 
     def _do_selectExpr(self, call: Call) -> Any:
         items = [text(each).strip() for each in within(call.args)]
-        return self.like(
-            self.project([each if each.endswith("*") else expression(self.scene, each) for each in items])
+        return self._projected(
+            [each if each.endswith("*") else expression(self.scene, each) for each in items]
         )
 
     def _do_withColumn(self, call: Call) -> Any:
@@ -147,7 +167,7 @@ class SparkFrame(Rows):
         frame, columns = self.frame, call.get(0)
         for name, column in columns.items() if isinstance(columns, dict) else [(columns, None)]:
             frame = self._with(frame, name, as_column(column).resolve(self))
-        return self.like(frame)
+        return self._replacing(frame, columns if isinstance(columns, dict) else ())
 
     def _do_withColumnRenamed(self, call: Call) -> Any:
         return self._do_withColumnsRenamed(Call([{call.get(0, "existing"): call.get(1, "new")}]))
@@ -158,7 +178,7 @@ class SparkFrame(Rows):
             return self.like(self.relabelled([*self.frame.columns, names[OTHER_COLUMNS]]))
         if not isinstance(names, dict) or not is_known([list(names), names]):
             return self.opaque("renaming by names that are known only at run time")
-        return self.like(self.frame.rename(names, self.scene.at))
+        return self._replacing(self.frame.rename(names, self.scene.at), names)
 
     def _do_toDF(self, call: Call) -> Any:
         return self.like(self.relabelled(list(within(call.args))) if call.args else self.frame)
@@ -166,9 +186,10 @@ class SparkFrame(Rows):
     def _do_drop(self, call: Call) -> Any:
         result = self
         for each in within(call.args):
-            result = (
-                result._without(each) if isinstance(each, Column) else result.like(result.dropped([each]))
-            )
+            if isinstance(each, Column):
+                result = result._without(each)
+            else:
+                result = result._replacing(result.dropped([each]), [each])
         return result
 
     def _without(self, column: Column) -> Self:
@@ -186,7 +207,7 @@ class SparkFrame(Rows):
 
     def _do_alias(self, call: Call) -> Any:
         other = self.like(self.frame)
-        other.aliases = {fold(text(call.get(0, "alias"))): self.frame}
+        other.aliases = other.stars = {fold(text(call.get(0, "alias"))): self.frame}
         return other
 
     def _do_filter(self, call: Call) -> Any:
@@ -204,12 +225,18 @@ class SparkFrame(Rows):
 
     def _do_fillna(self, call: Call) -> Any:
         value = call.get(0, "value")
-        names = as_list(call.kwargs.get("subset")) or (
-            list(value) if isinstance(value, dict) else self.names()
-        )
+        if isinstance(value, dict):
+            return self._filled(value)
+        return self._filled(dict.fromkeys(as_list(call.get(1, "subset")) or self.names(), value))
+
+    def _do_replace(self, call: Call) -> Any:
+        values = [call.get(0, "to_replace"), call.get(1, "value")]
+        return self._filled(dict.fromkeys(as_list(call.get(2, "subset")) or self.names(), values))
+
+    def _filled(self, values: dict[Any, Any]) -> Self:
         frame = self.frame
-        for name in (name for name in names if frame.may_have(text(name))):
-            frame = self._with(frame, name, self.pick(name).derived().cell)
+        for name in (name for name in values if frame.may_have(text(name))):
+            frame = self._with(frame, name, combine(self.scene, [self.pick(name), values[name]]).cell)
         return self.like(frame)
 
     def _do_join(self, call: Call) -> Any:
@@ -221,7 +248,7 @@ class SparkFrame(Rows):
         joined = self.like(
             replace(both, columns={key: both.column(key, at) for key in keys} | dict(both.columns))
         )
-        joined.aliases = self.aliases | other.aliases
+        joined.aliases, joined.stars = self.aliases | other.aliases, self.stars | other.stars
         joined.hidden = {name: cell for name, cell in right.columns.items() if name in left.columns}
         condition = union(as_column(each).resolve(joined) for each in on if not isinstance(each, str))
         if "semi" in how or "anti" in how:
@@ -285,7 +312,7 @@ class _Missing(Thing):
     owner: SparkFrame
 
     def invoke(self, name: str, call: Call) -> Any:
-        return self.owner.invoke("dropna" if name == "drop" else "fillna", call)
+        return self.owner.invoke({"drop": "dropna", "fill": "fillna"}.get(name, name), call)
 
 
 @dataclass(eq=False)

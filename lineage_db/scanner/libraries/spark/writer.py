@@ -46,6 +46,8 @@ class Writer(Thing):
         elif name in _FINISH_V2 and self.table is not None:
             dataset = scene.table(self.table)
         elif name not in ("save", "start") and name not in FILE_FORMATS:
+            if call.discarded:  # Spark's writer changes in place
+                self.options = options
             return replace(self, options=options)
         elif named_table(options) or options.get("format") in ("bigquery", "iceberg"):
             dataset = scene.table(named_table(options) or target)
