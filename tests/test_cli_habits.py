@@ -133,3 +133,32 @@ def test_scripts_work_as_people_save_them(folder, save):
     result = run("run", "new.duckdb", "a b.sql")
     assert (result.exit_code, result.stderr.split(": ")[1]) == (1, "a b.sql:4")
     assert 'column "b"' in result.stderr
+
+
+@pytest.mark.parametrize("command", ["run", "check"])
+@pytest.mark.parametrize("address", ["postgres://me:sesame@db/shop", "host=db password=sesame"])
+def test_an_error_repeats_no_password(shop, folder, command, address):
+    (folder / "bad.sql").write_text(f"CREATE TABLE t AS SELECT CAST('{address}' AS INT) AS a")
+    result = run(command, shop, "bad.sql")
+    assert result.exit_code == 1
+    assert "convert" in result.output
+    assert "sesame" not in result.output
+
+
+def test_a_data_file_is_not_taken_for_a_database(folder):
+    (folder / "rows.csv").write_text("a,b\n1,2\n")
+    (folder / "make.sql").write_text("CREATE TABLE t AS FROM rows")
+    result = run("run", "rows.csv", "make.sql")
+    assert (result.exit_code, result.output) == (1, "Error: rows.csv is not a database file\n")
+
+
+@pytest.mark.parametrize(("ending", "code"), [("", 1), ("COMMIT", 0), ("ROLLBACK", 0)])
+def test_a_transaction_left_open_is_a_failure(shop, folder, ending, code):
+    (folder / "make.sql").write_text(f"BEGIN; CREATE TABLE t AS FROM orders; {ending}")
+    result = run("run", shop, "make.sql")
+    assert (result.exit_code, "make.sql:1: this transaction" in result.output) == (code, bool(code))
+
+
+def test_ingest_with_nothing_to_load_creates_no_database(folder):
+    assert run("ingest", "typo.duckdb").exit_code == 1
+    assert not (folder / "typo.duckdb").exists()

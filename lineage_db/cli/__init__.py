@@ -10,6 +10,7 @@ from typing import Any
 import click
 import duckdb
 
+from lineage_db.answers.messages import without_secrets
 from lineage_db.cli import commands
 from lineage_db.cli.names import did_you_mean
 from lineage_db.errors import LineageError
@@ -42,7 +43,9 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
-        except (LineageError, duckdb.Error, OSError) as error:
+        except duckdb.Error as error:
+            raise click.ClickException(without_secrets(error)) from error
+        except (LineageError, OSError) as error:
             raise click.ClickException(str(error)) from error
 
 

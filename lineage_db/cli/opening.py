@@ -38,6 +38,9 @@ def opened(
             folder = os.path.dirname(path)
             others = os.listdir(folder or ".") if os.path.isdir(folder or ".") else []
             raise LineageError(f"there is no file {path}{did_you_mean(os.path.basename(path), others)}")
+    for path in (database, history):
+        if path and _is_another_kind_of_file(path):
+            raise LineageError(f"{path} is not a database file")
     try:
         con = connect(database, read_only=not (write or create or database == ":memory:"), history=history)
     except duckdb.IOException as error:
@@ -50,6 +53,15 @@ def opened(
         except (LineageError, duckdb.InvalidInputException) as error:
             message = str(error).removeprefix("Invalid Input Error: ")
             raise LineageError(message + suggestion(con, message)) from error
+
+
+def _is_another_kind_of_file(path: str) -> bool:
+    """DuckDB would open a CSV or Parquet file as a database in memory, and all work on it would be lost."""
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        header = file.read(16)
+    return header[8:12] != b"DUCK" and not header.startswith(b"SQLite format")
 
 
 def complete_name(ctx: click.Context, _: click.Parameter, typed: str) -> list[str]:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import click
 import duckdb
 
+from lineage_db.answers.messages import without_secrets
 from lineage_db.errors import LineageError
 from lineage_db.sqltext.redact import scrub
 from lineage_db.sqltext.scripts import split_script
@@ -51,7 +52,12 @@ def run_statements(con: duckdb.DuckDBPyConnection, statements: Sequence[ScriptSt
             while con.description and con.fetchmany(10_000):
                 pass  # a SELECT streams: its errors, and its writes, come with its rows
         except duckdb.Error as error:
-            raise LineageError(f"{statement}: {_message(error)}\n\n{_excerpt(statement.text)}") from error
+            raise LineageError(
+                f"{statement}: {without_secrets(error)}\n\n{_excerpt(statement.text)}"
+            ) from error
+    begun = [each for each in statements if each.text.upper().startswith(("BEGIN", "START"))]
+    if begun and _is_in_a_transaction(con):
+        raise LineageError(f"{begun[-1]}: this transaction is never committed, so its work is rolled back")
 
 
 def _decode(path: str, data: bytes) -> str:
@@ -76,8 +82,10 @@ def _statements(path: str, script: str) -> Iterator[ScriptStatement]:
             yield ScriptStatement(path, line, piece.text[first.start :])
 
 
-def _message(error: duckdb.Error) -> str:
-    return str(error).partition("\nLINE ")[0].strip()
+def _is_in_a_transaction(con: duckdb.DuckDBPyConnection) -> bool:
+    """Outside one, each statement has a transaction of its own."""
+    first, second = (con.execute("SELECT txid_current()").fetchall() for _ in range(2))
+    return first == second
 
 
 def _excerpt(text: str) -> str:

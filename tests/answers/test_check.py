@@ -102,6 +102,13 @@ def test_views_are_checked_without_a_history_and_an_attached_file_is_not_written
     assert check(folder, "ATTACH 'side.duckdb';\nCREATE TABLE side.t(a INT)")[0] == ("NOTE", 2, "")
 
 
+@pytest.mark.parametrize("attach", ["'archive.duckdb'", "'new.db' AS archive"])
+def test_a_database_that_the_script_would_create_is_no_break_and_is_not_created(folder, attach):
+    build("d.duckdb")
+    assert check(folder, f"ATTACH {attach};\nCREATE TABLE archive.t AS FROM people") == [("NOTE", 1, "")]
+    assert not [*folder.glob("archive*"), *folder.glob("new*")]
+
+
 def test_a_history_kept_elsewhere(folder):
     build("d.duckdb", history="h.duckdb")
     script = "CREATE TABLE leak AS SELECT email FROM people;\nDROP TABLE mail"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable
 from typing import NamedTuple, cast
@@ -16,7 +17,7 @@ from lineage_db.engine import compat
 from lineage_db.history.events import Wrote
 from lineage_db.model import ObjectKind, QueryLineage, Relation
 from lineage_db.planner import plan
-from lineage_db.sqltext.names import fold
+from lineage_db.sqltext.names import fold, quote
 from lineage_db.sqltext.statements import Statement, Verb, classify
 from lineage_db.sqltext.tokens import tokenize
 
@@ -83,6 +84,9 @@ class Rehearsal:
         ):
             self._note(at, statement, words)
             self._con.execute(text)
+        elif statement.kind == "ATTACH" and (alias := _alias_of_a_new_file(statement.text)):
+            self._con.execute(f"ATTACH IF NOT EXISTS ':memory:' AS {quote(alias)}")
+            self.remarks.append(Remark(at, f"{alias} is a new database; tags are not followed into it"))
         elif statement.kind == "ATTACH" and (attach := _without_writing(statement.text)):
             self._con.execute(attach)
         else:
@@ -134,6 +138,16 @@ class Rehearsal:
 
 def _key(relation: Relation) -> str:
     return fold(relation.name) if relation.kind == ObjectKind.STAGE else key_of(relation.parts)
+
+
+def _alias_of_a_new_file(attach: str) -> str | None:
+    """Of an ATTACH that would create its file, which a check must not."""
+    tokens = list(tokenize(attach))
+    path = next((token.value for token in tokens if token.kind == "string"), ":")
+    words = [token.keyword for token in tokens]
+    if ":" in path or os.path.exists(os.path.expanduser(path)) or {"READ_ONLY", "TYPE"} & set(words):
+        return None
+    return tokens[words.index("AS") + 1].value if "AS" in words[:-1] else os.path.basename(path).split(".")[0]
 
 
 def _without_writing(attach: str) -> str | None:

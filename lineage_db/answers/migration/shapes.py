@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import duckdb
 
+from lineage_db.answers.messages import without_secrets
 from lineage_db.engine import compat
 from lineage_db.model import Column
 from lineage_db.sqltext.files import read_sql
@@ -46,4 +47,4 @@ def read_shapes(con: compat.Connection, alias: str) -> dict[str, Shape]:
 
 
 def first_line(error: duckdb.Error) -> str:
-    return str(error).partition("\n")[0].strip()
+    return without_secrets(error).partition("\n")[0].strip()

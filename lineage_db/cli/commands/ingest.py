@@ -22,7 +22,7 @@ def command(database: str, history: str | None, files: tuple[str, ...]) -> None:
       lineage-db ingest shop.duckdb spark.json airflow.jsonl.gz
     """
     accepted = refused = 0
-    with opened(database, history, create=True) as con:
+    with opened(database, history, write=True, create=bool(files)) as con:
         intake = Intake.open(con)
         for path in files:
             with click.open_file(path, "rb") as file:
