@@ -152,6 +152,7 @@ def test_secrets_reach_neither_the_journal_nor_the_history(con, folder):
     source = {"name": "db", "uri": "jdbc:postgresql://me:hunter1@db/x?password=hunter2&ssl=true"}
     settings = {
         "properties": {"fs.s3a.secret.key": "hunter3"},
+        "args": ["--db-password", "hunter7", "load.sh --token 'hunter8 hunter9' --day 1"],
         "env": [{"name": "API_TOKEN", "value": "hunter4"}],
     }
     lineage = column_lineage(password=[field("o.password", namespace="postgres://me:hunter5@db:5432")])
