@@ -14,7 +14,7 @@ _CONTAINER_SCHEMES = ("abfs://", "abfss://", "wasb://", "wasbs://")
 _SECRET_WORD = (
     r"passw(?:or)?d|pwd|secret|token|credential|(?:access|api|account|encryption|footer)_?key|key_value"
 )
-_SUSPECT = re.compile(rf"://|{_SECRET_WORD}|crypt|_scan|attach", re.IGNORECASE)
+_SUSPECT = re.compile(rf"://|{_SECRET_WORD}|crypt|_scan|attach")
 _SECRET_NAME = re.compile(_SECRET_WORD, re.IGNORECASE)
 _SECRET_SETTING = re.compile(rf"(?:{_SECRET_WORD})\w*\s*[=:]", re.IGNORECASE)
 _BETWEEN_NAME_AND_VALUE = frozenset(("=", ":", ">", "(", "TO"))
@@ -36,7 +36,7 @@ def without_credentials(address: str) -> str:
 
 def scrub(sql: str) -> str:
     """SQL without URL credentials, connection strings, and strings that are named like a secret."""
-    if not _SUSPECT.search(sql):
+    if not _SUSPECT.search(sql.lower()):
         return sql
     replaced: list[tuple[Token, str]] = []
     after_secret_name = False

@@ -6,16 +6,24 @@ import re
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from lineage_db.sqltext.tokens import LINE_COMMENT, NUMBER, QUOTED, STRING, WORD_PART, comment_end, tokenize
+from lineage_db.sqltext.tokens import (
+    LINE_COMMENT,
+    NOT_IN_A_WORD,
+    NUMBER,
+    QUOTED,
+    STRING,
+    comment_end,
+    tokenize,
+)
 
-_NOT_IN_A_WORD = rf"(?<![{WORD_PART}])"
 _PLAIN_STRING = r"'[^']*+(?:''[^']*+)*+'"
 _BOUNDARY = re.compile(
-    rf"(?=[;'\"$/eE-])(?:;|/\*|{QUOTED}|{LINE_COMMENT}|{_PLAIN_STRING}|{_NOT_IN_A_WORD}(?:{STRING}))",
+    rf"(?=[;'\"$/eE-])(?:;|/\*|{QUOTED}|{LINE_COMMENT}|{_PLAIN_STRING}|{NOT_IN_A_WORD}(?:{STRING}))",
     re.DOTALL,
 )
 _LITERAL = re.compile(
-    rf"(?=[\d'\"$/eE-])(?:({QUOTED}|{LINE_COMMENT}|/\*.*?\*/)|{_PLAIN_STRING}|(?<![{WORD_PART}#?])(?:{STRING}|{NUMBER}))",
+    rf"(?=[\d'\"$/eE-])(?:({QUOTED}|{LINE_COMMENT}|/\*.*?\*/)|{_PLAIN_STRING}"
+    rf"|{NOT_IN_A_WORD}(?<![#?])(?:{STRING}|{NUMBER}))",
     re.DOTALL,
 )
 

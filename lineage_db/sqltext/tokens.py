@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-WORD_START = r"A-Za-z_\x80-\U0010ffff"
-WORD_PART = rf"{WORD_START}0-9$"
+#: Two tests, since a class with a range over all of Unicode takes milliseconds to compile.
+NOT_IN_A_WORD = r"(?<![A-Za-z0-9_$])(?<![^\x00-\x7f])"
 STRING = (
     r"[eE]'(?:[^'\\]++|\\.|'')*+'|'[^']*+(?:''[^']*+)*+'"
     r"|\$(?P<tag>(?:[^\W\d]\w*)?)\$.*?\$(?P=tag)\$"
