@@ -72,6 +72,10 @@ class Catalog(Protocol):
         """The value of an expression of literals. One that could have an effect is not evaluated."""
         return None
 
+    def pivot_values(self) -> frozenset[str]:
+        """The folded values that dynamic PIVOTs have made columns of, this statement's among them."""
+        return frozenset()
+
     def variable(self, name: str) -> Constant:
         """What SET VARIABLE has stored."""
         return None

@@ -164,6 +164,11 @@ class LiveCatalog:
     def evaluate(self, expression: str) -> Constant:
         return probes.evaluate(self.con, expression)
 
+    def pivot_values(self) -> frozenset[str]:
+        return frozenset(
+            fold(row[0]) for row in self.rows(read_sql("engine/sql/pivot_values"), temporary=True)
+        )
+
     def variable(self, name: str) -> Constant:
         return probes.variable(self.con, name)
 

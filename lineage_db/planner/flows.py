@@ -91,6 +91,8 @@ class Run:
     #: They are a relation's columns, so any name may be one of them.
     any_name: bool = False
     may_be_empty: bool = False
+    #: Of a dynamic pivot's columns: whether the data has a value that would give this folded name.
+    has_value: Callable[[str], bool] | None = None
     #: Every one of their names ends in one of these. Empty if a name could end in anything.
     endings: tuple[str, ...] = ()
 

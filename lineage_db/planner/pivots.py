@@ -64,7 +64,11 @@ def _lists_values(pivot: exp.Expr) -> bool:
 
 def _data_dependent(cells: list[Field], suffixes: list[str], endings: tuple[str, ...], scope: Scope) -> Run:
     """For each value in the data, one column for each aggregate, whose name ends in the aggregate's."""
-    run = Run(tuple(cell.value for cell in cells), endings=endings)
+
+    def has_value(name: str) -> bool:
+        return any(f"{name}_".startswith(f"{value}_") for value in scope.context.catalog.pivot_values())
+
+    run = Run(tuple(cell.value for cell in cells), endings=endings, has_value=has_value)
     if len(cells) == 1:
         return run
     longest_first = sorted(zip(suffixes, run.cycle, strict=True), key=lambda pair: -len(pair[0]))
@@ -76,7 +80,7 @@ def _data_dependent(cells: list[Field], suffixes: list[str], endings: tuple[str,
                 return value
         return run.any_column()
 
-    return Run(run.cycle, by_name, endings=endings)
+    return Run(run.cycle, by_name, endings=endings, has_value=has_value)
 
 
 def _heading(entry: exp.Expr, scope: Scope) -> str:

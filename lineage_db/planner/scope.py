@@ -62,6 +62,9 @@ class Binding:
         if len(self.fields) > 1 and (found or name[-1:].isdigit()):
             # If an unknown column has the name of a known one, the later of them gets a suffix.
             context.assumed |= any(run.any_name for run in self.runs(name))
+            stem = name if found else name.rpartition("_")[0]
+            if stem in self.columns and any(run.has_value and run.has_value(stem) for run in self.runs(stem)):
+                return Field(name, _ambiguous(name))
         if found is None:
             return next((f for f in self.fields if not f.name and context.may_be_called(f, name)), None)
         return found
@@ -199,7 +202,8 @@ class Scope:
 
     def _rivals(self, name: str) -> list[Run]:
         """The relations here that may have a column of this name, for all that is known."""
-        runs = [run for binding in self.bindings for run in binding.runs(name) if run.any_name]
+        runs = [run for binding in self.bindings for run in binding.runs(name)]
+        runs = [run for run in runs if run.any_name or (run.has_value and run.has_value(name))]
         self.context.assumed |= bool(runs)
         return runs
 

@@ -123,6 +123,21 @@ def test_a_pivot_is_not_run_to_learn_its_columns(con):
     assert con.sql("SELECT nextval('s')").fetchall() == [(1,)]
 
 
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT a AS {name}, {name} + 1 AS z FROM {pivot}",
+        "SELECT (SELECT {name} FROM {pivot}) AS z FROM (SELECT a AS {name} FROM t)",
+        "SELECT {name} AS z FROM (FROM {pivot}, (SELECT a AS {name} FROM t))",
+    ],
+)
+@pytest.mark.parametrize(("name", "gaps"), [("north", {"AMBIGUOUS_COLUMN:z"}), ("south", set())])
+def test_a_name_that_is_also_a_pivoted_value_is_a_gap(con, query, name, gaps):
+    pivot = "(PIVOT (SELECT *, 'North' AS region FROM t) ON region USING sum(b))"
+    lineage = planning.run(con, f"CREATE TABLE r AS {query.format(name=name, pivot=pivot)}").lineage
+    assert (planning.gaps(lineage), planning.columns(lineage).get("z")) == (gaps, None if gaps else {"t.a"})
+
+
 def test_a_missing_file_does_not_abort_the_transaction(con):
     sql = "INSERT INTO w SELECT * EXCLUDE (b) FROM 't.csv'"
     con.execute(f"BEGIN; {sql}")
