@@ -109,6 +109,12 @@ def test_a_database_that_the_script_would_create_is_no_break_and_is_not_created(
     assert not [*folder.glob("archive*"), *folder.glob("new*")]
 
 
+@pytest.mark.parametrize("typo", ["DORP TABLE people", "SELECT FROM WHERE"])
+def test_a_statement_that_is_skipped_must_still_parse(folder, typo):
+    build("d.duckdb")
+    assert check(folder, f"SELECT 1;\n{typo}") == [("BREAK", 2, "")]
+
+
 def test_a_history_kept_elsewhere(folder):
     build("d.duckdb", history="h.duckdb")
     script = "CREATE TABLE leak AS SELECT email FROM people;\nDROP TABLE mail"

@@ -72,6 +72,7 @@ class Rehearsal:
     def _step(self, at: str, statement: Statement, text: str) -> None:
         words = [token.keyword or "?" for token in tokenize(statement.text)]
         if statement.verb is Verb.READ or statement.kind in _CHANGES_NOTHING:
+            _parse(text)
             return
         if statement.verb is Verb.WRITE:
             # Binding finds the mistakes. Running could write a file, or trip a constraint for want of rows.
@@ -90,6 +91,7 @@ class Rehearsal:
         elif statement.kind == "ATTACH" and (attach := _without_writing(statement.text)):
             self._con.execute(attach)
         else:
+            _parse(text)
             self.remarks.append(Remark(at, f"{statement.kind.replace('_', ' ')} was not checked"))
 
     def _note(self, at: str, statement: Statement, words: list[str]) -> None:
@@ -134,6 +136,17 @@ class Rehearsal:
                 self.written[key] = at
         self.remarks += dict.fromkeys(Remark(at, f"{gap.code}: {gap.message}") for gap in lineage.gaps)
         return lineage
+
+
+def _parse(text: str) -> None:
+    """A statement that is not run must still be SQL, or a mistyped DROP would pass."""
+    with duckdb.connect(config={"enable_external_access": False}) as con:
+        try:
+            con.extract_statements(text)
+        except duckdb.ParserException:
+            raise
+        except duckdb.Error:
+            pass  # a PRAGMA is expanded here, without the objects that it names
 
 
 def _key(relation: Relation) -> str:
