@@ -41,6 +41,18 @@ CASES = {
         "o['v'] = o['k'].map(r.set_index('k')['rate'])\nout = o[['v']]",
         "v=o.k+r.k+r.rate",
     ),
+    "a window on another column": (
+        "o['t'] = pd.to_datetime(o['id'].abs().cumsum(), unit='D')\n"
+        "out = o[['t', 'a']].rolling('4D', on='t').sum()[['a']]",
+        "a=o.a+o.id",
+    ),
+    "windows in groups": ("out = o.groupby('k')[['a', 'b']].expanding().sum()", "a=o.a+o.k b=o.b+o.k"),
+    "totals are written": ("out = o[['a', 'b']].sum()", "0=o.a+o.b"),
+    "carried through a while loop": (
+        "rows, last, records = [], 0, o.to_dict('records')\nwhile records:\n    row = records.pop()\n"
+        "    rows.append({'v': row['a'] + last})\n    last = row['b']\nout = pd.DataFrame(rows)",
+        "v=o.a+o.b",
+    ),
     "empty frame, filled": ("out = pd.DataFrame()\nout['x'] = o['a']\nout['c'] = 1", "x=o.a"),
     "rename, swapping": ("out = o.rename(columns={'a': 'b', 'b': 'a'})[['a', 'b']]", "a=o.b b=o.a"),
     "rename by function": (

@@ -171,3 +171,9 @@ def test_insert_into_goes_by_position(scan):
 def test_what_cannot_be_traced_is_reported_with_its_line(scan, body):
     found = scan({"job.py": START + body + END, "tables.sql": DDL})
     assert (found.edges, found.places) == (["o>out"], ["W_OPAQUE_COLUMN job.py:5"])
+
+
+@pytest.mark.parametrize("use", ["spark.catalog.setCurrentDatabase('lake')", "spark.sql('USE lake')"])
+def test_bare_names_are_in_the_current_database(scan, use):
+    found = scan({"job.py": f"{START}{use}\nout = spark.table('trips').select('fare'){END}"})
+    assert found.edges == ["lake.trips>lake.out"]

@@ -367,6 +367,8 @@ class Row(Rows):
             return self.like(self.frame)
         if name in ("items", "keys"):
             return [(each, self.pick(each)) if name == "items" else each for each in self.names()]
+        if name in methods.WRITERS or name in ("to_frame", "reset_index"):  # as a Series
+            return combine(self.scene, [self]).invoke(name, call)
         return combine(self.scene, [self, *call.values()])
 
 

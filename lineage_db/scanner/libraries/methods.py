@@ -9,10 +9,10 @@ AGGREGATES = COUNTS | words(
     "all any corr cov first idxmax idxmin kurt last max mean median min mode prod quantile sem skew std "
     "sum var"
 )
+#: They wait for an aggregate.
+WINDOWS = words("ewm expanding rolling")
 #: Each value is made from several rows, and the rows stay.
-RUNNING = words(
-    "bfill cummax cummin cumprod cumsum diff ewm expanding ffill interpolate pct_change rank rolling shift"
-)
+RUNNING = WINDOWS | words("bfill cummax cummin cumprod cumsum diff ffill interpolate pct_change rank shift")
 KEEP_VALUES = words(
     "copy drop_duplicates dropna head infer_objects item nlargest nsmallest rename rename_axis "
     "reset_index sample sort_index sort_values squeeze tail to_list to_numpy tolist unique"

@@ -97,6 +97,10 @@ class Scene:
         parts = [part for name in names if name is not None for part in table_parts(text(name))]
         return self.names.table(parts, defaults or self.defaults)
 
+    def session_table(self, name: Any) -> str:
+        """Like `table`, for a name that the SQL session resolves."""
+        return self.table(name, defaults=self.session.in_use(self.defaults))
+
     def file(self, path: Any) -> str:
         return self.names.file(text(path))
 

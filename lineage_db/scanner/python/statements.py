@@ -111,20 +111,24 @@ class Statements(Expressions):
 
     def _turn(self, node: ast.For | ast.AsyncFor, member: Any) -> Exit | None:
         """One row stands for all, so it gets a second turn, which sees what the first left in variables."""
-        variables = self.machine.scope.variables
         self.assign(node.target, member)
-        before = dict(variables) if _holds_a_row(member) else {}
+        before = dict(self.machine.scope.variables) if _holds_a_row(member) else {}
         ending = self.block(node.body)
-        changed = (variables.get(name) for name, old in before.items() if variables.get(name) is not old)
-        if ending in (None, Exit.CONTINUE) and any(map(_holds_a_row, changed)):
+        if ending in (None, Exit.CONTINUE) and self._has_left_a_row(before):
             self.assign(node.target, member)
             return self.block(node.body)
         return ending
 
+    def _has_left_a_row(self, before: dict[str, Any]) -> bool:
+        now = self.machine.scope.variables
+        return any(_holds_a_row(now.get(name)) for name, old in before.items() if now.get(name) is not old)
+
     def _While(self, node: ast.While) -> None:
-        """One turn stands for all."""
+        """One turn stands for all; or two, if the first leaves a row in a variable that was set before."""
         if operations.truth(self.value(node.test)) is not False:
-            self.block(node.body)
+            before = dict(self.machine.scope.variables)
+            if self.block(node.body) in (None, Exit.CONTINUE) and self._has_left_a_row(before):
+                self.block(node.body)
         self.block(node.orelse)
 
     def _With(self, node: ast.With | ast.AsyncWith) -> Exit | None:

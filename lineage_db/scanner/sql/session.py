@@ -78,6 +78,10 @@ class Session:
                 result = result if rows is None else rows
         return result
 
+    def in_use(self, defaults: Fqn) -> Fqn:
+        """What completes a bare name after the USE statements so far."""
+        return overlay(defaults, **self._used) if self._used else defaults
+
     def query(self, text: str, request: Request) -> Frame:
         """Like `run`, for SQL whose rows are used."""
         rows = self.run(text, request)
@@ -119,7 +123,7 @@ class Session:
             found = parameters if name == _PARAMETERS else self.temporary.get(fold(name))
             return request.variable(name) if found is None and request.variable else found
 
-        defaults = overlay(request.defaults, **self._used) if self._used else request.defaults
+        defaults = self.in_use(request.defaults)
         problem = ("W_SQL_NOT_PARSED", f"not understood as {request.dialect or 'any dialect of'} SQL")
         for dialect in dialects.candidates(sql, request.dialect):
             effects = Effects(

@@ -51,6 +51,9 @@ class DataFrame(Rows):
         kept = [name for name in self.index if name in frame.columns]
         return type(self)(self.scene, frame, kept if index is None else index)
 
+    def as_windows(self) -> DataFrame:
+        return _Windows(self.scene, self.frame, self.index)
+
     def names(self) -> list[str]:
         return [name for name in super().names() if name not in self.index]
 
@@ -150,6 +153,8 @@ class DataFrame(Rows):
     def _method(self, name: str, call: Call) -> Any:
         if name in _UNCHANGED:
             return self.like(self.frame)
+        if name in methods.WINDOWS:
+            return self._elementwise(name, call).as_windows()
         if name in _ELEMENTWISE or name in methods.RUNNING:
             return self._elementwise(name, call)
         if name in methods.AGGREGATES:
@@ -178,6 +183,8 @@ class DataFrame(Rows):
         others = [self.lined_up(each, self.names()) for each in data_in(given)]
         if name in methods.RUNNING and call.kwargs.get("axis") in (1, "columns"):
             others.append(combine(self.scene, [self.like(frame.drop(self.index))]))
+        if name == "rolling" and call.kwargs.get("on") is not None:
+            others.append(self.pick(call.kwargs["on"]))
         for column in self.names():
             operands = [each.pick(column) if isinstance(each, Rows) else each for each in others]
             operands += [called(self.scene, each, self.pick(column)) for each in filter(is_function, given)]
@@ -440,6 +447,16 @@ class Chunks(Thing):
 
     def elements(self) -> Sequence[Any]:
         return [self._frame]
+
+
+class _Windows(DataFrame):
+    """What `rolling` and its kind give: an aggregate of it keeps the rows."""
+
+    def invoke(self, name: str, call: Call) -> Any:
+        plain = DataFrame(self.scene, self.frame, self.index)
+        if name in ("cov", "corr") or name not in (*methods.AGGREGATES, "apply", "rank"):
+            return plain.opaque(f"a window's {name}")
+        return plain._elementwise("cumsum", call)
 
 
 class _Indexer(Thing):

@@ -131,11 +131,13 @@ class Groups(Thing):
         for column in self._columns():
             own = owner.pick(column)
             given = [called(owner.scene, each, own) for each in call.values()]
+            if name == "rolling" and call.kwargs.get("on") is not None:
+                given.append(owner.pick(call.kwargs["on"]))
             values = combine(owner.scene, [own, partition, given], Subtype.AGGREGATION)
             if isinstance(self.selection, str):
                 return values
             frame = owner.assigned(frame, column, values)
-        return owner.like(frame)
+        return owner.like(frame).as_windows() if name in methods.WINDOWS else owner.like(frame)
 
 
 def _pair(named: Any) -> tuple[Any, Any]:

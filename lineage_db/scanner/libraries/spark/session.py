@@ -17,6 +17,7 @@ from lineage_db.scanner.python.values import DECLINED, Call, Symbol, as_list, is
 from lineage_db.sqltext.names import fold
 
 _SESSION = re.compile(r"(?i)spark|sqlContext|hiveContext")
+_SETS_CURRENT = {"setCurrentDatabase": "SCHEMA", "setCurrentCatalog": "CATALOG"}
 
 
 def call(scene: Scene, function: Symbol, call: Call) -> Any:
@@ -29,6 +30,9 @@ def call(scene: Scene, function: Symbol, call: Call) -> Any:
         return column.computed([]).invoke(name, call)
     if function.root == "pyspark" and owner.name == "DataFrame" and isinstance(call.get(0), SparkFrame):
         return call.args[0].invoke(name, Call(call.args[1:], call.kwargs))
+    if name in _SETS_CURRENT and _SESSION.search(function.path):
+        scene.session.run(f"USE {_SETS_CURRENT[name]} {text(call.get(0))}", scene.request("spark"))
+        return Symbol(name)
     reads = name in FILE_FORMATS or name in ("load", "jdbc", "table")
     if not (reads or name in ("sql", "createDataFrame", "range")) or not _SESSION.search(function.path):
         return DECLINED
@@ -73,7 +77,9 @@ def _read(scene: Scene, function: Symbol, call: Call) -> Frame:
             query, scene.request(dialect_of(text(options.get("url", call.get(0))).replace("jdbc:", "")))
         )
     view = scene.session.temporary.get(fold(name.removeprefix("global_temp.")))
-    return view or scene.storage.read(scene.table(name))
+    return view or scene.storage.read(
+        (scene.session_table if function.name == "table" else scene.table)(name)
+    )
 
 
 def _created(scene: Scene, call: Call) -> Frame:

@@ -37,14 +37,14 @@ class Writer(Thing):
         scene, options = self.scene, self.options | options_in(name, call)
         target = call.get(1 if name == "jdbc" else 0, "name", "tableName", "table", "path")
         if name == "insertInto":
-            return scene.storage.append_by_position(scene.table(target), self.frame, scene.at)
+            return scene.storage.append_by_position(scene.session_table(target), self.frame, scene.at)
         if name in ("foreach", "foreachBatch"):
             scene.report("W_OPAQUE_CALL", f"rows are handed to {name}, which is not traced")
             return Symbol(name)
         if name in ("saveAsTable", "toTable", "jdbc"):
-            dataset = scene.table(target)
+            dataset = scene.table(target) if name == "jdbc" else scene.session_table(target)
         elif name in _FINISH_V2 and self.table is not None:
-            dataset = scene.table(self.table)
+            dataset = scene.session_table(self.table)
         elif name not in ("save", "start") and name not in FILE_FORMATS:
             if call.discarded:  # Spark's writer changes in place
                 self.options = options
