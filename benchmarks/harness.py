@@ -44,7 +44,11 @@ def compare(
             started = time.perf_counter()
             seconds = (ours if is_ours else baseline)()
             times[is_ours].append(time.perf_counter() - started if seconds is None else seconds)
-    a, b = times[True][1:], times[False][1:]
+    return report(name, times[True][1:], times[False][1:], target)
+
+
+def report(name: str, a: list[float], b: list[float], target: float | None) -> Result:
+    """Print the result of rounds that took us `a` seconds, and the baseline `b`."""
     ratio = statistics.median(x / y for x, y in zip(a, b, strict=True))
     result = Result(name, ratio, statistics.median(a), statistics.median(b), target)
     print(result, flush=True)

@@ -10,7 +10,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -18,73 +18,83 @@ from types import ModuleType
 import big_history
 import duckdb
 import tpc
-from harness import compare, scratch_folder
+from harness import compare, report, scratch_folder
 
 import lineage_db
 
-Work = Callable[[duckdb.DuckDBPyConnection], object]
+#: Runs the statement of that number.
+Work = Callable[[duckdb.DuckDBPyConnection, int], object]
 SETUP = "CREATE TABLE src AS SELECT 1 AS a, 2 AS b; CREATE TABLE t(a INT, b INT)"
+TURNS = 50
 
 
-def session(module: ModuleType, work: Work) -> float:
-    """Time `work` on a fresh copy of the module's prepared file."""
-    shutil.copy(f"{module.__name__}.prepared", "db.duckdb")
-    os.sync()
-    started = time.perf_counter()
-    with module.connect("db.duckdb") as con:
-        work(con)
-    return time.perf_counter() - started
-
-
-def prepare(sql: str, *, with_history: bool = True) -> None:
+def prepare(sql: str) -> None:
     for module in (duckdb, lineage_db):
-        with (module if with_history else duckdb).connect("db.duckdb") as con:
+        with module.connect("db.duckdb") as con:
             con.execute(sql)
         os.replace("db.duckdb", f"{module.__name__}.prepared")
 
 
-def against_plain(name: str, work: Work, target: float | None, rounds: int = 7) -> None:
-    compare(
-        name, partial(session, lineage_db, work), partial(session, duckdb, work), target=target, rounds=rounds
-    )
+def session(module: ModuleType, work: Work, times: int) -> Iterator[None]:
+    """From connecting to closing, with pauses in which the other side takes its turn."""
+    with module.connect(f"{module.__name__}_file.duckdb") as con:
+        for number in range(times):
+            if number % max(1, times // TURNS) == 0:
+                yield
+            work(con, number)
+        yield
+    yield
+
+
+def against_plain(name: str, work: Work, times: int, target: float | None, rounds: int = 5) -> None:
+    """Each round has a fresh copy of each file. The first is a warm-up."""
+    seconds: dict[ModuleType, list[float]] = {lineage_db: [], duckdb: []}
+    for _ in range(rounds + 1):
+        for module, spent in seconds.items():
+            shutil.copy(f"{module.__name__}.prepared", f"{module.__name__}_file.duckdb")
+            spent.append(0)
+        os.sync()
+        running = [(module, session(module, work, times)) for module in seconds]
+        while running:
+            for module, steps in list(running):
+                started = time.perf_counter()
+                if next(steps, "done") == "done":
+                    running.remove((module, steps))
+                seconds[module][-1] += time.perf_counter() - started
+            running.reverse()
+    report(f"{name}, {times:,} times", seconds[lineage_db][1:], seconds[duckdb][1:], target)
 
 
 def statements() -> None:
+    def fetching(template: str) -> Work:
+        return lambda con, number: con.execute(template.format(number)).fetchall()
+
+    def running(template: str) -> Work:
+        return lambda con, number: con.execute(template.format(number + 1))
+
     prepare(SETUP)
-    against_plain(
-        "SELECT 1, 20,000 times",
-        lambda con: [con.execute("SELECT 1").fetchall() for _ in range(20_000)],
-        1.10,
-    )
+    against_plain("SELECT 1", fetching("SELECT 1"), 10_000, 1.10)
+    against_plain("a tiny SELECT with a changing literal", fetching("FROM src WHERE a = {}"), 5000, None)
     values = "INSERT INTO t VALUES (?, ?)"
-    against_plain(
-        "INSERT VALUES (?, ?), 5,000 times",
-        lambda con: [con.execute(values, [n, n]) for n in range(5000)],
-        1.10,
-    )
-    same = "INSERT INTO t SELECT a, b FROM src"
-    against_plain(
-        "the same INSERT SELECT, 5,000 times", lambda con: [con.execute(same) for _ in range(5000)], 1.20
-    )
+    against_plain("INSERT VALUES (?, ?)", lambda con, number: con.execute(values, [number] * 2), 5000, 1.10)
+    against_plain("the same INSERT SELECT", running("INSERT INTO t SELECT a, b FROM src"), 5000, 1.20)
     varied = "INSERT INTO t SELECT a + {0}, b FROM src WHERE b < {0}0"
-    against_plain(
-        "with changing literals", lambda con: [con.execute(varied.format(n + 1)) for n in range(5000)], 1.20
-    )
+    against_plain("with changing literals", running(varied), 5000, 1.20)
+    against_plain("a new tiny CTAS", running("CREATE TABLE t{} AS SELECT a + b AS c FROM src"), 500, None)
 
 
 def tpch() -> None:
     generator = shutil.which(
         "tpchgen-cli", path=f"{os.path.dirname(sys.executable)}{os.pathsep}{os.environ['PATH']}"
     )
-    subprocess.run([generator or "tpchgen-cli", "-s", "1", "--format=parquet", "-o", "tpch"], check=True)
+    subprocess.run([generator or "tpchgen-cli", "parquet", "-s", "1", "-o", "tpch"], check=True)
     prepare("".join(f"CREATE TABLE {path.stem} AS FROM '{path}';" for path in Path("tpch").glob("*.parquet")))
     queries = tpc.queries("tpch")
 
-    def work(con: duckdb.DuckDBPyConnection) -> None:
-        for number, query in enumerate(queries, 1):
-            con.execute(f"CREATE TABLE q{number} AS {query}")
+    def work(con: duckdb.DuckDBPyConnection, number: int) -> None:
+        con.execute(f"CREATE TABLE q{number} AS {queries[number]}")
 
-    against_plain("TPC-H at scale 1 as 22 CTAS, imports aside", work, 1.05, rounds=11)
+    against_plain("TPC-H at scale 1, a query as a CTAS", work, len(queries), 1.05, rounds=11)
 
 
 def startup() -> None:
@@ -99,7 +109,7 @@ def startup() -> None:
         "import + connect + one read + close",
         partial(run, "lineage_db"),
         partial(run, "duckdb"),
-        rounds=31,
+        rounds=101,
         target=1.10,
     )
 
