@@ -84,7 +84,7 @@ def _statements(path: str, script: str) -> Iterator[ScriptStatement]:
 
 def _is_in_a_transaction(con: duckdb.DuckDBPyConnection) -> bool:
     """Outside one, each statement has a transaction of its own."""
-    first, second = (con.execute("SELECT txid_current()").fetchall() for _ in range(2))
+    first, second = (con.execute("SELECT current_transaction_id()").fetchall() for _ in range(2))
     return first == second
 
 

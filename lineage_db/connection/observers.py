@@ -37,9 +37,10 @@ def note_write(session: Session, con: compat.Connection, statement: Statement, p
     try:  # not `shielded`, which costs too much here
         planned = session.plans.get(statement.text, session.recorder.epoch)
         if planned is None:
-            session.check_transaction(con)
+            is_open = session.check_transaction(con)
             session.origin = _current_origin(session)
             capture = session.capture(con, statement)
+            capture.catalog.in_transaction = is_open
             planned = capture.describe(parameters)
             session.note_targets(planned)
             if capture.is_reusable:
@@ -79,7 +80,7 @@ def _define(call: Call) -> Any:
         result = call.run()
         with shielded("record a statement"):
             recorder.epoch += 1
-            session.check_transaction(call.con)
+            capture.catalog.in_transaction = session.check_transaction(call.con)
             session.origin = _current_origin(session)
             if statement.verb is Verb.ROUTINE:
                 session.has_private_routines |= statement.temporary or session.transaction is not None

@@ -107,8 +107,8 @@ class Session:
         if con is not None and not committed and work is not None:
             self.plans.clear()
 
-    def check_transaction(self, con: compat.Connection) -> None:
-        """Ask DuckDB, in case a transaction began or ended where we could not see it."""
+    def check_transaction(self, con: compat.Connection) -> bool:
+        """Ask DuckDB, in case a transaction began or ended where we could not see it. Is one open?"""
         is_open = compat.in_transaction(con)
         if is_open and self.transaction is None:
             self.began()
@@ -119,6 +119,7 @@ class Session:
             if lost:
                 message = "a transaction ended out of our sight, so its statements were not recorded"
                 self.note_actions("COMMIT", [events.Missed(Gap("OUTSIDE_CHANGE", message))])
+        return is_open
 
     def refresh_databases(self, con: compat.Connection) -> None:
         facts = self.recorder.facts

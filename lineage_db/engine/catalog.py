@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from lineage_db.catalog import Constant, Macro
@@ -46,7 +47,7 @@ class Facts:
 
 
 class LiveCatalog:
-    """Serves one statement: it remembers the search path.
+    """Serves one statement: it remembers the search path, and whether a transaction is open.
 
     `private` says that the connection has temporary or uncommitted macros or triggers, which no other sees.
     """
@@ -57,6 +58,10 @@ class LiveCatalog:
         self._private = private
         self._path: SearchPath | None = None
         self._own_functions = Functions()
+
+    @cached_property
+    def in_transaction(self) -> bool:
+        return compat.in_transaction(self.con)
 
     def relation(self, parts: tuple[str, ...], inside: Relation | None = None) -> Relation | None:
         found = self.locate(parts, inside)
@@ -118,11 +123,7 @@ class LiveCatalog:
         if table.catalog_type != "duckdb" or table.kind != ObjectKind.TABLE:
             return None
         temporary = table.catalog == "temp"
-        if (
-            compat.IS_2
-            and (temporary or compat.in_transaction(self.con))
-            and compat.has_pending_result(self.con)
-        ):
+        if compat.IS_2 and (temporary or self.in_transaction) and compat.has_pending_result(self.con):
             return None
         query = f"SELECT dflt_value FROM pragma_table_info({literal(quote(*table.parts))})"
         if not any(_MAY_BE_GENERATED.match(row[0] or "") for row in self.rows(query, temporary=temporary)):
@@ -182,7 +183,7 @@ class LiveCatalog:
 
     def rows(self, sql: str, parameters: Sequence[Any] = (), *, temporary: bool = False) -> list[compat.Row]:
         """Query the catalog: on a second cursor if that sees enough, which spares the user's profiler."""
-        if temporary or compat.in_transaction(self.con):
+        if temporary or self.in_transaction:
             with suppress(compat.ResultPending):  # only before a statement runs, or in `extract`
                 return compat.peek(self.con, sql, parameters or None)
         with compat.cursor(self.con) as side:

@@ -89,8 +89,9 @@ def evaluate(con: Connection, expression: str) -> str:
 
 
 def in_transaction(con: Connection) -> bool:
+    """Not by `txid_current()`: that is an internal error while another kind of catalog is in use."""
     try:
-        return evaluate(con, "txid_current()") == evaluate(con, "txid_current()")
+        return evaluate(con, "current_transaction_id()") == evaluate(con, "current_transaction_id()")
     except duckdb.TransactionException:
         return True
 

@@ -30,7 +30,9 @@ class Body(NamedTuple):
 
 def open_scalar(resolver: Resolver, call: Call, scope: Scope) -> Body | None:
     """None if the call is not to a user's macro."""
-    if call.name in builtins.KEYWORDS or isinstance(call.node, exp.Tuple | exp.Struct | exp.Array):
+    if call.name in builtins.KEYWORDS or isinstance(
+        call.node, exp.Tuple | exp.Struct | exp.Array | exp.Extract
+    ):
         return None
     overloads = scope.context.macros((*call.schema, call.name), scope.inside, table=False)
     return _open(resolver, call, overloads, scope) if overloads else None

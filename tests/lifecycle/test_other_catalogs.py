@@ -77,6 +77,16 @@ def test_lineage_runs_through_another_catalog_under_any_alias(con, attach, warni
     assert warnings() == []
 
 
+def test_another_catalog_may_be_the_one_in_use(con, attach, warnings):
+    attach(con, "far")
+    con.execute("USE far; CREATE TABLE t AS SELECT abs(a) AS x FROM shop.src; CREATE TABLE u AS FROM t")
+    con.execute("BEGIN; INSERT INTO t SELECT b FROM shop.src; ROLLBACK")
+    con.execute("BEGIN; INSERT INTO t SELECT c FROM shop.src; COMMIT")
+    schema = "public" if attach.kind == "postgres" else "main"
+    assert upstream(con, "u.x") == [f"far.{schema}.t.x", "shop.main.src.a", "shop.main.src.c"]
+    assert con.lineage.impact("shop.src.a").fetchall() and gaps(con) == [] and warnings() == []
+
+
 def test_a_postgres_password_is_not_stored(con, server):
     load(con, "postgres")
     database = server.create_database()
