@@ -45,7 +45,8 @@ def is_refused_whole(con: Connection, script: str) -> bool:
     try:
         PLAIN["extract_statements"](con, f"{_NO_STATEMENT};{script}" if IS_2 else script)
     except duckdb.ParserException as error:
-        return not IS_2 or f'"{_NO_STATEMENT}"' not in str(error).partition("\n")[0]
+        message = str(error).partition("\n")[0].replace('\\"', '"')  # JSON, under errors_as_json
+        return not IS_2 or f'"{_NO_STATEMENT}"' not in message
     except Exception:
         return True
     return False

@@ -79,7 +79,10 @@ def _run_text(
     """Run a script through `execute` or `executemany`, whose second argument is for the last statement."""
     steps = steps_of(session, query)
     if not steps or (len(steps) > 1 and compat_api.is_refused_whole(con, query)):
-        return trampoline.call(plain, con, query, argument)
+        result = trampoline.call(plain, con, query, argument)
+        if steps:
+            note_unseen(session, "OUTSIDE_CHANGE", "a script ran that we took DuckDB to refuse")
+        return result
     last = steps[-1]
 
     def run(text: str) -> Any:

@@ -1,0 +1,20 @@
+"""DuckDB's settings, which also hold for our own queries, do not change the lineage."""
+
+import pytest
+from support import gaps, up
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "errors_as_json = true",
+        "default_collation = 'nocase', default_order = 'desc', default_null_order = 'nulls_first'",
+        "integer_division = true, preserve_identifier_case = false, preserve_insertion_order = false",
+        "python_enable_replacements = false, enable_external_access = false, lock_configuration = true",
+    ],
+)
+def test_a_script_is_recorded(con, settings, warnings):
+    for setting in settings.split(", "):
+        con.execute(f"SET {setting}")
+    con.execute("CREATE VIEW v AS SELECT a / 2 AS x FROM src; CREATE TABLE t AS SELECT sum(x) AS y FROM v")
+    assert (up(con, "t.y", "COLUMN"), gaps(con), warnings()) == (["src.a>v.x", "v.x>t.y"], [], [])
