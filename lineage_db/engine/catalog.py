@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -90,7 +89,7 @@ class LiveCatalog:
 
     def stage(self, path: str) -> Relation:
         path = path.removeprefix("file://")
-        name = without_credentials(path) if "://" in path else os.path.abspath(os.path.expanduser(path))
+        name = without_credentials(path) if "://" in path else probes.local_path(self.con, path)
         return Relation("", "", name.rstrip("/") or name, ObjectKind.STAGE, "file")
 
     def view_definition(self, view: Relation) -> str | None:

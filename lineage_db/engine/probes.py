@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import json
 import os
 import re
@@ -70,6 +71,19 @@ def describe(con: compat.Connection, query: str, path: SearchPath) -> tuple[Colu
         return None
 
 
+def local_path(con: compat.Connection, path: str) -> str:
+    """Where DuckDB finds a file or glob. If several folders of its search path have it, the first."""
+    if path.startswith("~"):
+        home = _setting(con, "home_directory")
+        path = home + path[1:] if home else os.path.expanduser(path)
+    if not os.path.isabs(path) and not os.path.exists(path):
+        searched = (
+            os.path.join(folder, path) for folder in _setting(con, "file_search_path").split(",") if folder
+        )
+        path = next((each for each in searched if any(glob.iglob(each, recursive=True))), path)
+    return os.path.abspath(path)
+
+
 def can_be_read_again(path: str) -> bool:
     """False for standard input, a pipe or a device."""
     if re.match(r"/(dev/(?!shm/)|proc/)", path):
@@ -102,6 +116,10 @@ def macros(rows: Iterable[compat.Row]) -> dict[tuple[str, ...], tuple[Macro, ...
             Macro(tuple(parameters), body, kind == "table_macro", tuple(types)),
         )
     return found
+
+
+def _setting(con: compat.Connection, name: str) -> str:
+    return compat.evaluate(con, f"coalesce(current_setting('{name}'), '')")
 
 
 def _refusal(con: compat.Connection, statement: str) -> str:
