@@ -49,4 +49,4 @@ def main(rounds: int) -> None:
 
 if __name__ == "__main__":
     with scratch_folder():
-        main(int(sys.argv[1]) if sys.argv[1:] else 7)
+        main(int(sys.argv[1]) if sys.argv[1:] else 15)

@@ -47,7 +47,9 @@ class Journal:
         if first is event:
             self._log.info("statement", statement=event)
         else:
-            self._log.info("repeat", of=first.time_us, time_us=event.time_us, sql=event.sql)
+            # Rendered by hand, since structlog would take a tenth of a tiny statement's time.
+            times = f'"of":{first.time_us},"time_us":{event.time_us}'
+            self._file.info(f'{{"event":"repeat",{times},"sql":{_ENCODER.encode(event.sql)}}}')
 
     def has(self, event: Event) -> bool:
         return event.twin_key() in self._first
