@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from functools import cache, wraps
+from functools import cache
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
 import duckdb
@@ -18,6 +18,7 @@ from lineage_db.connection.session import shielded
 from lineage_db.connection.steps import read_steps
 from lineage_db.engine import compat
 from lineage_db.engine.catalog import Facts, LiveCatalog
+from lineage_db.engine.compat import named_like
 from lineage_db.engine.databases import Database
 from lineage_db.errors import LineageError
 from lineage_db.model import QueryLineage
@@ -119,7 +120,7 @@ class _DefaultSettings(Settings):
         return recorder
 
 
-@wraps(compat.connect, ("__name__", "__doc__"), ())
+@named_like(compat.connect)
 def _installed_connect(*args: Any, **kwargs: Any) -> Connection:
     return connect(*args, **{**_installed, **kwargs})
 

@@ -23,14 +23,17 @@ def connect(
     **options: Unpack[Options],
 ) -> Connection:
     """Open a database as `duckdb.connect` does, and record its lineage. `Options` has our own arguments."""
-    has_settings = options or any(name.startswith(_SETTINGS) for name in os.environ)
-    if has_settings or not standby.is_possible() or not _was_closed_cleanly(database):
+    if not standby.is_possible() or options or _has_settings() or not _was_closed_cleanly(database):
         from lineage_db import api
 
         return api.connect(database, read_only, config, **options)
     con = compat.connect(database, read_only, config or {})
     standby.stand_by(con, _wrap_late)
     return cast("Connection", con)
+
+
+def _has_settings() -> bool:
+    return any(name.startswith(_SETTINGS) for name in os.environ)
 
 
 def _was_closed_cleanly(database: object) -> bool:

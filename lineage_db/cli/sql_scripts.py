@@ -13,6 +13,7 @@ import click
 import duckdb
 
 from lineage_db.answers.messages import without_secrets
+from lineage_db.engine import compat
 from lineage_db.errors import LineageError
 from lineage_db.sqltext.redact import scrub
 from lineage_db.sqltext.scripts import split_script
@@ -56,7 +57,7 @@ def run_statements(con: duckdb.DuckDBPyConnection, statements: Sequence[ScriptSt
                 f"{statement}: {without_secrets(error)}\n\n{_excerpt(statement.text)}"
             ) from error
     begun = [each for each in statements if each.text.upper().startswith(("BEGIN", "START"))]
-    if begun and _is_in_a_transaction(con):
+    if begun and compat.in_transaction(con):
         raise LineageError(f"{begun[-1]}: this transaction is never committed, so its work is rolled back")
 
 
@@ -80,12 +81,6 @@ def _statements(path: str, script: str) -> Iterator[ScriptStatement]:
             line += script.count("\n", position, piece.start + first.start)
             position = piece.start + first.start
             yield ScriptStatement(path, line, piece.text[first.start :])
-
-
-def _is_in_a_transaction(con: duckdb.DuckDBPyConnection) -> bool:
-    """Outside one, each statement has a transaction of its own."""
-    first, second = (con.execute("SELECT current_transaction_id()").fetchall() for _ in range(2))
-    return first == second
 
 
 def _excerpt(text: str) -> str:

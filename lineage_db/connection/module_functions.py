@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import wraps
 from types import FunctionType
 from typing import Any
 
@@ -12,7 +11,7 @@ import duckdb
 from lineage_db.connection import trampoline
 from lineage_db.connection.hooks import HOOKS, SESSIONS
 from lineage_db.connection.hooks.unsettled import WATCHED
-from lineage_db.engine.compat import PLAIN, Connection
+from lineage_db.engine.compat import PLAIN, Connection, named_like
 
 #: Each is a method of the relation over its first argument, a DataFrame.
 _FRAME_WRITERS = {"write_csv": "write_csv", "query_df": "query"}
@@ -36,7 +35,7 @@ def recorded(name: str, wrap: Callable[[Connection], object]) -> Callable[..., A
     # One that is written in Python goes through the connection's methods by itself; C++ does not.
     is_native = not isinstance(original, FunctionType)
 
-    @wraps(original, ("__name__", "__doc__"), ())
+    @named_like(original)
     def function(*args: Any, **kwargs: Any) -> Any:
         global _default
         if name == "set_default_connection":

@@ -9,13 +9,12 @@ import re
 import sys
 import threading
 from collections.abc import Callable
-from functools import wraps
 from typing import Any
 
 from lineage_db.connection import trampoline
 from lineage_db.connection.plain_queries import is_plain_query
 from lineage_db.engine import compat
-from lineage_db.engine.compat import PLAIN, Connection
+from lineage_db.engine.compat import PLAIN, Connection, named_like
 
 _HARMLESS = re.compile(r"__\w+__|fetch\w+|df|interrupt|description|rowcount")
 
@@ -48,7 +47,7 @@ def _only_reads(query: object = None, *_: object) -> bool:
 
 
 def _waking(name: str) -> Callable[..., Any]:
-    @wraps(PLAIN[name], ("__name__", "__doc__"), ())
+    @named_like(PLAIN[name])
     def method(con: Connection, /, *args: Any, **kwargs: Any) -> Any:
         if name == "execute" and type(con) is _StandingBy and is_possible() and _only_reads(*args):
             return trampoline.call(PLAIN[name], con, *args, **kwargs)
@@ -61,7 +60,7 @@ def _waking(name: str) -> Callable[..., Any]:
 def _closing(name: str) -> Callable[..., Any]:
     """`with` looks up `__exit__` at the start, so by now the connection may be wrapped."""
 
-    @wraps(PLAIN[name], ("__name__", "__doc__"), ())
+    @named_like(PLAIN[name])
     def method(con: Connection, /, *args: Any, **kwargs: Any) -> Any:
         with _lock:
             if type(con) is _StandingBy:

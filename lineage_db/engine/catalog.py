@@ -153,7 +153,7 @@ class LiveCatalog:
         return known[function]
 
     def describe(self, query: str) -> tuple[Column, ...] | None:
-        return probes.describe(self.con, query, self._search_path())
+        return probes.describe(self.con, query, self._search_path(), in_transaction=self.in_transaction)
 
     def describe_files(self, query: str, paths: tuple[str, ...]) -> tuple[Column, ...] | None:
         return self.describe(query) if all(map(probes.can_be_read_again, paths)) else None

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
 from typing import Any, TypeAlias
 
 import duckdb
@@ -17,6 +18,7 @@ from lineage_db.sqltext.files import read_sql
 from lineage_db.sqltext.names import fold, quote
 
 Connection: TypeAlias = duckdb.DuckDBPyConnection
+Method: TypeAlias = Callable[..., Any]
 Row: TypeAlias = tuple[Any, ...]
 
 #: From 2.0 a connection's class can be swapped, relations run their SQL through the connection's
@@ -176,6 +178,11 @@ def drop_pending_result(con: Connection) -> None:
     """End a half-read result as the `execute()` that is about to follow would."""
     if "complete" in PLAIN and has_pending_result(con):
         PLAIN["execute"](con, "SELECT 1").fetchall()
+
+
+def named_like(plain: Method) -> Callable[[Method], Method]:
+    """Gives a replacement the name and the help of DuckDB's own."""
+    return wraps(plain, ("__name__", "__doc__"), ())
 
 
 def subclass(methods: dict[str, Any]) -> type[Connection]:

@@ -56,14 +56,16 @@ def variable(con: compat.Connection, name: str) -> Constant:
     return _from_json(compat.evaluate(con, f"coalesce(to_json(getvariable({literal(name)})), 'null')"))
 
 
-def describe(con: compat.Connection, query: str, path: SearchPath) -> tuple[Column, ...] | None:
+def describe(
+    con: compat.Connection, query: str, path: SearchPath, *, in_transaction: bool
+) -> tuple[Column, ...] | None:
     """In a transaction, a second cursor is asked: a missing file would abort the user's."""
     try:
         with compat.cursor(con) as side:
             # 1.5 would run the parts of a PIVOT that find its columns.
             if [statement.type.name for statement in side.extract_statements(query)] != ["SELECT"]:
                 return None
-            if not compat.in_transaction(con):
+            if not in_transaction:
                 return compat.bind(con, query)
             compat.run(side, f"SET search_path = {literal(','.join(quote(*entry) for entry in path))}")
             return compat.bind(side, query)

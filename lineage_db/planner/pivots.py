@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import product
 from typing import TYPE_CHECKING
 
@@ -80,7 +81,7 @@ def _data_dependent(cells: list[Field], suffixes: list[str], endings: tuple[str,
                 return value
         return run.any_column()
 
-    return Run(run.cycle, by_name, endings=endings, has_value=has_value)
+    return replace(run, by_name=by_name)
 
 
 def _heading(entry: exp.Expr, scope: Scope) -> str:

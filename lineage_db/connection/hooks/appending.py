@@ -10,12 +10,12 @@ from typing import Any
 from lineage_db.connection import trampoline
 from lineage_db.connection.client_session import ClientSession
 from lineage_db.connection.hooks import unsettled
-from lineage_db.connection.hooks.registry import SESSIONS, Method, hook, named_like
+from lineage_db.connection.hooks.registry import SESSIONS, Method, hook
 from lineage_db.connection.observers import note_write
 from lineage_db.connection.session import shielded
 from lineage_db.connection.steps import read_steps
 from lineage_db.engine import compat, compat_api
-from lineage_db.engine.compat import Connection
+from lineage_db.engine.compat import Connection, named_like
 from lineage_db.sqltext.names import quote, split_name
 from lineage_db.sqltext.tokens import tokenize
 

@@ -13,14 +13,14 @@ from duckdb import DuckDBPyRelation
 
 from lineage_db.connection import trampoline
 from lineage_db.connection.client_session import ClientSession
-from lineage_db.connection.hooks.registry import ON_ADOPTION, SESSIONS, Method, hook, named_like
+from lineage_db.connection.hooks.registry import ON_ADOPTION, SESSIONS, Method, hook
 from lineage_db.connection.hooks.relations import rebind
 from lineage_db.connection.hooks.statement_objects import steps_of
 from lineage_db.connection.scripts import note_unseen, run_leading, run_statement, run_step
 from lineage_db.connection.session import shielded
 from lineage_db.connection.steps import read_steps
 from lineage_db.engine import compat
-from lineage_db.engine.compat import Connection
+from lineage_db.engine.compat import Connection, named_like
 from lineage_db.engine.compat_api import belongs_to, holds_rows, is_refused_whole, query_of
 from lineage_db.model import ObjectKind
 from lineage_db.sqltext.names import fold, literal, quote, split_name

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Callable
-from functools import wraps
 from typing import Any
 
 from lineage_db.connection import trampoline
 from lineage_db.connection.client_session import ClientSession
 from lineage_db.engine import compat
-from lineage_db.engine.compat import PLAIN, Connection
+from lineage_db.engine.compat import PLAIN, Connection, named_like
 
-Method = Callable[..., Any]
+Method = compat.Method
 
 #: By `id` of the connection, which has no room for an attribute.
 SESSIONS: dict[int, ClientSession] = {}
@@ -33,10 +32,6 @@ def hook(*names: str, into: dict[str, Any] = HOOKS) -> Callable[[Method], Method
         return function
 
     return register
-
-
-def named_like(plain: Method) -> Callable[[Method], Method]:
-    return wraps(plain, ("__name__", "__doc__"), ())
 
 
 def is_about_arguments(error: TypeError) -> bool:

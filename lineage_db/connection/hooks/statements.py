@@ -11,7 +11,7 @@ import duckdb
 from lineage_db.connection import trampoline
 from lineage_db.connection.client_session import ClientSession
 from lineage_db.connection.hooks import unsettled
-from lineage_db.connection.hooks.registry import HOOKS, SESSIONS, Method, hook, named_like
+from lineage_db.connection.hooks.registry import HOOKS, SESSIONS, Method, hook
 from lineage_db.connection.hooks.statement_objects import steps_of
 from lineage_db.connection.job_scope import DBT_COMMENT
 from lineage_db.connection.observers import Call, note_write, observe
@@ -19,7 +19,7 @@ from lineage_db.connection.scripts import as_one_script, note_unseen, run_leadin
 from lineage_db.connection.session import shielded
 from lineage_db.connection.steps import Route, Step, read_steps
 from lineage_db.engine import compat, compat_api
-from lineage_db.engine.compat import Connection
+from lineage_db.engine.compat import Connection, named_like
 from lineage_db.history import events
 from lineage_db.model import Gap
 from lineage_db.sqltext.statements import Statement, Verb
