@@ -23,7 +23,7 @@ from referencing import Registry, Resource
 
 import lineage_db
 from lineage_db.cli import main as cli
-from lineage_db.sqltext.names import quote
+from lineage_db.text.names import quote
 
 ROOT = Path(__file__).resolve().parent.parent
 NAMES = [

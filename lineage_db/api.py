@@ -24,7 +24,7 @@ from lineage_db.errors import LineageError
 from lineage_db.model import QueryLineage
 from lineage_db.options import Options, Settings
 from lineage_db.recording.recorder import Recorder
-from lineage_db.sqltext.statements import Verb
+from lineage_db.text.statements import Verb
 
 if TYPE_CHECKING:
     from lineage_db.handle import Lineage

@@ -25,7 +25,7 @@ def warn(message: str, error: BaseException | None = None) -> None:
 
 def describe(error: BaseException) -> str:
     """An error in one line. Messages quote SQL, so quoted text, where secrets would be, is left out."""
-    from lineage_db.sqltext.redact import blank_literals
+    from lineage_db.text.redact import blank_literals
 
     first_line = str(error).partition("\n")[0][:300]
     return f"{type(error).__name__}: {blank_literals(first_line)}"

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 
@@ -106,6 +107,8 @@ class Source:
     steering: tuple[SteeringColumn, ...] = ()
     #: The relation only steers: it gives the target neither values nor a row count.
     indirect: bool = False
+    #: The target's columns that count this relation's rows, as `count(*)` does.
+    counted: tuple[Column, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,6 +122,8 @@ class Target:
     written: tuple[Column, ...] = ()
     #: The statement starts a new build: it creates the object, or overwrites the file.
     replaces: bool = False
+    #: The objects that rows of unknown origin may have come from. Such a target also has a gap.
+    possible: tuple[Relation, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,3 +142,29 @@ class QueryLineage:
     kind: LineageKind | None
     targets: tuple[Target, ...] = ()
     gaps: tuple[Gap, ...] = ()
+
+
+def with_expressions(lineage: QueryLineage, change: Callable[[str], str | None]) -> QueryLineage:
+    """A copy with `change` applied to every piece of the user's SQL that the lineage holds.
+
+    Redaction and the reuse of a plan for other literals both rely on this reaching all of them.
+    """
+    changed: dict[str | None, str | None] = {None: None}
+
+    def text(expression: str | None) -> str | None:
+        if expression is not None and expression not in changed:
+            changed[expression] = change(expression)
+        return changed[expression]
+
+    def in_source(source: Source) -> Source:
+        if all(text(edge.expression) == edge.expression for edge in source.columns):
+            return source
+        return replace(
+            source, columns=tuple(replace(e, expression=text(e.expression)) for e in source.columns)
+        )
+
+    def in_target(target: Target) -> Target:
+        sources = tuple(map(in_source, target.sources))
+        return replace(target, sources=sources, within=target.within and in_source(target.within))
+
+    return replace(lineage, targets=tuple(map(in_target, lineage.targets)))

@@ -6,7 +6,7 @@ import re
 
 import duckdb
 
-from lineage_db.sqltext.redact import without_credentials
+from lineage_db.text.redact import without_credentials
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]{0,30}://[^\s'\"]*")
 _SETTING = re.compile(r"(?i)((?:passw(?:or)?d|pwd|secret|token|_?key)\w*=)('[^']*'|[^\s;'\"]+)")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from lineage_db.connection.access import Handle
 from lineage_db.errors import LineageError
-from lineage_db.sqltext.names import literal
+from lineage_db.text.names import literal
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation

@@ -7,28 +7,28 @@ from typing import Any
 
 from lineage_db.engine.catalog import LiveCatalog
 from lineage_db.history.ledger import addresses
-from lineage_db.history.ledger.live import Live
+from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.records import Node, Period
 from lineage_db.model import Column, ObjectKind, Relation
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 
 class PastCatalog:
     """The live catalog, but for the names that have changed since `moment_us`: the history knows those."""
 
-    def __init__(self, catalog: LiveCatalog, live: Live, moment_us: int) -> None:
+    def __init__(self, catalog: LiveCatalog, batch: Batch, moment_us: int) -> None:
         self._catalog = catalog
-        self._live = live
+        self._batch = batch
         self._moment_us = moment_us
         #: For each relation taken from the history: its id, and those of its columns by their names then.
         self.recalled: dict[Relation, tuple[str, dict[str, str]]] = {}
 
     def relation(self, parts: tuple[str, ...], inside: Relation | None = None) -> Relation | None:
         found = self._catalog.relation(parts, inside)
-        if found and found.catalog not in self._live.aliases:
+        if found and found.catalog not in self._batch.aliases:
             return found
         place = found or self._catalog.place(parts, ObjectKind.TABLE, False)
-        for node in self._live.nodes.workspace.nodes_at(addresses.place(place, self._live.origin).address):
+        for node in self._batch.workspace.nodes_at(addresses.place(place, self._batch.origin).address):
             if fold(self._name_then(node.names)) == fold(parts[-1]) and self._has_changed(node):
                 return self._recall(node, place) or found
         return found

@@ -17,15 +17,15 @@ from lineage_db.errors import warn
 from lineage_db.history.events import Event
 from lineage_db.history.ids import derive
 from lineage_db.history.ledger import columns
-from lineage_db.history.ledger.live import Live
+from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.ledger.writes import Writer
 from lineage_db.history.records import Record
 from lineage_db.model import ObjectKind, QueryLineage, Source
 from lineage_db.planner import Plan, plan_read
 from lineage_db.recording.privacy import storable_text
-from lineage_db.sqltext.names import fold, literal
-from lineage_db.sqltext.scripts import shape
-from lineage_db.sqltext.tokens import tokenize
+from lineage_db.text.names import fold, literal
+from lineage_db.text.scripts import shape
+from lineage_db.text.tokens import tokenize
 
 if TYPE_CHECKING:
     from lineage_db.answers.reads import Read
@@ -52,11 +52,11 @@ class Reader(Record):
     last_us: int
 
 
-def save_readers(live: Live, reads: Sequence[Read]) -> None:
+def save_readers(batch: Batch, reads: Sequence[Read]) -> None:
     # A cursor of its own can take each read's search path, and a failure there does not abort the flush.
-    with compat.cursor(live.catalog.con) as side:
-        readers = list(_readers(live, side, reads))
-    workspace = live.nodes.workspace
+    with compat.cursor(batch.catalog.con) as side:
+        readers = list(_readers(batch, side, reads))
+    workspace = batch.workspace
     workspace.load_keys(Reader, (reader.record_key for reader in readers))
     for reader in readers:
         if known := workspace.get(Reader, reader.record_key):
@@ -68,7 +68,7 @@ def save_readers(live: Live, reads: Sequence[Read]) -> None:
         workspace.save(reader)
 
 
-def _readers(live: Live, side: compat.Connection, reads: Sequence[Read]) -> Iterator[Reader]:
+def _readers(batch: Batch, side: compat.Connection, reads: Sequence[Read]) -> Iterator[Reader]:
     """Queries that differ only in their literals are planned once."""
     planned: dict[Hashable, Reader | None] = {}
     for read in reads:
@@ -77,27 +77,27 @@ def _readers(live: Live, side: compat.Connection, reads: Sequence[Read]) -> Iter
         if key in planned:
             reader = planned[key]
         else:
-            reader, is_general = _plan(live, side, read)
+            reader, is_general = _plan(batch, side, read)
             if is_general:
                 planned[key] = reader
         if reader:
             yield replace(reader, read_count=read.count, first_us=read.first_us, last_us=read.last_us)
 
 
-def _plan(live: Live, side: compat.Connection, read: Read) -> tuple[Reader | None, bool]:
+def _plan(batch: Batch, side: compat.Connection, read: Read) -> tuple[Reader | None, bool]:
     """The reader, unless the query reads nothing of the user's; and whether other literals give the same."""
     first = next(tokenize(read.sql), None)
     if first is None or first.keyword in _READ_NO_ROWS:
         return None, True
-    catalog = PastCatalog(LiveCatalog(side, live.catalog.facts), live, read.first_us)
+    catalog = PastCatalog(LiveCatalog(side, batch.catalog.facts), batch, read.first_us)
     try:
         compat.run(side, f"SET search_path = {literal(read.search_path)}")
         plan = plan_read(read.sql, cast(Catalog, catalog), read.parameters)
         uses = [
             use
             for source in plan.sources
-            if source.relation.kind == ObjectKind.STAGE or source.relation.catalog in live.aliases
-            for use in _uses(live, catalog, source, read)
+            if source.relation.kind == ObjectKind.STAGE or source.relation.catalog in batch.aliases
+            for use in _uses(batch, catalog, source, read)
         ]
     except duckdb.Error:  # its database was detached, or its schema dropped
         return _reader(read, [], {"UNKNOWN_RELATION"}), False
@@ -109,12 +109,12 @@ def _plan(live: Live, side: compat.Connection, read: Read) -> tuple[Reader | Non
     return _reader(read, uses, codes) if uses or codes else None, is_general
 
 
-def _uses(live: Live, catalog: PastCatalog, source: Source, read: Read) -> Iterator[Use]:
+def _uses(batch: Batch, catalog: PastCatalog, source: Source, read: Read) -> Iterator[Use]:
     steers = {step.column: True for step in source.steering} | {edge.source: False for edge in source.columns}
     if source.relation in catalog.recalled:
         object_id, ids = catalog.recalled[source.relation]
     else:
-        writer = Writer(live.nodes, Event(live.origin, "SELECT", (), time_us=read.first_us))
+        writer = Writer(batch.nodes, Event(batch.origin, "SELECT", (), time_us=read.first_us))
         node = writer.observe(source.relation, steers)
         object_id, ids = node.record_key, columns.ids(node)
     yield Use(object_id=object_id, column_id=None, steers=True)

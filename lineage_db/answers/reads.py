@@ -21,7 +21,7 @@ from lineage_db.recording.extension import Extension
 from lineage_db.recording.recorder import Recorder
 
 if TYPE_CHECKING:
-    from lineage_db.history.ledger.live import Live
+    from lineage_db.history.ledger.batch import Batch
 
 #: A flush is due after this many different queries, or this much of their text.
 _MAX_QUERIES, _MAX_TEXT = 2000, 16_000_000
@@ -96,12 +96,12 @@ class ReadRecorder(Extension):
     def has_work(self) -> bool:
         return bool(self._waiting or self._taken)
 
-    def on_flush(self, live: Live, events: Sequence[Event]) -> None:
+    def on_flush(self, batch: Batch, events: Sequence[Event]) -> None:
         self._take()
         if self._taken:
             from lineage_db.answers.readers import save_readers
 
-            save_readers(live, self._taken)
+            save_readers(batch, self._taken)
 
     def after_flush(self) -> None:
         self._taken = []

@@ -10,25 +10,25 @@ from lineage_db.engine import compat
 from lineage_db.errors import LineageError
 from lineage_db.history.events import Event
 from lineage_db.history.ledger import addresses, columns
-from lineage_db.history.ledger.live import Live
+from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.ledger.writes import Writer
 from lineage_db.history.records import Node
-from lineage_db.sqltext.files import read_sql
-from lineage_db.sqltext.names import fold, literal
+from lineage_db.text.files import read_sql
+from lineage_db.text.names import fold, literal
 
 
 def change_tags(con: compat.Connection, name: str, change: Callable[[set[str]], set[str]]) -> None:
     require_writable(session_of(con))
     object_id, parts, column_name = _locate(con, name)
-    with editing(con) as live:
-        node = _node(live, object_id, parts, column_name)
+    with editing(con) as batch:
+        node = _node(batch, object_id, parts, column_name)
         if column_name is None:
             node.tags = sorted(change(set(node.tags)))
         elif column := columns.by_name(node).get(fold(column_name)):
             column["tags"] = sorted(change(set(column["tags"])))
         else:
             raise LineageError(f'no table, view, file, dataset or column is named "{name}"')
-        live.nodes.workspace.save(node)
+        batch.workspace.save(node)
 
 
 def _locate(con: compat.Connection, name: str) -> tuple[str | None, tuple[str, ...], str | None]:
@@ -42,16 +42,16 @@ def _locate(con: compat.Connection, name: str) -> tuple[str | None, tuple[str, .
     return object_id, tuple(parts), column_name
 
 
-def _node(live: Live, object_id: str | None, parts: tuple[str, ...], column_name: str | None) -> Node:
+def _node(batch: Batch, object_id: str | None, parts: tuple[str, ...], column_name: str | None) -> Node:
     """A table that has no lineage yet gets its ids here."""
-    node = live.nodes.workspace.get(Node, object_id) if object_id else None
+    node = batch.workspace.get(Node, object_id) if object_id else None
     if node and (node.binding == addresses.NAME or node.dropped_us is not None):
         return node
     if node and node.columns and (column_name is None or fold(column_name) in columns.by_name(node)):
         return node
-    relation = live.catalog.relation(parts) if parts[0] in live.aliases else None
+    relation = batch.catalog.relation(parts) if parts[0] in batch.aliases else None
     if relation is not None:
-        return Writer(live.nodes, Event(live.origin, "TAG", (), time_us=live.now_us)).observe(relation)
+        return Writer(batch.nodes, Event(batch.origin, "TAG", (), time_us=batch.now_us)).observe(relation)
     if node is None:
         raise LineageError(
             f"{parts[-1]} cannot be tagged: it is temporary, in an attached in-memory or encrypted database, "

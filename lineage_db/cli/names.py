@@ -9,8 +9,8 @@ from collections.abc import Callable
 
 import duckdb
 
-from lineage_db.sqltext.files import read_sql
-from lineage_db.sqltext.names import display
+from lineage_db.text.files import read_sql
+from lineage_db.text.names import display
 
 _UNKNOWN_NAME = re.compile(r'no [a-z, ]+ is named "(.*)"', re.DOTALL)
 _UNKNOWN_TAG = re.compile(r'nothing has the tag "(.*)"', re.DOTALL)

@@ -14,7 +14,7 @@ import click
 import duckdb
 
 from lineage_db.cli.names import printable, shortener
-from lineage_db.sqltext.names import quote
+from lineage_db.text.names import quote
 
 Style = Literal["table", "json", "csv"]
 Row = dict[str, Any]

@@ -15,9 +15,9 @@ import duckdb
 from lineage_db.answers.messages import without_secrets
 from lineage_db.engine import compat
 from lineage_db.errors import LineageError
-from lineage_db.sqltext.redact import scrub
-from lineage_db.sqltext.scripts import split_script
-from lineage_db.sqltext.tokens import tokenize
+from lineage_db.text.redact import scrub
+from lineage_db.text.scripts import split_script
+from lineage_db.text.tokens import tokenize
 
 # UTF-32's marks begin like UTF-16's, so they come first.
 _MARKS = (

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import click
 import duckdb
 
-from lineage_db.sqltext.files import read_sql
-from lineage_db.sqltext.names import display
+from lineage_db.text.files import read_sql
+from lineage_db.text.names import display
 
 _EXPRESSION_WIDTH = 70
 

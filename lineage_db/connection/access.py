@@ -15,7 +15,7 @@ from lineage_db.recording.backlog import Entry
 from lineage_db.recording.privacy import storable_text
 
 if TYPE_CHECKING:
-    from lineage_db.history.ledger.live import Live
+    from lineage_db.history.ledger.batch import Batch
 
 
 class Handle:
@@ -48,12 +48,12 @@ def report(
 
 
 @contextmanager
-def editing(con: compat.Connection, *, every_view: bool = False) -> Iterator[Live]:
-    """Flush, and in the same transaction write what the block saves in `live.nodes.workspace`."""
+def editing(con: compat.Connection, *, every_view: bool = False) -> Iterator[Batch]:
+    """Flush, and in the same transaction write what the block saves in `batch.workspace`."""
     session = session_of(con)
     require_writable(session)
-    with session.recorder.editing(session.family.keeper, every_view=every_view) as live:
-        yield live
+    with session.recorder.editing(session.family.keeper, every_view=every_view) as batch:
+        yield batch
 
 
 def require_writable(session: Session) -> None:

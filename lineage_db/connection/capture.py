@@ -19,9 +19,9 @@ from lineage_db.history import events
 from lineage_db.history.events import Action
 from lineage_db.model import ColumnEdge, Gap, LineageKind, ObjectKind, QueryLineage, Relation, Source, Target
 from lineage_db.recording.privacy import Policy
-from lineage_db.sqltext.files import read_sql
-from lineage_db.sqltext.names import quote
-from lineage_db.sqltext.statements import Statement, Verb
+from lineage_db.text.files import read_sql
+from lineage_db.text.names import quote
+from lineage_db.text.statements import Statement, Verb
 
 if TYPE_CHECKING:
     from lineage_db.planner import Plan

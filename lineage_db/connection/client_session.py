@@ -14,7 +14,7 @@ from lineage_db.connection.python_sources import PythonCatalog, PythonSources
 from lineage_db.connection.session import Session
 from lineage_db.engine import compat
 from lineage_db.history.events import Job
-from lineage_db.sqltext.statements import Statement
+from lineage_db.text.statements import Statement
 
 
 class ClientSession(Session):

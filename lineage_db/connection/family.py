@@ -15,7 +15,7 @@ from lineage_db.engine.catalog import Facts, LiveCatalog
 from lineage_db.engine.databases import Database
 from lineage_db.recording.privacy import StatementText
 from lineage_db.recording.recorder import Recorder
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 _lock = threading.RLock()
 _families: dict[Hashable, list[Family]] = {}

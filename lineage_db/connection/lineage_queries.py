@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from lineage_db import functions
 from lineage_db.engine.catalog import HISTORY_SCHEMA
-from lineage_db.sqltext.names import fold, literal, quote
-from lineage_db.sqltext.tokens import Token, tokenize
+from lineage_db.text.names import fold, literal, quote
+from lineage_db.text.tokens import Token, tokenize
 
 
 class Mention(NamedTuple):

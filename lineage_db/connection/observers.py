@@ -13,9 +13,9 @@ from lineage_db.errors import warn
 from lineage_db.history import events
 from lineage_db.model import Relation
 from lineage_db.recording.recorder import EVERYTHING
-from lineage_db.sqltext.names import fold
-from lineage_db.sqltext.statements import Statement, Verb, classify
-from lineage_db.sqltext.tokens import tokenize
+from lineage_db.text.names import fold
+from lineage_db.text.statements import Statement, Verb, classify
+from lineage_db.text.tokens import tokenize
 
 
 @dataclass(slots=True)

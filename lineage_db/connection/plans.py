@@ -12,9 +12,9 @@ from lineage_db.catalog import Catalog
 from lineage_db.engine.catalog import LiveCatalog
 from lineage_db.history.events import Action
 from lineage_db.model import ObjectKind, Relation
-from lineage_db.sqltext.names import fold
-from lineage_db.sqltext.scripts import shape
-from lineage_db.sqltext.tokens import tokenize
+from lineage_db.text.names import fold
+from lineage_db.text.scripts import shape
+from lineage_db.text.tokens import tokenize
 
 if TYPE_CHECKING:
     from lineage_db.planner import Plan

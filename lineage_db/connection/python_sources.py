@@ -13,7 +13,7 @@ from lineage_db.engine import compat, compat_api
 from lineage_db.engine.catalog import LiveCatalog
 from lineage_db.model import ObjectKind, Relation
 from lineage_db.recording.recorder import Recorder
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 _KEPT_RESULTS = 256
 _SOURCE_NAME = re.compile(rf"{compat.PYTHON_SOURCE_PREFIX}\w+")

@@ -20,8 +20,8 @@ from lineage_db.engine import compat
 from lineage_db.engine.catalog import HISTORY_SCHEMA
 from lineage_db.history import events
 from lineage_db.model import Gap
-from lineage_db.sqltext.names import fold
-from lineage_db.sqltext.statements import Statement, Verb, classify
+from lineage_db.text.names import fold
+from lineage_db.text.statements import Statement, Verb, classify
 
 
 def aimed(session: ClientSession, con: compat.Connection, step: Step) -> str:

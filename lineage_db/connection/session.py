@@ -22,8 +22,8 @@ from lineage_db.history.events import Action, Event, Job
 from lineage_db.model import Gap, ObjectKind, Relation
 from lineage_db.recording.backlog import Backlog, Entry
 from lineage_db.recording.privacy import storable_text
-from lineage_db.sqltext.names import fold
-from lineage_db.sqltext.statements import Statement
+from lineage_db.text.names import fold
+from lineage_db.text.statements import Statement
 
 _numbers = itertools.count(1)
 

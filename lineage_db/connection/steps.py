@@ -15,9 +15,9 @@ from lineage_db.connection.plain_queries import is_plain_query
 from lineage_db.connection.plans import shape_of
 from lineage_db.engine import compat_api
 from lineage_db.errors import warn
-from lineage_db.sqltext.scripts import split_script
-from lineage_db.sqltext.statements import Statement, Verb, classify
-from lineage_db.sqltext.tokens import tokenize
+from lineage_db.text.scripts import split_script
+from lineage_db.text.statements import Statement, Verb, classify
+from lineage_db.text.tokens import tokenize
 
 _CACHED_TEXTS, _CACHED_LENGTH = 512, 4000
 _MAY_NAME_A_TABLE = re.compile(r"\(|from|table|pivot", re.IGNORECASE)

@@ -22,8 +22,8 @@ class UpkeepMethods(Handle):
         `progress` is called with the number of views done and the number known.
         """
         self._session.recorder.facts.functions = None
-        with editing(self._con, every_view=True) as live:
-            live.derive_views(progress)
+        with editing(self._con, every_view=True) as batch:
+            batch.derive_views(progress)
 
     def define_stage(self, name: str, prefix: str | os.PathLike[str]) -> None:
         """Count every file under a folder or URL prefix as one stage, those already recorded too."""
@@ -32,8 +32,8 @@ class UpkeepMethods(Handle):
         if not name or not os.fspath(prefix):
             raise LineageError("a stage needs a name and a prefix")
         path = self._session.catalog(self._con).stage(os.fspath(prefix)).name
-        with editing(self._con) as live:
-            upkeep.define_stage(live.nodes, name, path, live.origin, live.now_us)
+        with editing(self._con) as batch:
+            upkeep.define_stage(batch.nodes, name, path, batch.origin, batch.now_us)
 
     def set_retention(self, period: timedelta | None) -> None:
         """Let a DML edge expire when no statement has renewed it for `period`. None keeps them for ever.
@@ -45,10 +45,10 @@ class UpkeepMethods(Handle):
         if period is not None and period <= timedelta(0):
             raise LineageError(f"the retention period must be positive, not {period}")
         period_us = None if period is None else period // timedelta(microseconds=1)
-        with editing(self._con) as live:
-            live.nodes.workspace.settings["retention_us"] = period_us
+        with editing(self._con) as batch:
+            batch.workspace.settings["retention_us"] = period_us
             if period_us:
-                upkeep.expire(live.nodes.workspace, period_us, live.now_us)
+                upkeep.expire(batch.workspace, period_us, batch.now_us)
 
     def vacuum(self, before: datetime | None = None) -> int:
         """Remove edges that have ended, and dropped objects from which nothing live descends.
@@ -59,9 +59,9 @@ class UpkeepMethods(Handle):
 
         with editing(self._con):
             pass  # what is to go is found in the stored tables
-        with editing(self._con) as live:
-            before_us = live.now_us if before is None else round(before.timestamp() * 1e6)
-            return upkeep.vacuum(live.nodes.workspace, before_us)
+        with editing(self._con) as batch:
+            before_us = batch.now_us if before is None else round(before.timestamp() * 1e6)
+            return upkeep.vacuum(batch.workspace, before_us)
 
     def remove(self) -> None:
         """Take the history, its views and its macros out of the database. The next write starts a new one."""

@@ -13,9 +13,9 @@ from lineage_db.catalog import Constant, Macro
 from lineage_db.engine import compat, probes
 from lineage_db.engine.databases import SYSTEM, TEMP, Database, SearchPath, search_path
 from lineage_db.model import Column, ObjectKind, Relation
-from lineage_db.sqltext.files import read_sql
-from lineage_db.sqltext.names import fold, literal, quote
-from lineage_db.sqltext.redact import without_credentials
+from lineage_db.text.files import read_sql
+from lineage_db.text.names import fold, literal, quote
+from lineage_db.text.redact import without_credentials
 
 HISTORY_SCHEMA = "system_history"
 #: A generated column has a default that casts its expression. Literals of most types are cast too.

@@ -14,8 +14,8 @@ import duckdb
 
 from lineage_db.errors import warn
 from lineage_db.model import Column, ObjectKind
-from lineage_db.sqltext.files import read_sql
-from lineage_db.sqltext.names import fold, quote
+from lineage_db.text.files import read_sql
+from lineage_db.text.names import fold, quote
 
 Connection: TypeAlias = duckdb.DuckDBPyConnection
 Method: TypeAlias = Callable[..., Any]

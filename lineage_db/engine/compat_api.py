@@ -16,7 +16,7 @@ from lineage_db.engine.compat import (
     PYTHON_SOURCE_PREFIX,
     Connection,
 )
-from lineage_db.sqltext.names import quote
+from lineage_db.text.names import quote
 
 #: 2.0's relations call these to capture the caller's variables, and to keep the rows of a result.
 BIND, KEEP_ROWS = "_bind", "_register_collection"

@@ -7,8 +7,8 @@ import re
 from dataclasses import dataclass
 
 from lineage_db.engine import compat
-from lineage_db.sqltext.names import fold, split_name
-from lineage_db.sqltext.redact import without_credentials
+from lineage_db.text.names import fold, split_name
+from lineage_db.text.redact import without_credentials
 
 _SETTING = re.compile(r"(\w+)\s*=\s*('(?:[^'\\]|\\.)*'|[^\s;]*)")
 _PATH_ENTRY = re.compile(r'(?:"(?:[^"]|"")*"|[^,"])+')

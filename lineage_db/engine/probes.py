@@ -17,8 +17,8 @@ from lineage_db.catalog import Constant, Macro
 from lineage_db.engine import compat
 from lineage_db.engine.databases import SearchPath
 from lineage_db.model import Column
-from lineage_db.sqltext.names import fold, literal, quote
-from lineage_db.sqltext.tokens import tokenize
+from lineage_db.text.names import fold, literal, quote
+from lineage_db.text.tokens import tokenize
 
 #: What may stand before a bracket in an expression that is evaluated again: it has no effect, and
 #: gives the same answer as it gave the user's statement.

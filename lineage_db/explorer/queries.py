@@ -7,8 +7,8 @@ from typing import Any
 
 from lineage_db.engine.compat import Connection, Row
 from lineage_db.resolve.assembly import assemble
-from lineage_db.sqltext.files import read_sql
-from lineage_db.sqltext.names import literal
+from lineage_db.text.files import read_sql
+from lineage_db.text.names import literal
 
 #: A part of the page's data. `ui/src/data/types.ts` has the shapes.
 Json = dict[str, Any]

@@ -10,8 +10,8 @@ import duckdb
 
 from lineage_db.history.events import Job
 from lineage_db.model import Column, Gap
-from lineage_db.sqltext.files import read_sql
-from lineage_db.sqltext.names import split_name
+from lineage_db.text.files import read_sql
+from lineage_db.text.names import split_name
 
 OBSERVED = "observed"
 

@@ -6,7 +6,7 @@ import os
 from functools import cache, partial
 
 from lineage_db.resolve.assembly import assemble, read_folder
-from lineage_db.sqltext.names import literal
+from lineage_db.text.names import literal
 
 _FOLDER = os.path.join(os.path.dirname(__file__), "macros")
 # A macro binds in its caller's catalog, so each one takes the history's as its last parameter.

@@ -102,6 +102,15 @@ class Saved:
     fields: dict[str, Any]
 
 
+@dataclass(frozen=True, slots=True)
+class RunEnded:
+    """The block of the event's job is over."""
+
+    started_us: int
+    #: What the block raised, without secrets. None if it ended normally.
+    error: str | None = None
+
+
 Action: TypeAlias = (
     Wrote
     | Dropped
@@ -115,6 +124,7 @@ Action: TypeAlias = (
     | Reported
     | Retracted
     | Saved
+    | RunEnded
 )
 
 
@@ -151,6 +161,8 @@ class Event:
     job: Job | None = None
     #: Microseconds since 1970, stamped at commit. No two events of a history have the same.
     time_us: int = 0
+    #: How many rows the statement wrote, where DuckDB tells.
+    rows: int | None = None
 
     def is_temporary(self) -> bool:
         """Whether it concerns nothing but objects that end with their connection."""
@@ -171,4 +183,6 @@ def _is_temporary(action: Action) -> bool:
             return within.transient
         case Missed(gap=gap):
             return gap.relation is not None and gap.relation.transient
+        case RunEnded():
+            return True  # a job that only reads leaves the file untouched
     return False

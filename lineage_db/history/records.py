@@ -48,6 +48,14 @@ class StoredSteering(TypedDict):
     subtype: str
 
 
+class Annotation(TypedDict):
+    kind: str
+    value: str | None
+    column_id: str | None
+    path: list[str]
+    scope: str | None
+
+
 class Vacancy(TypedDict):
     address: str
     since_us: int
@@ -88,6 +96,7 @@ class Node(Record):
     depends_on: list[str] = field(default_factory=list)
     definition_hash: str | None = None
     tags: list[str] = field(default_factory=list)
+    annotations: list[Annotation] = field(default_factory=list)
 
 
 @dataclass(eq=False)
@@ -115,6 +124,9 @@ class Edge(Record):
     job_namespace: str | None = None
     job_name: str | None = None
     run_id: str | None = None
+    counted_columns: list[str] = field(default_factory=list)
+    code_file: str | None = None
+    code_line: int | None = None
 
     def fields(self) -> dict[str, Any]:
         forward: dict[str, list[str]] = {}
@@ -151,6 +163,9 @@ class Run(Record):
     query_kind: str
     inputs: list[str] = field(default_factory=list)
     outputs: list[str] = field(default_factory=list)
+    state: str | None = None
+    error: str | None = None
+    rows_written: int | None = None
 
 
 @dataclass(eq=False)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from lineage_db.history.ids import derive
 from lineage_db.history.tables import FORMAT_VERSION, SCHEMA, record_tables, sql
-from lineage_db.sqltext.names import literal, quote
-from lineage_db.sqltext.scripts import split_script
+from lineage_db.text.names import literal, quote
+from lineage_db.text.scripts import split_script
 
 ASIDE = f"{SCHEMA}_aside"
 

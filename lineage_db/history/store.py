@@ -16,7 +16,7 @@ from lineage_db.engine import compat
 from lineage_db.errors import HistoryFormatError
 from lineage_db.history.records import Change, Record
 from lineage_db.history.tables import FORMAT_VERSION, SCHEMA, record_tables, sql
-from lineage_db.sqltext.names import literal, quote
+from lineage_db.text.names import literal, quote
 
 #: The tables that are bounded: the column that tells a row's age, and how many rows stay.
 BOUNDS = {"log_history": ("version", 1000), "lineage_runs": ("ended_us", 1000)}

@@ -6,10 +6,10 @@ import os
 import re
 from functools import cache
 
-from lineage_db.sqltext.files import PACKAGE, read_sql
+from lineage_db.text.files import PACKAGE, read_sql
 
-#: Raise it, and add a migration to `schema.py`, when a released table changes its meaning or shape.
-FORMAT_VERSION = 1
+#: Raise it, and add a step to `migration.py`, when a released table changes its meaning or shape.
+FORMAT_VERSION = 2
 SCHEMA = "system_history"
 
 

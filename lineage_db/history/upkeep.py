@@ -11,7 +11,7 @@ from lineage_db.history.ledger.succession import move_outputs
 from lineage_db.history.ledger.workspace import Workspace
 from lineage_db.history.records import Edge, NamedStage, Node
 from lineage_db.model import Column, LineageKind, ObjectKind, Relation
-from lineage_db.sqltext.names import literal
+from lineage_db.text.names import literal
 
 
 def vacuum(workspace: Workspace, before_us: int) -> int:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from lineage_db.planner.flows import Field, Rows, Run, Value, open_field, union, unknown
 from lineage_db.planner.gaps import GapCode
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 _SUFFIX = re.compile(r"[_:]\d+")
 

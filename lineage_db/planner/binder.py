@@ -10,7 +10,7 @@ from sqlglot import exp
 from lineage_db.planner import shapes
 from lineage_db.planner.flows import Reads
 from lineage_db.planner.scope import Scope
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 if TYPE_CHECKING:
     from lineage_db.planner.queries import Resolver

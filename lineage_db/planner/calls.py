@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from lineage_db.planner.scope import Scope
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 _SYSTEM_SCHEMAS = (("main",), ("system",), ("system", "main"), ("pg_catalog",))
 #: sqlglot's nodes for what DuckDB calls a function of another name.

@@ -16,7 +16,7 @@ from lineage_db.planner.queries import Resolver
 from lineage_db.planner.scope import Binding, Scope
 from lineage_db.planner.stored import stored_rows
 from lineage_db.planner.targets import Write
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 
 class Changes:

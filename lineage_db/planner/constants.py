@@ -16,7 +16,7 @@ from sqlglot import exp
 from lineage_db.planner import builtins, calls
 from lineage_db.planner.flows import CONSTANT
 from lineage_db.planner.scope import Scope, Variable
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 
 class _NotConstantError(Exception):

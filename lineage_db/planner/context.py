@@ -15,7 +15,7 @@ from lineage_db.planner.flows import Field, Rows
 from lineage_db.planner.gaps import GapCode, UntraceableError
 from lineage_db.planner.limits import MAX_STEPS
 from lineage_db.planner.parsing import Parser
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 if TYPE_CHECKING:
     from sqlglot.generator import Generator

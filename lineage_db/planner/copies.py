@@ -15,7 +15,7 @@ from lineage_db.planner.queries import Resolver
 from lineage_db.planner.scope import Scope
 from lineage_db.planner.stored import stored_rows
 from lineage_db.planner.targets import Write
-from lineage_db.sqltext.names import fold, literal
+from lineage_db.text.names import fold, literal
 
 _MAKE_A_FOLDER = ("partition_by", "per_thread_output", "file_size_bytes", "row_groups_per_file")
 _CSV_DIALECT = {

@@ -14,7 +14,7 @@ from lineage_db.planner.flows import CONSTANT, Struct, Value, union, unknown
 from lineage_db.planner.gaps import GapCode
 from lineage_db.planner.parsing import Unparsed
 from lineage_db.planner.scope import Binding, Scope, Variable
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 if TYPE_CHECKING:
     from lineage_db.planner.queries import Resolver

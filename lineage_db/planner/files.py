@@ -12,7 +12,7 @@ from lineage_db.planner.flows import Field, Reads, Rows, Run, Value, opaque_rows
 from lineage_db.planner.gaps import GapCode
 from lineage_db.planner.scope import Scope
 from lineage_db.planner.stored import stored_rows
-from lineage_db.sqltext.names import fold, literal, quote
+from lineage_db.text.names import fold, literal, quote
 
 _PATH = re.compile(
     r"[/\\*]|\.(csv|tsv|parquet|json|jsonl|ndjson|xlsx|avro|arrows?|db|duckdb|ddb|gpkg|shp|fgb|vortex)"

@@ -13,7 +13,7 @@ from lineage_db.planner import binder, builtins, constants, macros, projections,
 from lineage_db.planner.calls import Call
 from lineage_db.planner.flows import CONSTANT, Field, Value, union
 from lineage_db.planner.scope import Scope, Variable
-from lineage_db.sqltext.names import fold, quote
+from lineage_db.text.names import fold, quote
 
 if TYPE_CHECKING:
     from lineage_db.planner.queries import Resolver

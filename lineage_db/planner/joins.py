@@ -13,7 +13,7 @@ from lineage_db.planner.alignment import renamed
 from lineage_db.planner.flows import CONSTANT, Field, Reads, Rows, Unknown, union
 from lineage_db.planner.gaps import GapCode
 from lineage_db.planner.scope import Binding, Key, Scope
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 if TYPE_CHECKING:
     from lineage_db.planner.queries import Resolver

@@ -9,7 +9,7 @@ from lineage_db.planner.alignment import agrees, fit, unique_names
 from lineage_db.planner.context import Context
 from lineage_db.planner.flows import Field, Rows, Value, unknown
 from lineage_db.planner.gaps import GapCode
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 
 def assign(rows: Rows, names: Sequence[str], *, own_names: bool = False) -> list[Field]:

@@ -12,7 +12,7 @@ from lineage_db.model import Subtype
 from lineage_db.planner import calls, constants, projections, shapes, stars
 from lineage_db.planner.flows import CONSTANT, Field, Rows, Run, Value, open_field, union
 from lineage_db.planner.scope import Scope
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 if TYPE_CHECKING:
     from lineage_db.planner.queries import Resolver

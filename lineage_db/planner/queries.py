@@ -16,7 +16,7 @@ from lineage_db.planner.gaps import GapCode, UntraceableError
 from lineage_db.planner.limits import MAX_CHAIN
 from lineage_db.planner.parsing import Unparsed
 from lineage_db.planner.scope import Scope
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 _GROUPINGS = (exp.Group, exp.Cube, exp.Rollup, exp.GroupingSets, exp.Tuple, exp.Paren, exp.Order, exp.Ordered)
 #: What the columns of VALUES are called, and the first one's number, where that is not `column1`.

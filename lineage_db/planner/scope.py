@@ -15,7 +15,7 @@ from lineage_db.planner.alignment import unique_names
 from lineage_db.planner.context import Context
 from lineage_db.planner.flows import CONSTANT, Field, Reads, Rows, Run, Value, union, unknown
 from lineage_db.planner.gaps import GapCode
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 #: The row columns of DuckLake's tables and their like. Few tables have them, so any other meaning wins.
 _LAKE_COLUMNS = frozenset(("filename", "file_row_number", "file_index", "snapshot_id"))

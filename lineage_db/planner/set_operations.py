@@ -14,7 +14,7 @@ from lineage_db.planner.context import Context
 from lineage_db.planner.flows import Field, Reads, Rows, Run, Value, open_field, union, unknown
 from lineage_db.planner.gaps import GapCode
 from lineage_db.planner.scope import Binding, Scope
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 if TYPE_CHECKING:
     from lineage_db.planner.queries import Resolver

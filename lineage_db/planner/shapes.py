@@ -9,8 +9,8 @@ from sqlglot import exp
 
 from lineage_db.model import Subtype
 from lineage_db.planner.flows import CONSTANT, Field, Items, Run, Shape, Struct, Value, open_field, union
-from lineage_db.sqltext.names import fold, quote
-from lineage_db.sqltext.tokens import Token, tokenize
+from lineage_db.text.names import fold, quote
+from lineage_db.text.tokens import Token, tokenize
 
 #: The type of a bare NULL, which takes the shape of whatever it meets.
 NULL = '"NULL"'

@@ -13,7 +13,7 @@ from lineage_db.planner.gaps import GapCode
 from lineage_db.planner.parsing import Unparsed
 from lineage_db.planner.scope import Scope
 from lineage_db.planner.stored import stored_rows
-from lineage_db.sqltext.names import fold, literal
+from lineage_db.text.names import fold, literal
 
 if TYPE_CHECKING:
     from lineage_db.planner.queries import Resolver

@@ -13,7 +13,7 @@ from lineage_db.planner import constants, shapes
 from lineage_db.planner.flows import Field, Rows, Run, Value, open_field, unknown
 from lineage_db.planner.gaps import GapCode
 from lineage_db.planner.scope import Binding, Key, Scope
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 if TYPE_CHECKING:
     from lineage_db.planner.queries import Resolver

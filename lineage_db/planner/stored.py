@@ -8,7 +8,7 @@ from lineage_db.model import ObjectKind, Relation
 from lineage_db.planner.context import Context, identity
 from lineage_db.planner.flows import CONSTANT, Field, Flow, Reads, Rows, Run, Value, open_field, unknown
 from lineage_db.planner.gaps import GapCode
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 _ROW_COLUMNS = {
     ObjectKind.TABLE: frozenset(("rowid",)),

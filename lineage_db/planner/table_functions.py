@@ -13,7 +13,7 @@ from lineage_db.planner.calls import Call
 from lineage_db.planner.flows import CONSTANT, Field, Reads, Rows, Run, Value, opaque_rows, open_field, union
 from lineage_db.planner.gaps import GapCode
 from lineage_db.planner.scope import Scope
-from lineage_db.sqltext.names import quote, split_name
+from lineage_db.text.names import quote, split_name
 
 if TYPE_CHECKING:
     from lineage_db.planner.queries import Resolver

@@ -9,7 +9,7 @@ from lineage_db.engine.catalog import LiveCatalog
 from lineage_db.history.events import Event, Job
 
 if TYPE_CHECKING:
-    from lineage_db.history.ledger.live import Live
+    from lineage_db.history.ledger.batch import Batch
 
 
 class Extension:
@@ -28,7 +28,7 @@ class Extension:
         """Whether a flush is worth it even with no event waiting."""
         return False
 
-    def on_flush(self, live: Live, events: Sequence[Event]) -> None:
+    def on_flush(self, batch: Batch, events: Sequence[Event]) -> None:
         """The events are applied. What is saved in the workspace now is written with them."""
 
     def after_flush(self) -> None:

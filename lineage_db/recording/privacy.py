@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
-from lineage_db.model import Gap, QueryLineage, Relation, Source, Target
-from lineage_db.sqltext.names import fold
-from lineage_db.sqltext.redact import blank_literals, scrub
+from lineage_db.model import Gap, QueryLineage, Relation, Target, with_expressions
+from lineage_db.text.names import fold
+from lineage_db.text.redact import blank_literals, scrub
 
 StatementText: TypeAlias = Literal["full", "blank", "none"]
 
@@ -46,28 +46,9 @@ class Policy:
         mode = self.mode
         if self.withholds(lineage):
             lineage, mode = self._withheld(lineage), "none"
-        texts: dict[str | None, str | None] = {}
-
-        def clean(source: Source) -> Source:
-            for edge in source.columns:
-                if edge.expression not in texts:
-                    texts[edge.expression] = storable_text(edge.expression, mode)
-            if all(texts[edge.expression] == edge.expression for edge in source.columns):
-                return source
-            return replace(
-                source, columns=tuple(replace(e, expression=texts[e.expression]) for e in source.columns)
-            )
-
-        targets = tuple(
-            replace(
-                target,
-                sources=tuple(map(clean, target.sources)),
-                within=target.within and clean(target.within),
-            )
-            for target in lineage.targets
-        )
+        lineage = with_expressions(lineage, lambda expression: storable_text(expression, mode))
         gaps = tuple(replace(gap, message=storable_text(gap.message, "full") or "") for gap in lineage.gaps)
-        return replace(lineage, targets=targets, gaps=gaps)
+        return replace(lineage, gaps=gaps)
 
     def _withheld(self, lineage: QueryLineage) -> QueryLineage:
         message = "an encrypted database took part, and the history is not encrypted"

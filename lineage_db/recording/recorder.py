@@ -28,7 +28,7 @@ from lineage_db.recording.site import Site
 
 if TYPE_CHECKING:
     from lineage_db.history.journal import Journal
-    from lineage_db.history.ledger.live import Live
+    from lineage_db.history.ledger.batch import Batch
     from lineage_db.history.ledger.nodes import Nodes
 
 #: A flush is due after this many different events, or this much statement text.
@@ -172,11 +172,11 @@ class Recorder:
             is_settled = not self.reconcile_is_due or not self.site.can_be_written
             if is_settled and not self.has_work() and sites.is_current(store.settings()):
                 return store
-            with self.editing(cursor) as live:
-                return live.nodes.workspace.store
+            with self.editing(cursor) as batch:
+                return batch.store
 
     @contextmanager
-    def editing(self, cursor: compat.Connection, *, every_view: bool = False) -> Iterator[Live]:
+    def editing(self, cursor: compat.Connection, *, every_view: bool = False) -> Iterator[Batch]:
         """Apply the waiting events, let the caller change more, and write it all in one transaction."""
         with self.lock:
             self._recover_late(cursor)
@@ -186,14 +186,14 @@ class Recorder:
                 settings = sites.set_up(store)
                 events = self._take_events()
                 with self._batch(store, events) as nodes:
-                    live = self._live(nodes, cursor, events)
-                    reconciled = self._reconcile(live, settings, every_view=every_view)
-                    yield live
-                    live.derive_views()
-                    live.cover_for_views()
+                    batch = self._live(nodes, cursor, events)
+                    reconciled = self._reconcile(batch, settings, every_view=every_view)
+                    yield batch
+                    batch.derive_views()
+                    batch.cover_for_views()
                     for extension in self.extensions.values():
-                        extension.on_flush(live, events)
-                    self._expire(live, settings)
+                        extension.on_flush(batch, events)
+                    self._expire(batch, settings)
                     if events:
                         nodes.workspace.settings["applied_us"] = events[-1].time_us
                 self.reconcile_is_due &= not reconciled
@@ -325,10 +325,10 @@ class Recorder:
         if not self.site.is_durable and not self.extensions:
             self._backlog = Backlog()
             return
-        with self.editing(cursor) as live:
-            for node in live.nodes.workspace.find(Node, "transient") if self.has_transients else ():
+        with self.editing(cursor) as batch:
+            for node in batch.workspace.find(Node, "transient") if self.has_transients else ():
                 if node.transient and node.binding == "MEMORY":
-                    live.nodes.purge(node)
+                    batch.nodes.purge(node)
 
     def _writable_store(self, cursor: compat.Connection) -> Store:
         if self._refusal:
@@ -339,15 +339,15 @@ class Recorder:
     @contextmanager
     def _batch(self, store: Store, events: list[Event]) -> Iterator[Nodes]:
         """A workspace with the events applied. It is written when the block ends."""
-        from lineage_db.history import batch
+        from lineage_db.history import transaction
         from lineage_db.history.ledger.apply import apply_events
 
-        with batch.editing(store) as nodes:
+        with transaction.editing(store) as nodes:
             apply_events(nodes, events)
             yield nodes
 
-    def _live(self, nodes: Nodes, cursor: compat.Connection, events: list[Event]) -> Live:
-        from lineage_db.history.ledger.live import Live
+    def _live(self, nodes: Nodes, cursor: compat.Connection, events: list[Event]) -> Batch:
+        from lineage_db.history.ledger.batch import Batch
 
         policy = self.policy(self.text)
         aliases = [
@@ -358,7 +358,7 @@ class Recorder:
         ]
         now_us = clock.now_us()
         began_us = events[0].time_us if events else now_us
-        return Live(
+        return Batch(
             nodes, LiveCatalog(cursor, self.facts), self.origin(""), began_us, now_us, policy.apply, aliases
         )
 
@@ -383,24 +383,24 @@ class Recorder:
         with self._queue_lock:
             return self._recently_busy.union(*self._busy.values())
 
-    def _reconcile(self, live: Live, settings: dict[str, str], *, every_view: bool) -> bool:
+    def _reconcile(self, batch: Batch, settings: dict[str, str], *, every_view: bool) -> bool:
         from lineage_db.history.ledger.reconcile import reconcile
 
         if not (self.reconcile_is_due or every_view) or EVERYTHING in self._busy_names():
             return False
         first = "adopted" not in settings
-        reconcile(live, first=first, every_view=every_view, busy=self._busy_names)
+        reconcile(batch, first=first, every_view=every_view, busy=self._busy_names)
         if first:
-            live.nodes.workspace.settings["adopted"] = live.now_us
+            batch.workspace.settings["adopted"] = batch.now_us
         return True
 
-    def _expire(self, live: Live, settings: dict[str, str]) -> None:
+    def _expire(self, batch: Batch, settings: dict[str, str]) -> None:
         from lineage_db.history import upkeep
 
         period_us = int(settings.get("retention_us", 0))
-        if period_us and live.now_us - self._expired_us > min(_HOUR_US, period_us // 10):
-            upkeep.expire(live.nodes.workspace, period_us, live.now_us)
-            self._expired_us = live.now_us
+        if period_us and batch.now_us - self._expired_us > min(_HOUR_US, period_us // 10):
+            upkeep.expire(batch.workspace, period_us, batch.now_us)
+            self._expired_us = batch.now_us
 
     def _write_down(self, journal: Journal, entry: Entry) -> None:
         event = entry.event

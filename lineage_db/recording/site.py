@@ -15,7 +15,7 @@ from lineage_db.errors import LineageError, warn
 from lineage_db.history import clock, schema, tables
 from lineage_db.history.store import Store
 from lineage_db.resolve import assembly
-from lineage_db.sqltext.names import fold, literal, quote
+from lineage_db.text.names import fold, literal
 
 #: Hidden databases of ours: the file given as `history=`; the stand-in for a database that cannot be
 #: written; and a fresh copy for a transaction whose view of the history is older than its last flush.
@@ -99,6 +99,11 @@ def set_up(store: Store) -> dict[str, str]:
         store.run_all(schema.move_back(store.alias, stored_tables(store.cursor, store.alias)[schema.ASIDE]))
         store.run_all(schema.install(store.alias, definitions(), functions.macro_names()))
     settings = store.settings()
+    if (format_version := int(settings.get("format_version", tables.FORMAT_VERSION))) < tables.FORMAT_VERSION:
+        from lineage_db.history import migration
+
+        with store.transaction():
+            migration.upgrade(store, format_version)
     if not is_current(settings):
         own = settings.get("macros", "").split()
         try:
@@ -136,13 +141,10 @@ def copy_history(
                 and original
                 and compat.has_table(cursor, original.alias, tables.SCHEMA, table)
             ):
-                copy.run(f"DELETE FROM {copy.schema}.{quote(table)}")
-                copy.run(
-                    f"INSERT INTO {copy.schema}.{quote(table)} BY NAME FROM {original.schema}.{quote(table)}"
-                )
+                copy.run(f"CREATE OR REPLACE TABLE {copy.schema}.{table} AS FROM {original.schema}.{table}")
         kept = {name: value for name, value in settings.items() if name not in ("definitions", "macros")}
         copy.set({**kept, "home_alias": home_alias})
-    clock.stay_after(int(settings.get("version", 0)))
+    set_up(copy)  # the original may have an earlier format
     return copy
 
 

@@ -16,7 +16,7 @@ from lineage_db.engine import compat
 from lineage_db.errors import warn
 from lineage_db.history import schema, tables
 from lineage_db.recording.site import definitions, stored_tables
-from lineage_db.sqltext.names import quote
+from lineage_db.text.names import quote
 
 
 @contextmanager

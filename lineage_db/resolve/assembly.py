@@ -14,7 +14,7 @@ import os
 import re
 from collections.abc import Callable
 
-from lineage_db.sqltext.files import PACKAGE, read_sql
+from lineage_db.text.files import PACKAGE, read_sql
 
 _DIRECTIVE = re.compile(r"\{\{ (include|table) ([\w/]+)((?: \w+=\S+)*) \}\}")
 _COMMENT = re.compile(r"^\s*--.*\n", re.MULTILINE)

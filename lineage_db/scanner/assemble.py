@@ -28,8 +28,8 @@ from lineage_db.scanner.weave.document import (
     Origin,
     Transform,
 )
-from lineage_db.sqltext.names import fold
-from lineage_db.sqltext.redact import scrub
+from lineage_db.text.names import fold
+from lineage_db.text.redact import scrub
 
 _ANSWERED_BY_DECLARING = ("W_DYNAMIC_SQL", "W_OPAQUE_CALL", "W_SQL_NOT_TRACED", "W_UNKNOWN_OPERATOR")
 _ONLY_A_PLACEHOLDER = re.compile(r"\{\w*\}")

@@ -8,7 +8,7 @@ from lineage_db.history.ledger import addresses
 from lineage_db.history.ledger.nodes import Nodes
 from lineage_db.history.records import Node
 from lineage_db.history.store import Store, literals
-from lineage_db.sqltext.names import fold, literal
+from lineage_db.text.names import fold, literal
 
 
 def has_objects_in_memory(store: Store, writer: str) -> bool:

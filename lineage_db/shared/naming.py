@@ -9,7 +9,7 @@ from lineage_db.engine.databases import Database
 from lineage_db.history.events import Origin
 from lineage_db.history.ledger import addresses
 from lineage_db.model import Relation
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 
 def container_of(database: Database, origin: Origin) -> str:

@@ -21,7 +21,7 @@ from lineage_db.history.records import Edge, GapRecord, Node
 from lineage_db.history.store import Store
 from lineage_db.shared.replica import adopted_setting
 from lineage_db.shared.twins import Twins, last_changed_us
-from lineage_db.sqltext.files import read_sql
+from lineage_db.text.files import read_sql
 
 
 class Pushed(NamedTuple):
@@ -40,16 +40,16 @@ def push(source: compat.Connection, destination: compat.Connection) -> Pushed:
     nodes = store.select(Node, "NOT transient")
     keys = {node.record_key for node in nodes}
     found = [e for e in store.select(Edge, "true") if {e.source_lineage_key, e.target_lineage_key} <= keys]
-    with access.editing(destination) as live:
-        workspace = live.nodes.workspace
-        renamed = {old: new for node in nodes for old, new in _readdress(node, home, live.origin).items()}
-        renamed |= _join(live.nodes, nodes, found)
+    with access.editing(destination) as batch:
+        workspace = batch.workspace
+        renamed = {old: new for node in nodes for old, new in _readdress(node, home, batch.origin).items()}
+        renamed |= _join(batch.nodes, nodes, found)
         for gap in store.select(GapRecord, "true"):
             if gap.object_id is None or gap.object_id in keys:
                 _copy_gap(workspace, GapRecord(**_renamed(gap.fields(), renamed)))
         for table in tables.record_tables().keys() - {Node.TABLE, Edge.TABLE, GapRecord.TABLE}:
             _copy_table(store, workspace, table, renamed)
-        _copy_settings(store.settings(), workspace, addresses.database_namespace(home.location, live.origin))
+        _copy_settings(store.settings(), workspace, addresses.database_namespace(home.location, batch.origin))
     return Pushed(len(nodes), len(found))
 
 

@@ -43,7 +43,7 @@ from lineage_db.shared.server import Head, Server
 from lineage_db.shared.turns import Turns
 
 if TYPE_CHECKING:
-    from lineage_db.history.ledger.live import Live
+    from lineage_db.history.ledger.batch import Batch
 
 #: While the server is away, events beyond this many wait on disk only.
 _MAX_IN_MEMORY = 5000
@@ -99,7 +99,7 @@ class SharedRecorder(Recorder):
             return super().flush(cursor)
 
     @contextmanager
-    def editing(self, cursor: compat.Connection, *, every_view: bool = False) -> Iterator[Live]:
+    def editing(self, cursor: compat.Connection, *, every_view: bool = False) -> Iterator[Batch]:
         with self._turns.take(cursor) as is_new:
             if is_new:
                 self._catch_up(cursor)
@@ -107,10 +107,10 @@ class SharedRecorder(Recorder):
                 with self._queue_lock:
                     self._backlog.discard_through(delivered_us)  # the answer to a commit was lost
                 databases = self.databases(cursor)
-                with super().editing(cursor, every_view=every_view) as live:
-                    live.nodes.changed_names = self._postponed | live.nodes.changed_names
-                    yield live
-                    postponed = self._derive_or_postpone(live) if self._is_courier() else {}
+                with super().editing(cursor, every_view=every_view) as batch:
+                    batch.nodes.changed_names = self._postponed | batch.nodes.changed_names
+                    yield batch
+                    postponed = self._derive_or_postpone(batch) if self._is_courier() else {}
                 self._postponed = postponed
                 self.reconcile_is_due |= self.databases(cursor) != databases
 
@@ -174,18 +174,18 @@ class SharedRecorder(Recorder):
         names = super()._busy_names()
         return names | {EVERYTHING} if names and self._is_courier() else names
 
-    def _reconcile(self, live: Live, settings: dict[str, str], *, every_view: bool) -> bool:
+    def _reconcile(self, batch: Batch, settings: dict[str, str], *, every_view: bool) -> bool:
         with self._deriving if self._is_courier() else nullcontext():
-            reconciled = super()._reconcile(live, settings, every_view=every_view)
+            reconciled = super()._reconcile(batch, settings, every_view=every_view)
             if reconciled and self._is_courier():
-                live.derive_views()
+                batch.derive_views()
         return reconciled
 
-    def _derive_or_postpone(self, live: Live) -> dict[str, int]:
+    def _derive_or_postpone(self, batch: Batch) -> dict[str, int]:
         with self._deriving:
             if not self._busy_names():
-                live.derive_views()
-        return self._postpone(live.nodes)
+                batch.derive_views()
+        return self._postpone(batch.nodes)
 
     def _postpone(self, nodes: Nodes) -> dict[str, int]:
         departure.postpone_views(nodes, attached=())  # should we die first
@@ -219,9 +219,9 @@ class SharedRecorder(Recorder):
                 if self._last_failure:
                     return False
                 self._knock(cursor)
-                with self.editing(cursor) as live:
-                    live.derive_views()
-                    departure.drop_objects_in_memory(live.nodes, self.instance, live.now_us)
+                with self.editing(cursor) as batch:
+                    batch.derive_views()
+                    departure.drop_objects_in_memory(batch.nodes, self.instance, batch.now_us)
         except Exception as error:
             self._report(error)
             return False
@@ -295,13 +295,13 @@ class SharedRecorder(Recorder):
                 events = [event for event in events if event.time_us > delivered_us]
                 step, is_done = events[:_PARCEL_STEP], len(events) <= _PARCEL_STEP
                 with self._batch(self._store(cursor), step) as nodes:
-                    live = self._live(nodes, cursor, step)
-                    live.cover_for_views()
+                    batch = self._live(nodes, cursor, step)
+                    batch.cover_for_views()
                     for extension in extensions:
-                        extension.on_flush(live, step)
+                        extension.on_flush(batch, step)
                     self._postponed |= self._postpone(nodes)
                     if is_done and parcel.is_last:
-                        departure.drop_objects_in_memory(nodes, parcel.writer, live.now_us)
+                        departure.drop_objects_in_memory(nodes, parcel.writer, batch.now_us)
             for extension in extensions:
                 extension.after_flush()
         parcel.discard()
@@ -333,8 +333,8 @@ class SharedRecorder(Recorder):
             [replace(event, time_us=event.time_us + offset_us) for event in events] if offset_us else events
         )
 
-    def _live(self, nodes: Nodes, cursor: compat.Connection, events: list[Event]) -> Live:
-        live = super()._live(nodes, cursor, events)
-        live.batch_began_us += self._server.offset_us
-        live.now_us += self._server.offset_us
-        return live
+    def _live(self, nodes: Nodes, cursor: compat.Connection, events: list[Event]) -> Batch:
+        batch = super()._live(nodes, cursor, events)
+        batch.began_us += self._server.offset_us
+        batch.now_us += self._server.offset_us
+        return batch

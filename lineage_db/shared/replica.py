@@ -26,8 +26,8 @@ from lineage_db.history.records import Change
 from lineage_db.history.store import LogRow, Store
 from lineage_db.recording import site
 from lineage_db.shared import folder, naming
-from lineage_db.sqltext.files import read_sql
-from lineage_db.sqltext.names import literal
+from lineage_db.text.files import read_sql
+from lineage_db.text.names import literal
 
 #: On the server the team's settings are records of this table.
 SETTINGS = "lineage_meta"

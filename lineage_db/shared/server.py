@@ -11,14 +11,14 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from lineage_db.errors import HistoryFormatError
-from lineage_db.history import clock
+from lineage_db.history import clock, migration
 from lineage_db.history.records import Change
 from lineage_db.history.store import BOUNDS, LogRow, log_row
 from lineage_db.history.tables import FORMAT_VERSION
 from lineage_db.shared import folder
 from lineage_db.shared.address import Address
 from lineage_db.shared.line import Line, Postgres, ServerError
-from lineage_db.sqltext.files import read_sql
+from lineage_db.text.files import read_sql
 
 _DAY_US = 86_400_000_000
 #: How long a replica can catch up, and how long a journal is known to have been delivered.
@@ -184,6 +184,24 @@ class Server:
             if self._lock(connection):
                 connection.execute(_sql("install").format(format=FORMAT_VERSION))
                 connection.commit()
+        while _format_version(connection) < FORMAT_VERSION:
+            if self._lock(connection):
+                _upgrade(connection)
+                connection.commit()
+
+
+def _format_version(connection: Postgres) -> int:
+    return int(connection.execute("SELECT max(version) FROM lineage_db.format").fetchall()[0][0])
+
+
+def _upgrade(connection: Postgres) -> None:
+    """Rewrite the records in today's format, unless another writer just has. Call it under the lock."""
+    if (format_version := _format_version(connection)) < FORMAT_VERSION:
+        connection.execute(_sql("changes").format(position=0))
+        while page := connection.execute(f"FETCH {migration.PAGE} changes").fetchall():
+            _, tables, keys, texts = zip(*migration.upgraded(page, format_version), strict=True)
+            connection.execute(_sql("rewrite"), (list(tables), list(keys), list(texts)))
+        connection.execute("UPDATE lineage_db.format SET version = %s", (FORMAT_VERSION,))
 
 
 def _sql(name: str) -> str:

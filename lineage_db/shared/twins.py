@@ -8,7 +8,7 @@ from lineage_db.history.ledger import columns, periods
 from lineage_db.history.ledger.workspace import Workspace
 from lineage_db.history.records import Edge, Node, Period, StoredColumn
 from lineage_db.shared.lateness import made_us
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 
 class Twins:

@@ -9,7 +9,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 import lineage_db
-from lineage_db.sqltext.names import split_name
+from lineage_db.text.names import split_name
 
 with contextlib.suppress(ImportError):  # the `browser` fixture then skips or fails
     from playwright.sync_api import expect

@@ -13,7 +13,7 @@ from lineage_db.connection import access
 from lineage_db.exports.graph import read_graph
 from lineage_db.history.events import Job, Reported
 from lineage_db.model import Column, ColumnEdge, LineageKind, QueryLineage, Relation, Source, Target
-from lineage_db.sqltext.names import quote
+from lineage_db.text.names import quote
 
 AWKWARD = [
     'say "hi"',

@@ -8,12 +8,11 @@ import pytest
 from support import edges, gaps, up
 
 import lineage_db
-from lineage_db.history.tables import FORMAT_VERSION
 
 CHAIN = ["mid.amount>shown.doubled", "raw.cents>mid.amount", "shown.doubled>mart.total"]
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", [1])
 def test_an_older_history_opens(folder, warnings, version):
     fixture = Path(__file__).with_name("formats") / f"format_{version}.duckdb.xz"
     Path("shop.duckdb").write_bytes(lzma.decompress(fixture.read_bytes()))

@@ -7,7 +7,7 @@ import pytest
 from support import gaps, up
 
 import lineage_db
-from lineage_db.sqltext.redact import scrub, without_credentials
+from lineage_db.text.redact import scrub, without_credentials
 
 
 def everything_stored(con):

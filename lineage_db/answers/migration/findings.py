@@ -8,8 +8,8 @@ from typing import NamedTuple
 from lineage_db.answers.migration.rehearsal import Rehearsal
 from lineage_db.answers.migration.shapes import Shape, read_shapes
 from lineage_db.engine import compat
-from lineage_db.sqltext.files import read_sql
-from lineage_db.sqltext.names import display, fold
+from lineage_db.text.files import read_sql
+from lineage_db.text.names import display, fold
 
 _IMPACT = (
     "SELECT object_domain, object_name, effect, gaps, object_id::VARCHAR FROM lineage_impact(?, ?) "

@@ -17,9 +17,9 @@ from lineage_db.engine import compat
 from lineage_db.history.events import Wrote
 from lineage_db.model import ObjectKind, QueryLineage, Relation
 from lineage_db.planner import plan
-from lineage_db.sqltext.names import fold, quote
-from lineage_db.sqltext.statements import Statement, Verb, classify
-from lineage_db.sqltext.tokens import tokenize
+from lineage_db.text.names import fold, quote
+from lineage_db.text.statements import Statement, Verb, classify
+from lineage_db.text.tokens import tokenize
 
 _DEFINES = re.compile(
     r"(CREATE|DROP|ALTER)_(TABLE|VIEW|SCHEMA|TYPE|SEQUENCE|INDEX|UNIQUE|MACRO|FUNCTION|TRIGGER)|USE|LOAD|COMMENT"

@@ -12,8 +12,8 @@ from lineage_db.engine import compat
 from lineage_db.history import schema
 from lineage_db.history.store import Store
 from lineage_db.recording import site
-from lineage_db.sqltext.files import read_sql
-from lineage_db.sqltext.names import literal, quote
+from lineage_db.text.files import read_sql
+from lineage_db.text.names import literal, quote
 
 _ALIAS = "lineage_shadow"
 

@@ -10,8 +10,8 @@ import duckdb
 from lineage_db.answers.messages import without_secrets
 from lineage_db.engine import compat
 from lineage_db.model import Column
-from lineage_db.sqltext.files import read_sql
-from lineage_db.sqltext.names import display, fold, quote
+from lineage_db.text.files import read_sql
+from lineage_db.text.names import display, fold, quote
 
 
 class Shape(NamedTuple):

@@ -10,7 +10,7 @@ from lineage_db.cli.names import printable, shortener
 from lineage_db.cli.opening import database_argument, opened
 from lineage_db.cli.output import Style, print_rows, style_options
 from lineage_db.cli.sql_scripts import read_statements
-from lineage_db.sqltext.names import display
+from lineage_db.text.names import display
 
 if TYPE_CHECKING:
     from lineage_db.answers.migration.findings import Finding

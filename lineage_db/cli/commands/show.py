@@ -6,7 +6,7 @@ from lineage_db.cli.names import asked
 from lineage_db.cli.opening import complete_name, database_argument, opened
 from lineage_db.cli.output import Style, print_relation, style_options
 from lineage_db.cli.tree import lineage_trees
-from lineage_db.sqltext.files import read_sql
+from lineage_db.text.files import read_sql
 
 
 @click.command("show")

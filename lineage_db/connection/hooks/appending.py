@@ -16,8 +16,8 @@ from lineage_db.connection.session import shielded
 from lineage_db.connection.steps import read_steps
 from lineage_db.engine import compat, compat_api
 from lineage_db.engine.compat import Connection, named_like
-from lineage_db.sqltext.names import quote, split_name
-from lineage_db.sqltext.tokens import tokenize
+from lineage_db.text.names import quote, split_name
+from lineage_db.text.tokens import tokenize
 
 #: Each appender's connection, and the statement that its flush amounts to.
 _appenders: weakref.WeakKeyDictionary[Any, tuple[weakref.ref[Connection], str]] = weakref.WeakKeyDictionary()

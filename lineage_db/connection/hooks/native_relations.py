@@ -23,8 +23,8 @@ from lineage_db.engine import compat
 from lineage_db.engine.compat import Connection, named_like
 from lineage_db.engine.compat_api import belongs_to, holds_rows, is_refused_whole, query_of
 from lineage_db.model import ObjectKind
-from lineage_db.sqltext.names import fold, literal, quote, split_name
-from lineage_db.sqltext.statements import classify
+from lineage_db.text.names import fold, literal, quote, split_name
+from lineage_db.text.statements import classify
 
 #: Gets the session, the connection, the relation and the call's arguments; gives the statement.
 _Wording = Callable[..., str]

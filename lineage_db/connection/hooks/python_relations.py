@@ -17,8 +17,8 @@ from lineage_db.connection.scripts import aimed, as_one_script, run_leading, run
 from lineage_db.connection.session import shielded
 from lineage_db.engine import compat, compat_api
 from lineage_db.engine.compat import Connection
-from lineage_db.sqltext.names import quote
-from lineage_db.sqltext.statements import Statement, Verb
+from lineage_db.text.names import quote
+from lineage_db.text.statements import Statement, Verb
 
 
 @hook(compat.SUBMIT)

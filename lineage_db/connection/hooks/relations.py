@@ -12,7 +12,7 @@ from lineage_db.connection.scripts import aimed
 from lineage_db.connection.steps import read_steps
 from lineage_db.engine.catalog import HISTORY_SCHEMA
 from lineage_db.engine.compat import Connection
-from lineage_db.sqltext.names import quote, split_name
+from lineage_db.text.names import quote, split_name
 
 
 @hook("table", "view")

@@ -13,7 +13,7 @@ from lineage_db.connection.scripts import note_unseen
 from lineage_db.connection.session import shielded
 from lineage_db.connection.steps import Step, read_steps
 from lineage_db.engine import compat
-from lineage_db.sqltext.statements import Verb
+from lineage_db.text.statements import Verb
 
 _WRITING_TYPES = ("CREATE", "INSERT", "UPDATE", "DELETE", "MERGE_INTO", "COPY")
 

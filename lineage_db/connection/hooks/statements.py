@@ -22,7 +22,7 @@ from lineage_db.engine import compat, compat_api
 from lineage_db.engine.compat import Connection, named_like
 from lineage_db.history import events
 from lineage_db.model import Gap
-from lineage_db.sqltext.statements import Statement, Verb
+from lineage_db.text.statements import Statement, Verb
 
 _PLAIN_EXECUTE = compat.PLAIN["execute"]
 _CONSTANT, _READ, _WRITE = Route.CONSTANT, Route.READ, Route.WRITE  # an enum is slow to look into

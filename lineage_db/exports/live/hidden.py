@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 
 from lineage_db.exports.graph import Statement
 from lineage_db.model import ColumnEdge, Gap, Source, SteeringColumn
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 
 @dataclass

@@ -16,7 +16,7 @@ from lineage_db.history.events import Action, Event
 from lineage_db.history.ids import derive
 from lineage_db.history.ledger import addresses
 from lineage_db.model import ColumnEdge, Gap, LineageKind, QueryLineage, Relation, Source, Target
-from lineage_db.sqltext.names import display, fold
+from lineage_db.text.names import display, fold
 
 _DBT_NAME = re.compile(r".*__dbt_(tmp|backup).*", re.IGNORECASE | re.DOTALL)
 _OR_REPLACE = re.compile(r"\bCREATE\s+OR\s+REPLACE\b", re.IGNORECASE)

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 from lineage_db.exports.graph import Evidence, Flow, Link, Node
 from lineage_db.model import Column, Subtype
-from lineage_db.sqltext.names import quote
+from lineage_db.text.names import quote
 
 Json: TypeAlias = dict[str, Any]
 

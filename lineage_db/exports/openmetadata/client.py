@@ -15,7 +15,7 @@ from urllib.parse import quote, urlsplit
 
 from lineage_db.errors import LineageError
 from lineage_db.exports.openmetadata.edges import Rejected, Table
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 30.0
 _TRANSIENT = (408, 429, 500, 502, 503, 504)

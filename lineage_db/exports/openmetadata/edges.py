@@ -11,7 +11,7 @@ from lineage_db.errors import LineageError
 from lineage_db.exports.graph import Flow, Graph, Link, Node
 from lineage_db.history.ids import derive
 from lineage_db.model import LineageKind
-from lineage_db.sqltext.names import fold, split_name
+from lineage_db.text.names import fold, split_name
 
 
 class Rejected(LineageError):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lineage_db.history.events import Origin
 from lineage_db.model import ObjectKind, Relation
-from lineage_db.sqltext.names import fold, quote
+from lineage_db.text.names import fold, quote
 
 HOME, FILE, MEMORY, CATALOG, NAME = "HOME", "FILE", "MEMORY", "CATALOG", "NAME"
 TRANSIENT = "transient:"

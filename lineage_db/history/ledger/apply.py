@@ -13,7 +13,7 @@ from lineage_db.history.ledger.nodes import Nodes
 from lineage_db.history.ledger.writes import Writer, run_key
 from lineage_db.history.records import Edge, Node, Run
 from lineage_db.model import Relation
-from lineage_db.sqltext.names import fold, literal
+from lineage_db.text.names import fold, literal
 
 
 def apply_events(nodes: Nodes, batch: Sequence[Event]) -> None:

@@ -8,7 +8,7 @@ from lineage_db.history.ids import derive
 from lineage_db.history.ledger import periods
 from lineage_db.history.records import Node, StoredColumn
 from lineage_db.model import Column
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 
 def present(node: Node) -> dict[str, StoredColumn]:

@@ -11,7 +11,7 @@ from lineage_db.history.ledger.succession import absorb
 from lineage_db.history.ledger.workspace import Workspace
 from lineage_db.history.records import Node, Vacancy
 from lineage_db.model import LineageKind, ObjectKind, Relation
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 
 class Nodes:

@@ -10,12 +10,12 @@ from typing import NamedTuple
 from lineage_db.engine import compat
 from lineage_db.history import tables
 from lineage_db.history.ledger import addresses, columns
-from lineage_db.history.ledger.live import Live
+from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.ledger.workspace import Workspace
 from lineage_db.history.records import Node
 from lineage_db.history.store import literals
 from lineage_db.model import Column, ObjectKind, Relation
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 
 class _Found(NamedTuple):
@@ -48,10 +48,10 @@ class _Shape(NamedTuple):
         return names == self.columns or set(map(fold, names)) == set(map(fold, self.columns))
 
 
-def reconcile(live: Live, *, first: bool, every_view: bool, busy: Callable[[], Collection[str]]) -> None:
+def reconcile(batch: Batch, *, first: bool, every_view: bool, busy: Callable[[], Collection[str]]) -> None:
     """`busy` gives the bare names whose changes are committed, or may be, but are not in this batch."""
-    workspace, origin = live.nodes.workspace, live.origin
-    catalog = _live_catalog(live)
+    workspace, origin = batch.workspace, batch.origin
+    catalog = _live_catalog(batch)
     skipped = busy()
     shapes = _shapes(workspace)
     differing = []
@@ -60,7 +60,7 @@ def reconcile(live: Live, *, first: bool, every_view: bool, busy: Callable[[], C
             is_ours = shape.container.startswith(f"{addresses.TRANSIENT}{origin.instance}:")
             if not is_ours and not origin.host:  # in a shared history its owner may be alive
                 differing.append(shape.key)  # a dead process left it
-        elif shape.container in live.containers and fold(shape.name) not in skipped:
+        elif shape.container in batch.containers and fold(shape.name) not in skipped:
             found = catalog.get(address)
             if found is None or not shape.agrees_with(found) or (every_view and found.definition_hash):
                 differing.append(shape.key)
@@ -68,24 +68,24 @@ def reconcile(live: Live, *, first: bool, every_view: bool, busy: Callable[[], C
     nodes = [workspace.node(key) for key in differing]
     workspace.load_inputs(nodes)
     for node in nodes:
-        _correct(live, node, catalog.get(node.address))
+        _correct(batch, node, catalog.get(node.address))
     unknown = {
         address: found
         for address, found in catalog.items()
         if address not in shapes and fold(found.relation.name) not in skipped
-        if found.relation.catalog == live.catalog.facts.main or (every_view and found.definition_hash)
+        if found.relation.catalog == batch.catalog.facts.main or (every_view and found.definition_hash)
     }
     workspace.load_addresses(unknown)
     for found in unknown.values():
-        _adopt(live, found, expected=first)
+        _adopt(batch, found, expected=first)
 
 
-def _live_catalog(live: Live) -> dict[str, _Found]:
+def _live_catalog(batch: Batch) -> dict[str, _Found]:
     """By address."""
-    own = {within.catalog: within for within in live.containers.values() if within.catalog_type == "duckdb"}
+    own = {within.catalog: within for within in batch.containers.values() if within.catalog_type == "duckdb"}
     if not own:
         return {}
-    store = live.nodes.workspace.store
+    store = batch.store
     outer = compat.schema_parents(store.cursor)
     rows = store.run(tables.sql("live_relations", aliases=literals(own)))
     found = {}
@@ -93,7 +93,7 @@ def _live_catalog(live: Live) -> dict[str, _Found]:
         kind = ObjectKind.VIEW if definition_hash else ObjectKind.TABLE
         relation = replace(own[alias], outer_schemas=outer.get(oid, ()), schema=schema, name=name, kind=kind)
         listed = [] if definition_hash else json.loads(listed)
-        found[addresses.place(relation, live.origin).address] = _Found(relation, listed, definition_hash)
+        found[addresses.place(relation, batch.origin).address] = _Found(relation, listed, definition_hash)
     return found
 
 
@@ -115,42 +115,42 @@ def _shapes(workspace: Workspace) -> dict[str, _Shape]:
     return shapes
 
 
-def _correct(live: Live, node: Node, found: _Found | None) -> None:
+def _correct(batch: Batch, node: Node, found: _Found | None) -> None:
     if found is None:
         if not node.transient and node.binding != addresses.MEMORY:
-            _note(live, node, "it was dropped or renamed by another tool")
-        live.nodes.drop(node, live.now_us)
+            _note(batch, node, "it was dropped or renamed by another tool")
+        batch.nodes.drop(node, batch.now_us)
     elif found.relation.kind != node.domain:
-        live.nodes.drop(node, live.now_us)
-        _adopt(live, found, expected=False)
+        batch.nodes.drop(node, batch.now_us)
+        _adopt(batch, found, expected=False)
     elif found.definition_hash:
-        if (node.built_us or 0) < live.batch_began_us:
-            live.stale_views[node] = live.now_us
+        if (node.built_us or 0) < batch.began_us:
+            batch.stale_views[node] = batch.now_us
         node.definition_hash = found.definition_hash
-        live.nodes.workspace.save(node)
+        batch.workspace.save(node)
     else:
-        _take_columns(live, node, found, retire=True)
-        live.nodes.note_change(node, live.now_us)
-        _note(live, node, "its columns were changed by another tool")
+        _take_columns(batch, node, found, retire=True)
+        batch.nodes.note_change(node, batch.now_us)
+        _note(batch, node, "its columns were changed by another tool")
 
 
-def _adopt(live: Live, found: _Found, *, expected: bool) -> None:
+def _adopt(batch: Batch, found: _Found, *, expected: bool) -> None:
     """A table's columns get their ids when they first have lineage."""
-    node = live.nodes.build(found.relation, live.origin, live.now_us)
+    node = batch.nodes.build(found.relation, batch.origin, batch.now_us)
     if found.definition_hash:
         node.definition_hash = found.definition_hash
-        live.stale_views[node] = live.now_us
+        batch.stale_views[node] = batch.now_us
         return
     if node.columns:
-        _take_columns(live, node, found, retire=False)
+        _take_columns(batch, node, found, retire=False)
     if not expected:
-        _note(live, node, "it was made by another tool, so its sources are not known")
+        _note(batch, node, "it was made by another tool, so its sources are not known")
 
 
-def _take_columns(live: Live, node: Node, found: _Found, *, retire: bool) -> None:
+def _take_columns(batch: Batch, node: Node, found: _Found, *, retire: bool) -> None:
     listed = [Column(name, type=type_) for name, type_ in found.columns]
-    columns.replace_all(node, listed, live.now_us, retire=retire)
+    columns.replace_all(node, listed, batch.now_us, retire=retire)
 
 
-def _note(live: Live, node: Node, message: str) -> None:
-    live.writer("RECONCILE", live.now_us).note_on(node, "OUTSIDE_CHANGE", message)
+def _note(batch: Batch, node: Node, message: str) -> None:
+    batch.writer("RECONCILE", batch.now_us).note_on(node, "OUTSIDE_CHANGE", message)

@@ -10,7 +10,7 @@ from lineage_db.history.ledger import addresses
 from lineage_db.history.ledger.workspace import Workspace
 from lineage_db.history.records import NamedStage, Node
 from lineage_db.model import ObjectKind, Relation
-from lineage_db.sqltext.names import literal
+from lineage_db.text.names import literal
 
 _WILDCARD = re.compile(r"[*?\[]")
 

@@ -14,7 +14,7 @@ from lineage_db.history.ledger.bridging import bridge
 from lineage_db.history.ledger.workspace import Workspace
 from lineage_db.history.records import Edge, GapRecord, Node, Run
 from lineage_db.model import Column, LineageKind
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 _TAKEN_OVER = [
     "address",

@@ -12,7 +12,7 @@ from lineage_db.history.ledger.bridging import bridge
 from lineage_db.history.ledger.nodes import Nodes
 from lineage_db.history.records import Edge, GapRecord, Node, Run, StoredFlow, StoredSteering
 from lineage_db.model import Column, Gap, LineageKind, ObjectKind, QueryLineage, Relation, Source, Target
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 
 @dataclass

@@ -12,7 +12,7 @@ from sqlglot import exp
 from lineage_db.planner.gaps import GapCode
 from lineage_db.planner.parsing.nodes import aliased, column, dotted, identifier
 from lineage_db.planner.parsing.unparsed import unparsed
-from lineage_db.sqltext.names import literal, quote
+from lineage_db.text.names import literal, quote
 
 Json = dict[str, Any]
 

@@ -15,7 +15,7 @@ from lineage_db.planner.gaps import GapCode, UntraceableError
 from lineage_db.planner.parsing import plain, rewrites
 from lineage_db.planner.parsing.statements import StatementReader
 from lineage_db.planner.parsing.unparsed import unparsed
-from lineage_db.sqltext.tokens import tokenize
+from lineage_db.text.tokens import tokenize
 
 _COLUMNS = re.compile(r"columns", re.IGNORECASE)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from lineage_db.planner.gaps import GapCode, UntraceableError
-from lineage_db.sqltext.tokens import Token, tokenize
+from lineage_db.text.tokens import Token, tokenize
 
 OPENING = frozenset("([{")
 CLOSING = frozenset(")]}")

@@ -9,7 +9,7 @@ from itertools import count
 from lineage_db.planner.gaps import GapCode, UntraceableError
 from lineage_db.planner.limits import MAX_NESTING, MAX_TOKENS
 from lineage_db.planner.parsing.reader import CLOSING, OPENING, Reader
-from lineage_db.sqltext.tokens import LINE_COMMENT, NUMBER, QUOTED, STRING, tokenize
+from lineage_db.text.tokens import LINE_COMMENT, NUMBER, QUOTED, STRING, tokenize
 
 #: Wraps a key of a PIVOT whose values come from the data, and the query that lists them, if any.
 PIVOT_KEY = "lineage_db_pivot_key"

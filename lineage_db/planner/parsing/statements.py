@@ -12,7 +12,7 @@ from sqlglot import exp
 
 from lineage_db.planner.parsing.nodes import identifier, table
 from lineage_db.planner.parsing.reader import Reader
-from lineage_db.sqltext.names import quote
+from lineage_db.text.names import quote
 
 if TYPE_CHECKING:
     from lineage_db.planner.parsing.parser import Parser

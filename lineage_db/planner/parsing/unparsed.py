@@ -10,8 +10,8 @@ from sqlglot import exp
 from lineage_db.planner.gaps import GapCode
 from lineage_db.planner.limits import MAX_TOKENS
 from lineage_db.planner.parsing.reader import Reader
-from lineage_db.sqltext.names import fold
-from lineage_db.sqltext.tokens import tokenize
+from lineage_db.text.names import fold
+from lineage_db.text.tokens import tokenize
 
 _ENDS_FROM = ("SELECT", "WHERE", "GROUP", "HAVING", "QUALIFY", "WINDOW", "ORDER", "UNION", "EXCEPT")
 

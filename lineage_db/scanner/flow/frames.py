@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lineage_db.model import Subtype
 from lineage_db.scanner.weave.document import Diagnostic, Location
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 #: In a `Rest`, stands for whichever column is asked for.
 SAME = "*"

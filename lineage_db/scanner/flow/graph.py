@@ -18,7 +18,7 @@ from lineage_db.scanner.weave.document import (
     Origin,
     Transform,
 )
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 _RANK = {subtype: rank for rank, subtype in enumerate(Subtype)}
 

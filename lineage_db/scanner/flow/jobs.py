@@ -12,7 +12,7 @@ from lineage_db.scanner.flow.names import Names
 from lineage_db.scanner.flow.schemas import Evidence, Schemas
 from lineage_db.scanner.placeholders import shown
 from lineage_db.scanner.weave.document import FROM_CODE, FROM_SQL, Diagnostic, Location, Origin
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 #: Begins the paths of temporary files, which lineage bridges.
 SCRATCH = "/{temporary}/"

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 from lineage_db.scanner.placeholders import shown
 from lineage_db.scanner.weave.document import Fqn
-from lineage_db.sqltext.names import fold, quote, split_name
-from lineage_db.sqltext.redact import without_credentials
+from lineage_db.text.names import fold, quote, split_name
+from lineage_db.text.redact import without_credentials
 
 _FILE_SUFFIX = re.compile(
     r"\.(csv|tsv|parquet|jsonl?|ndjson|xlsx?|avro|orc|txt)(\.gz|\.zst)?$", re.IGNORECASE

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from lineage_db.scanner.flow.frames import Flow
 from lineage_db.scanner.flow.graph import Graph, Hop
 from lineage_db.scanner.weave.document import SAME_NAME
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 
 class _Passage(NamedTuple):

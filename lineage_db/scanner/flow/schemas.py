@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
 from lineage_db.model import Column
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 
 class Schema(NamedTuple):

@@ -29,7 +29,7 @@ from lineage_db.scanner.history.relations import relations
 from lineage_db.scanner.weave import files
 from lineage_db.scanner.weave.document import Edge, Origin, Weave
 from lineage_db.scanner.weave.validate import validate
-from lineage_db.sqltext.files import read_sql
+from lineage_db.text.files import read_sql
 
 _SUBTYPES = {
     "identity": Subtype.IDENTITY,

@@ -13,8 +13,8 @@ from lineage_db.model import Relation
 from lineage_db.scanner.history.relations import relations
 from lineage_db.scanner.weave.diff import Fact, Facts
 from lineage_db.scanner.weave.document import Weave
-from lineage_db.sqltext.files import read_sql
-from lineage_db.sqltext.names import fold, split_name
+from lineage_db.text.files import read_sql
+from lineage_db.text.names import fold, split_name
 
 
 def observed(path: str | os.PathLike[str], weave: Weave) -> Facts:

@@ -14,7 +14,7 @@ from lineage_db.scanner.libraries.pandas.frame import DataFrame
 from lineage_db.scanner.libraries.scene import Scene
 from lineage_db.scanner.python.values import DECLINED, Call, Symbol, as_list, is_known, leaves, text, words
 from lineage_db.scanner.sql.script import looks_like_sql
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 _RUNS_SQL = re.compile(r"exec|^run|query|sql|^get_(records|first|pandas_df|df)")
 _SURELY_RUNS_SQL = words(

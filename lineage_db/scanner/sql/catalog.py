@@ -11,7 +11,7 @@ from lineage_db.scanner.flow.frames import Frame
 from lineage_db.scanner.flow.jobs import Storage
 from lineage_db.scanner.flow.names import looks_like_a_file
 from lineage_db.scanner.weave.document import Fqn
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 #: The table into which a query is planned, to learn its result.
 RESULT = "lineage_db_result"

@@ -18,7 +18,7 @@ from lineage_db.scanner.flow.jobs import Storage
 from lineage_db.scanner.placeholders import has_placeholder, is_placeholder
 from lineage_db.scanner.sql.catalog import StaticCatalog
 from lineage_db.scanner.weave.document import Fqn, Location
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 # Shown to the planner in place of a relation's unknown columns, to see where a `*` takes them.
 _OTHERS = "lineage_db_others"

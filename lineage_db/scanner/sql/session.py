@@ -20,7 +20,7 @@ from lineage_db.scanner.sql import dialects, script, statements
 from lineage_db.scanner.sql.planning import NotTracedError, Planning
 from lineage_db.scanner.sql.statements import Effects
 from lineage_db.scanner.weave.document import FROM_SQL, Fqn, Location
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 _PARAMETERS = "lineage_db_parameters"
 _USE = re.compile(

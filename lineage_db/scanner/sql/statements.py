@@ -15,8 +15,8 @@ from lineage_db.scanner.flow.schemas import Evidence
 from lineage_db.scanner.placeholders import shown
 from lineage_db.scanner.sql.catalog import RESULT
 from lineage_db.scanner.sql.planning import NotTracedError, Planning, Written
-from lineage_db.sqltext.names import fold
-from lineage_db.sqltext.redact import blank_literals
+from lineage_db.text.names import fold
+from lineage_db.text.redact import blank_literals
 
 
 def _pattern(text: str) -> re.Pattern[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from lineage_db.scanner.weave.document import Weave
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 _KINDS = ("job", "dataset", "edge", "column", "steering")
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from lineage_db.scanner.weave.document import Diagnostic, Edge, Location, Weave
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 
 def validate(weave: Weave) -> list[Diagnostic]:

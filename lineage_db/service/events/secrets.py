@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from lineage_db.recording.privacy import StatementText, storable_text
-from lineage_db.sqltext.redact import without_credentials
+from lineage_db.text.redact import without_credentials
 
 MAX_DEPTH = 100
 _HIDDEN = "***"

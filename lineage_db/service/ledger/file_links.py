@@ -8,16 +8,16 @@ from collections.abc import Collection, Iterator
 
 from lineage_db.history.events import Event
 from lineage_db.history.ledger import stages
-from lineage_db.history.ledger.live import Live
+from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.ledger.writes import Writer
 from lineage_db.history.records import Node
 from lineage_db.model import ObjectKind
 
 
-def link_files(live: Live, changed: Collection[Node]) -> None:
+def link_files(batch: Batch, changed: Collection[Node]) -> None:
     if not changed:
         return
-    workspace = live.nodes.workspace
+    workspace = batch.workspace
     paths = _Paths([n for n in workspace.find(Node, "domain = 'STAGE'") if n.domain == ObjectKind.STAGE])
     readers = {
         read: None
@@ -27,7 +27,7 @@ def link_files(live: Live, changed: Collection[Node]) -> None:
         if written.written_us is not None and is_within(written, read)
     }
     workspace.load_outputs(readers)
-    writer = Writer(live.nodes, Event(live.origin, "COPY", (), time_us=live.now_us))
+    writer = Writer(batch.nodes, Event(batch.origin, "COPY", (), time_us=batch.now_us))
     for read in readers:
         targets = [edge.target_lineage_key for edge in workspace.edges_out_of(read) if edge.ended_us is None]
         if any(not is_within(read, workspace.node(key)) for key in targets):

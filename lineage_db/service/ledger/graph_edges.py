@@ -11,7 +11,7 @@ from typing import NamedTuple
 from lineage_db.history import events
 from lineage_db.history.ids import derive
 from lineage_db.history.ledger import edges
-from lineage_db.history.ledger.live import Live
+from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.ledger.writes import Writer
 from lineage_db.history.records import Edge, GapRecord, Node
 from lineage_db.history.store import literals
@@ -24,7 +24,7 @@ from lineage_db.service.ledger.queries import query
 from lineage_db.service.ledger.records import SCOPE, Claim, Dataset, Job
 from lineage_db.service.ledger.runs import Run
 from lineage_db.service.ledger.targets import Write
-from lineage_db.sqltext.names import literal
+from lineage_db.text.names import literal
 
 _NO_COLUMNS = "the events of the job that writes it have no column lineage"
 
@@ -41,8 +41,8 @@ class Scope(NamedTuple):
 
 
 class GraphEdges:
-    def __init__(self, live: Live, nodes: GraphNodes, sets: FacetSets) -> None:
-        self._live, self._workspace = live, live.nodes.workspace
+    def __init__(self, batch: Batch, nodes: GraphNodes, sets: FacetSets) -> None:
+        self._batch, self._workspace = batch, batch.workspace
         self._nodes, self._sets = nodes, sets
         self._writes: dict[Run, dict[str, Write]] = {}
         self._gaps: dict[str | None, list[GapRecord]] = defaultdict(list)
@@ -184,7 +184,7 @@ class GraphEdges:
     def _write(self, scope: Scope, run: Run, writes: list[Write]) -> list[Edge]:
         first = run.events[0]
         job = events.Job(first.job_namespace or "", first.job_name) if first.job_name else None
-        event = events.Event(self._live.origin, "OPENLINEAGE", (), job=job, time_us=run.time_us)
+        event = events.Event(self._batch.origin, "OPENLINEAGE", (), job=job, time_us=run.time_us)
         lineage = QueryLineage(LineageKind.DML)
         report = events.Reported(lineage, scope.name, "observed" if run.kind == RUN else "declared")
         writer = _Writer(self._nodes.places.nodes, event, report)

@@ -5,20 +5,20 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 
 from lineage_db.history.ledger import addresses, columns, stages
-from lineage_db.history.ledger.live import Live
+from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.records import Edge, Node
 from lineage_db.model import Column, ObjectKind, Relation
 from lineage_db.service.events.values import Name, named
 from lineage_db.service.ledger.file_links import link_files
 from lineage_db.service.ledger.places import Places
 from lineage_db.service.ledger.records import SCOPE, Dataset
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 
 class GraphNodes:
-    def __init__(self, live: Live) -> None:
-        self._live, self._workspace = live, live.nodes.workspace
-        self.places = Places(live)
+    def __init__(self, batch: Batch) -> None:
+        self._batch, self._workspace = batch, batch.workspace
+        self.places = Places(batch)
         self._relations: dict[str, Relation] = {}
         self._datasets: dict[str, Dataset] = {}
         #: The addresses that datasets have left, as when a symlink becomes known.
@@ -49,7 +49,7 @@ class GraphNodes:
             self.places.node(relation, dataset.created_us)
 
     def node(self, name: Name) -> Node:
-        return self.places.node(self.relation(name), self._live.now_us)
+        return self.places.node(self.relation(name), self._batch.now_us)
 
     def update(self, redrawn: set[Node]) -> None:
         """Call it once the edges are drawn. `redrawn` has the ends of those that came or went."""
@@ -72,7 +72,7 @@ class GraphNodes:
                 self._set_liveness(node, datasets)
             if node.domain == ObjectKind.STAGE and not was_written and node.written_us is not None:
                 files.add(node)
-        link_files(self._live, files)
+        link_files(self._batch, files)
         self._purge_left(set(spellings))
 
     def _unfollowed(self, nodes: Collection[Node]) -> list[Node]:
@@ -133,7 +133,7 @@ class GraphNodes:
         elif (
             node.dropped_us is not None and (back_us := max(time_us, node.written_us or 0)) > node.dropped_us
         ):
-            self.places.nodes.build(self._relations[datasets[0].record_key], self._live.origin, back_us)
+            self.places.nodes.build(self._relations[datasets[0].record_key], self._batch.origin, back_us)
 
     def _purge_left(self, held: set[Node]) -> None:
         for address in self.left:

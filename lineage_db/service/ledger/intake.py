@@ -10,7 +10,7 @@ from lineage_db.engine.compat import Connection
 from lineage_db.errors import LineageError
 from lineage_db.history import clock
 from lineage_db.history.events import Event, Saved
-from lineage_db.history.ledger.live import Live
+from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.records import GapRecord
 from lineage_db.history.store import Store
 from lineage_db.recording.extension import Extension
@@ -101,8 +101,8 @@ class Intake(Extension):
                 raise Unavailable(str(error)) from error
             return store
 
-    def on_flush(self, live: Live, events: Sequence[Event]) -> None:
-        workspace, rows, texts = live.nodes.workspace, [], {}
+    def on_flush(self, batch: Batch, events: Sequence[Event]) -> None:
+        workspace, rows, texts = batch.workspace, [], {}
         for event in events:
             for saved in cast(Sequence[Saved], event.actions if event.query_kind == _KIND else ()):
                 if saved.table == EventRow.TABLE:
@@ -112,7 +112,7 @@ class Intake(Extension):
                 else:
                     workspace.delete(GapRecord(saved.key, "", "", None, None, None, 0))
         if rows:
-            settle(live, rows, FacetSets(workspace.store, texts, self.stored_facets))
+            settle(batch, rows, FacetSets(workspace.store, texts, self.stored_facets))
 
     def after_flush(self) -> None:
         self._events = self._text = 0
@@ -120,12 +120,12 @@ class Intake(Extension):
             self.stored_facets, self._cached_text = {}, 0
 
     def _settle_stored(self) -> None:
-        with access.editing(self.con) as live:
-            workspace = live.nodes.workspace
+        with access.editing(self.con) as batch:
+            workspace = batch.workspace
             rows = workspace.store.select(EventRow, text(workspace.store, "pending_events"))
             for gap in workspace.find(GapRecord, _IS_PENDING):
                 if gap.code == _PENDING["code"]:
                     workspace.delete(gap)
             # The DuckDB tables that a relative path did not lead to may have been made since.
             by_name = f"starts_with(namespace, '{DUCKDB}') AND starts_with(address, namespace || ' ')"
-            settle(live, rows, FacetSets(workspace.store), workspace.find(Dataset, by_name))
+            settle(batch, rows, FacetSets(workspace.store), workspace.find(Dataset, by_name))

@@ -6,40 +6,40 @@ from collections.abc import Iterable
 
 from lineage_db.history.ids import derive
 from lineage_db.history.ledger import columns
-from lineage_db.history.ledger.live import Live
+from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.records import Node
 from lineage_db.service.events.secrets import without_secrets
 from lineage_db.service.events.values import prose, word
 from lineage_db.service.ledger.records import Label, Subject
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 
-def label(live: Live, kind: str, name: str, **properties: object) -> Label:
-    key, workspace = derive("label", kind, word(name, "name")), live.nodes.workspace
-    found = workspace.get(Label, key) or Label(key, kind, name, live.now_us, live.now_us)
-    found.updated_us = live.now_us
+def label(batch: Batch, kind: str, name: str, **properties: object) -> Label:
+    key, workspace = derive("label", kind, word(name, "name")), batch.workspace
+    found = workspace.get(Label, key) or Label(key, kind, name, batch.now_us, batch.now_us)
+    found.updated_us = batch.now_us
     for field, value in properties.items():
         found.properties[field] = prose(without_secrets(value)) if isinstance(value, str) else value
     workspace.save(found)
     return found
 
 
-def hide(live: Live, kind: str, subjects: Iterable[Subject]) -> None:
+def hide(batch: Batch, kind: str, subjects: Iterable[Subject]) -> None:
     """Until something later happens to it."""
     hidden = list(subjects)
-    live.nodes.workspace.load_keys(Label, (derive("label", kind, each.record_key) for each in hidden))
+    batch.workspace.load_keys(Label, (derive("label", kind, each.record_key) for each in hidden))
     for subject in hidden:
-        label(live, kind, subject.record_key, hidden_through_us=subject.updated_us)
+        label(batch, kind, subject.record_key, hidden_through_us=subject.updated_us)
 
 
-def tag_job(live: Live, job_id: str, tag: str, *, present: bool) -> None:
-    properties = label(live, "job", job_id).properties
+def tag_job(batch: Batch, job_id: str, tag: str, *, present: bool) -> None:
+    properties = label(batch, "job", job_id).properties
     properties["tags"] = _changed(properties.get("tags", []), tag, present)
 
 
-def tag_dataset(live: Live, node_id: str, field: str | None, tag: str, *, present: bool) -> bool:
+def tag_dataset(batch: Batch, node_id: str, field: str | None, tag: str, *, present: bool) -> bool:
     """The tag is the one that `con.lineage.tag` sets. Returns whether the field exists."""
-    node = live.nodes.workspace.get(Node, node_id)
+    node = batch.workspace.get(Node, node_id)
     if node is None:
         return False
     if field is None:
@@ -48,7 +48,7 @@ def tag_dataset(live: Live, node_id: str, field: str | None, tag: str, *, presen
         column["tags"] = _changed(column["tags"], tag, present)
     else:
         return False
-    live.nodes.workspace.save(node)
+    batch.workspace.save(node)
     return True
 
 

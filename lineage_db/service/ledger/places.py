@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 from lineage_db.history.events import Origin
 from lineage_db.history.ledger import addresses
-from lineage_db.history.ledger.live import Live
+from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.ledger.nodes import Nodes
 from lineage_db.history.records import Node
 from lineage_db.model import ObjectKind, Relation
 from lineage_db.service.ledger.queries import query
-from lineage_db.sqltext.names import fold, split_name
+from lineage_db.text.names import fold, split_name
 
 DUCKDB = "duckdb://"
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://([^/]*)(.*)", re.DOTALL)
@@ -83,15 +83,15 @@ class ReportedNodes(Nodes):
 
 
 class Places:
-    def __init__(self, live: Live) -> None:
-        self._live = live
-        self.nodes = ReportedNodes(live.nodes.workspace)
-        self.nodes.changed_names = live.nodes.changed_names
+    def __init__(self, batch: Batch) -> None:
+        self._batch = batch
+        self.nodes = ReportedNodes(batch.workspace)
+        self.nodes.changed_names = batch.nodes.changed_names
         #: The tables that an attached file does not have.
         self._absent: set[str] = set()
 
     def address(self, relation: Relation) -> str:
-        return addresses.place(relation, _seen_from(relation, self._live.origin)).address
+        return addresses.place(relation, _seen_from(relation, self._batch.origin)).address
 
     def candidate(self, namespace: str, name: str) -> Relation:
         """What `relation` will ask the history about, so that many can be loaded at once."""
@@ -104,7 +104,7 @@ class Places:
         if not (file and table):
             return by_name(namespace, name)
         if file.is_attached:
-            if found := self._live.catalog.relation(table.parts):
+            if found := self._batch.catalog.relation(table.parts):
                 return found
             self._absent.add(self.address(table))
         # A relative path may mean some other file of that name, so the table must be known too.
@@ -115,9 +115,9 @@ class Places:
         address = self.address(relation)
         if node := self.nodes.at(address):
             return node
-        node = self.nodes.existing(relation, self._live.origin, time_us)
+        node = self.nodes.existing(relation, self._batch.origin, time_us)
         if address in self._absent:
-            self.nodes.drop(node, self._live.now_us)  # whatever takes the name later is its next build
+            self.nodes.drop(node, self._batch.now_us)  # whatever takes the name later is its next build
         return node
 
     def is_attached(self, node: Node) -> bool:
@@ -133,7 +133,7 @@ class Places:
             spellings = (posixpath.normpath(path), os.path.realpath(path))
             fitting = [file for file in self._files.values() if file.location in spellings]
             if not fitting:
-                return _File(addresses.database_namespace(spellings[0], self._live.origin), spellings[0], [])
+                return _File(addresses.database_namespace(spellings[0], self._batch.origin), spellings[0], [])
         else:
             tail = "/" + re.sub(r"^(\.\./)+", "", posixpath.normpath(path))
             fitting = [file for file in self._files.values() if file.location.endswith(tail)]
@@ -147,11 +147,11 @@ class Places:
         if not parts or (len(parts) > 2 and fold(parts[0]).partition("@")[0] not in map(fold, aliases)):
             return None
         alias = aliases[0]
-        if not file.is_attached and fold(alias) == fold(self._live.origin.home or ""):
+        if not file.is_attached and fold(alias) == fold(self._batch.origin.home or ""):
             alias = f"{alias}@{file.location}"  # or it would be taken for the history's own database
         *outer, schema = (parts[1:-1] if len(parts) > 2 else parts[:-1]) or ("main",)
         table = Relation(alias, schema, parts[-1], outer_schemas=tuple(outer), location=file.location)
-        if file.namespace == addresses.database_namespace(file.location, self._live.origin):
+        if file.namespace == addresses.database_namespace(file.location, self._batch.origin):
             return table
         host = file.namespace.removeprefix(DUCKDB).partition("/")[0]
         return _Hosted(
@@ -162,9 +162,9 @@ class Places:
     def _files(self) -> dict[str, _File]:
         """The DuckDB files that are attached or in the history, by namespace."""
         files = {}
-        for database in self._live.catalog.databases().values():
-            if database.type == "duckdb" and database.location and database.alias in self._live.aliases:
-                namespace = addresses.database_namespace(database.location, self._live.origin)
+        for database in self._batch.catalog.databases().values():
+            if database.type == "duckdb" and database.location and database.alias in self._batch.aliases:
+                namespace = addresses.database_namespace(database.location, self._batch.origin)
                 files[namespace] = _File(namespace, database.location, [database.alias], True)
         for namespace, location, alias in query(self.nodes.workspace.store, "duckdb_files"):
             files.setdefault(namespace, _File(namespace, location, [])).aliases.append(alias)

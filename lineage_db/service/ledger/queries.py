@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from lineage_db.engine.compat import Row
 from lineage_db.history.store import Store
 from lineage_db.resolve.assembly import assemble
-from lineage_db.sqltext.files import read_sql
-from lineage_db.sqltext.names import literal
+from lineage_db.text.files import read_sql
+from lineage_db.text.names import literal
 
 
 def text(store: Store, name: str, **fields: object) -> str:

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from lineage_db.errors import describe, warn
 from lineage_db.history.events import Event
-from lineage_db.history.ledger.live import Live
+from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.ledger.writes import Writer
 from lineage_db.service.events.parsing import EventRow
 from lineage_db.service.events.values import EventError
@@ -20,28 +20,30 @@ from lineage_db.service.ledger.records import Dataset
 _OUR_FAULTS = (LookupError, TypeError, ValueError, AttributeError, EventError)
 
 
-def settle(live: Live, events: Sequence[EventRow], sets: FacetSets, unplaced: Sequence[Dataset] = ()) -> None:
+def settle(
+    batch: Batch, events: Sequence[EventRow], sets: FacetSets, unplaced: Sequence[Dataset] = ()
+) -> None:
     """`unplaced` are datasets that may by now be another node."""
     try:
-        _settle(live, events, sets, unplaced)
+        _settle(batch, events, sets, unplaced)
     except _OUR_FAULTS:
         # One run that we cannot make sense of must not hold up all others, at this and every later flush.
         for run_id, of_run in groupby(sorted(events, key=lambda e: e.run_id), key=lambda e: e.run_id):
             try:
-                _settle(live, list(of_run), sets, ())
+                _settle(batch, list(of_run), sets, ())
             except _OUR_FAULTS as error:
                 warn(f"could not put run {run_id} into the graph", error)
-                writer = Writer(live.nodes, Event(live.origin, "OPENLINEAGE", (), time_us=live.now_us))
+                writer = Writer(batch.nodes, Event(batch.origin, "OPENLINEAGE", (), time_us=batch.now_us))
                 writer.query_id = run_id
                 writer.note_on(
                     None, "INTERNAL_ERROR", f"an OpenLineage run is not in the graph: {describe(error)}"
                 )
 
 
-def _settle(live: Live, events: Sequence[EventRow], sets: FacetSets, unplaced: Sequence[Dataset]) -> None:
-    workspace = live.nodes.workspace
-    nodes = GraphNodes(live)
-    edges = GraphEdges(live, nodes, sets)
+def _settle(batch: Batch, events: Sequence[EventRow], sets: FacetSets, unplaced: Sequence[Dataset]) -> None:
+    workspace = batch.workspace
+    nodes = GraphNodes(batch)
+    edges = GraphEdges(batch, nodes, sets)
     nodes.place([*subjects.note_events(workspace, events, sets), *unplaced])
     run_ids = {event.run_id for event in events} | edges.holders_near(nodes.left)
     changed = runs.load(workspace.store, run_ids, events)

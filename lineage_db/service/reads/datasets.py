@@ -13,7 +13,7 @@ from lineage_db.service.reads import runs
 from lineage_db.service.reads.entities import DatasetNode, NotFound
 from lineage_db.service.reads.reader import ColumnNode, Reader
 from lineage_db.service.reads.walks import ColumnLink, Reach, walk_columns
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 #: A dataset under one of its names.
 Named = tuple[DatasetNode, tuple[str, str]]

@@ -12,7 +12,7 @@ from lineage_db.service.events.values import Json, timestamp
 from lineage_db.service.ledger.queries import query, text
 from lineage_db.service.reads.entities import Page
 from lineage_db.service.reads.reader import Reader
-from lineage_db.sqltext.names import literal
+from lineage_db.text.names import literal
 
 
 def events(

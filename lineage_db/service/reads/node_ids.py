@@ -10,7 +10,7 @@ from lineage_db.errors import LineageError
 from lineage_db.service.ledger.queries import id_list, query
 from lineage_db.service.reads.entities import DatasetNode, JobNode, NotFound
 from lineage_db.service.reads.reader import ColumnNode, Reader
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 GraphNode: TypeAlias = DatasetNode | JobNode | ColumnNode
 

@@ -28,4 +28,8 @@ columns STRUCT(
 -- For a view: the bare names that its text looks up, and a hash of that text.
 depends_on VARCHAR[],
 definition_hash VARCHAR,
-tags VARCHAR[]
+tags VARCHAR[],
+-- What people said of the object, of a column, or of a field at `path` within one. `kind` is TAG,
+-- DESCRIPTION, SOURCE (it is raw data) or ALIAS (another name for it). `scope` is who keeps it up to
+-- date, such as a dbt project; NULL for the user.
+annotations STRUCT(kind VARCHAR, value VARCHAR, column_id UUID, path VARCHAR[], scope VARCHAR)[]

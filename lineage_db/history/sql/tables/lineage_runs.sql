@@ -7,4 +7,8 @@ ended_us BIGINT,
 query_id UUID,
 query_kind VARCHAR,
 inputs UUID[],
-outputs UUID[]
+outputs UUID[],
+-- COMPLETE or FAILED once the job's block has ended; NULL before that, and where no block was seen.
+state VARCHAR,
+error VARCHAR,
+rows_written BIGINT

@@ -10,6 +10,8 @@ column_flows STRUCT(source_id UUID, target_id UUID, subtype VARCHAR, masking BOO
 steering_columns STRUCT(column_id UUID, subtype VARCHAR)[],
 written_columns UUID[],
 indirect BOOLEAN,
+-- The target's columns that count the source's rows, as count(*) does.
+counted_columns UUID[],
 -- NULL where the edge holds for any build: a view's source, and reported lineage.
 source_build INTEGER,
 target_build INTEGER,
@@ -20,10 +22,14 @@ event_us BIGINT,
 query_id UUID,
 query_kind VARCHAR,
 query_text VARCHAR,
+-- observed, possible, declared or inferred. A possible edge has no columns.
 origin VARCHAR,
 confidence DOUBLE,
 -- Who reported it; NULL for a statement that we saw run.
 scope VARCHAR,
 job_namespace VARCHAR,
 job_name VARCHAR,
-run_id VARCHAR
+run_id VARCHAR,
+-- Where a scan found the statement.
+code_file VARCHAR,
+code_line INTEGER

@@ -14,7 +14,7 @@ from lineage_db.scanner.libraries.scene import Scene
 from lineage_db.scanner.libraries.spark.column import Column, as_column, expression, function
 from lineage_db.scanner.libraries.spark.writer import Writer
 from lineage_db.scanner.python.values import Call, Symbol, Thing, as_list, is_known, text, within, words
-from lineage_db.sqltext.names import fold, split_name
+from lineage_db.text.names import fold, split_name
 
 _UNCHANGED = words(
     "cache checkpoint coalesce hint limit localCheckpoint observe offset persist repartition "

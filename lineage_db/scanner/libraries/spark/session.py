@@ -14,7 +14,7 @@ from lineage_db.scanner.libraries.spark import column
 from lineage_db.scanner.libraries.spark.frame import SparkFrame
 from lineage_db.scanner.libraries.spark.writer import FILE_FORMATS, named_table, options_in
 from lineage_db.scanner.python.values import DECLINED, Call, Symbol, as_list, is_known, text, within
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 _SESSION = re.compile(r"(?i)spark|sqlContext|hiveContext")
 _SETS_CURRENT = {"setCurrentDatabase": "SCHEMA", "setCurrentCatalog": "CATALOG"}

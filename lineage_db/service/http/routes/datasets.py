@@ -35,8 +35,8 @@ def get_dataset(history: History, namespace: Segment, dataset: Segment) -> Respo
 def hide_dataset(history: History, reader: Reading, namespace: Segment, dataset: Segment) -> Response:
     """Hide it from this API until a later event names it."""
     shown = get_dataset(history, namespace, dataset)
-    with access.editing(history.intake.con) as live:
-        labelling.hide(live, "dataset", [reader.directory.dataset(namespace, dataset).about])
+    with access.editing(history.intake.con) as batch:
+        labelling.hide(batch, "dataset", [reader.directory.dataset(namespace, dataset).about])
     return shown
 
 
@@ -84,8 +84,8 @@ def _tag(
 ) -> Response:
     with history.reading() as reader:
         node = reader.directory.dataset(namespace, dataset)
-    with access.editing(history.intake.con) as live:
-        exists = labelling.tag_dataset(live, node.id, field, tag, present=present)
+    with access.editing(history.intake.con) as batch:
+        exists = labelling.tag_dataset(batch, node.id, field, tag, present=present)
     if not exists:
         raise NotFound("Field", field)
     return get_dataset(history, namespace, dataset)

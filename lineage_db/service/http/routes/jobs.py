@@ -44,8 +44,8 @@ def get_job(history: History, namespace: Segment, job: Segment) -> Response:
 def hide_job(history: History, reader: Reading, namespace: Segment, job: Segment) -> Response:
     """Hide it from this API until it runs again."""
     shown = get_job(history, namespace, job)
-    with access.editing(history.intake.con) as live:
-        labelling.hide(live, "job", [reader.directory.job(namespace, job).about])
+    with access.editing(history.intake.con) as batch:
+        labelling.hide(batch, "job", [reader.directory.job(namespace, job).about])
     return shown
 
 
@@ -105,6 +105,6 @@ def _list(reader: Reader, page: Page, namespace: str | None, states: _States) ->
 def _tag(history: Library, namespace: str, job: str, tag: str, *, present: bool) -> Response:
     with history.reading() as reader:
         found = reader.directory.job(namespace, job)
-    with access.editing(history.intake.con) as live:
-        labelling.tag_job(live, found.id, tag, present=present)
+    with access.editing(history.intake.con) as batch:
+        labelling.tag_job(batch, found.id, tag, present=present)
     return get_job(history, namespace, job)

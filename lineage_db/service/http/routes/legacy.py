@@ -73,8 +73,8 @@ def put_source(
     description: Description = None,
 ) -> Response:
     source = without_secrets(source)
-    with access.editing(history.intake.con) as live:
-        labelling.label(live, "source", source, type=kind, connectionUrl=url, description=description)
+    with access.editing(history.intake.con) as batch:
+        labelling.label(batch, "source", source, type=kind, connectionUrl=url, description=description)
     return get_source(history, source)
 
 

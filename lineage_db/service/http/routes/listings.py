@@ -43,9 +43,9 @@ def put_namespace(
     description: Description = None,
 ) -> Response:
     namespace = without_secrets(namespace)
-    with access.editing(history.intake.con) as live:
+    with access.editing(history.intake.con) as batch:
         labelling.label(
-            live, "namespace", namespace, ownerName=owner, description=description, isHidden=False
+            batch, "namespace", namespace, ownerName=owner, description=description, isHidden=False
         )
     return get_namespace(history, namespace)
 
@@ -55,11 +55,11 @@ def hide_namespace(history: History, reader: Reading, namespace: Segment) -> Res
     """Hide it from this API, with its jobs and datasets, until a later event names it."""
     directory = reader.directory
     listings.namespace(directory, namespace)
-    with access.editing(history.intake.con) as live:
-        labelling.label(live, "namespace", namespace, isHidden=True)
-        labelling.hide(live, "job", (job.about for job in listings.jobs_in(directory, namespace)))
+    with access.editing(history.intake.con) as batch:
+        labelling.label(batch, "namespace", namespace, isHidden=True)
+        labelling.hide(batch, "job", (job.about for job in listings.jobs_in(directory, namespace)))
         labelling.hide(
-            live, "dataset", (node.about for node, _ in listings.datasets_in(directory, namespace))
+            batch, "dataset", (node.about for node, _ in listings.datasets_in(directory, namespace))
         )
     return get_namespace(history, namespace)
 
@@ -87,8 +87,8 @@ def list_tags(reader: Reading, page: Paging) -> Response:
 
 @router.put("/tags/{tag}")
 def put_tag(history: History, tag: Segment, description: Description = None) -> Response:
-    with access.editing(history.intake.con) as live:
-        label = labelling.label(live, "tag", tag, description=description)
+    with access.editing(history.intake.con) as batch:
+        label = labelling.label(batch, "tag", tag, description=description)
     return answer({"name": tag, **label.properties})
 
 

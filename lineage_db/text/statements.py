@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from lineage_db.sqltext.scripts import without_literals
-from lineage_db.sqltext.tokens import Token, tokenize
+from lineage_db.text.scripts import without_literals
+from lineage_db.text.tokens import Token, tokenize
 
 
 class Verb(Enum):

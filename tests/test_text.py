@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lineage_db.sqltext.scripts import shape, split_script
-from lineage_db.sqltext.statements import Verb, classify
+from lineage_db.text.scripts import shape, split_script
+from lineage_db.text.statements import Verb, classify
 
 TRICKY = st.sampled_from(
     [

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from lineage_db.sqltext.tokens import Token, tokenize
+from lineage_db.text.tokens import Token, tokenize
 
 _URL = re.compile(
     r"([A-Za-z][A-Za-z0-9+.-]{0,30}://)(?:([^/\s]*|[^/\s:]*:(?!\d+/)[^\s?]*)@)?([^?#]*)(.*)", re.DOTALL

@@ -6,7 +6,7 @@ import re
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from lineage_db.sqltext.tokens import (
+from lineage_db.text.tokens import (
     LINE_COMMENT,
     NOT_IN_A_WORD,
     NUMBER,

@@ -1,4 +1,4 @@
-"""Holds the records against the live catalog: keeps the lineage of views up to date."""
+"""One flush's changes to the history, with the live catalog at hand."""
 
 from __future__ import annotations
 
@@ -16,17 +16,19 @@ from lineage_db.history.ledger.writes import Writer
 from lineage_db.history.records import Node
 from lineage_db.history.store import literals
 from lineage_db.model import LineageKind, ObjectKind, QueryLineage, Relation
-from lineage_db.sqltext.names import fold
+from lineage_db.text.names import fold
 
 Progress = Callable[[int, int], None]
 
 
 @dataclass
-class Live:
+class Batch:
+    """The records of one flush. What is saved in `workspace` is written when the flush ends."""
+
     nodes: Nodes
     catalog: LiveCatalog
     origin: Origin
-    batch_began_us: int
+    began_us: int
     now_us: int
     #: Takes out of a view's lineage what may not be stored.
     redact: Callable[[QueryLineage], QueryLineage]
@@ -34,6 +36,8 @@ class Live:
     aliases: Collection[str]
 
     def __post_init__(self) -> None:
+        self.workspace = self.nodes.workspace
+        self.store = self.workspace.store
         #: The views to derive again, and since when.
         self.stale_views: dict[Node, int] = {}
         #: The attached databases, by the container of their nodes.
@@ -50,7 +54,7 @@ class Live:
             self._find_stale_views(changed)
             changed.clear()
             stale, self.stale_views = self.stale_views, {}
-            self.nodes.workspace.load_inputs(stale)
+            self.workspace.load_inputs(stale)
             total = done + len(stale)
             for node, time_us in stale.items():
                 self._derive(node, time_us)
@@ -65,7 +69,7 @@ class Live:
         if not changed:
             return
         condition = f"dropped_us IS NULL AND list_has_any(depends_on, [{literals(sorted(changed))}])"
-        for node in self.nodes.workspace.find(Node, condition):
+        for node in self.workspace.find(Node, condition):
             time_us = max((changed.get(name, 0) for name in node.depends_on), default=0)
             if node.dropped_us is None and time_us > (node.built_us or 0):
                 self.stale_views.setdefault(node, time_us)
@@ -76,7 +80,7 @@ class Live:
         within = self.containers.get(node.container)
         if within is None or node.dropped_us is not None:
             return
-        workspace, writer = self.nodes.workspace, self.writer("CREATE_VIEW", time_us)
+        workspace, writer = self.workspace, self.writer("CREATE_VIEW", time_us)
         view = self.catalog.relation(as_relation(node, within.catalog).parts)
         if view is None or view.kind != ObjectKind.VIEW or (view.columns is None and node.depends_on):
             return  # while it does not bind, the edges from what is still there stay
@@ -106,11 +110,9 @@ class Live:
 
     def cover_for_views(self) -> None:
         """A view over a glob or folder reads the files that were written after it was made, too."""
-        workspace = self.nodes.workspace
+        workspace = self.workspace
         written = [
-            n
-            for n in workspace.held(Node)
-            if n.domain == "STAGE" and (n.written_us or 0) >= self.batch_began_us
+            n for n in workspace.held(Node) if n.domain == "STAGE" and (n.written_us or 0) >= self.began_us
         ]
         if not written:
             return

@@ -1,0 +1,73 @@
+"""Brings a history of an earlier format up to date, record by record.
+
+A file and a PostgreSQL server both hold records that read as JSON objects, so one list of steps serves both.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeAlias
+
+from lineage_db.engine import compat
+from lineage_db.history import schema
+from lineage_db.history.records import Change
+from lineage_db.history.store import LogRow, Store, log_row
+from lineage_db.history.tables import FORMAT_VERSION, SCHEMA, record_tables, sql
+
+Fields: TypeAlias = dict[str, Any]
+#: Changes one record in place. It is given the name of the record's table.
+Step: TypeAlias = Callable[[str, Fields], None]
+
+#: Records are rewritten this many at a time, which bounds memory.
+PAGE = 2000
+
+
+def _fill_new_lists(table: str, fields: Fields) -> None:
+    """A list that a record's format did not have yet is empty, not NULL."""
+    for name, type_ in record_tables().get(table, {}).items():
+        if type_.endswith("[]"):
+            fields.setdefault(name, [])
+
+
+#: For each format, the steps that lead to the next, in order.
+_STEPS: dict[int, tuple[Step, ...]] = {
+    1: (_fill_new_lists,),
+}
+
+
+def upgraded(rows: Iterable[LogRow], format_version: int) -> list[LogRow]:
+    """Records of an earlier format, in today's. Keys and versions stay."""
+    steps = [step for earlier in range(format_version, FORMAT_VERSION) for step in _STEPS[earlier]]
+    found = []
+    for version, table, key, text in rows:
+        fields = json.loads(text) if text else None
+        if fields is not None:
+            for step in steps:
+                step(table, fields)
+        found.append(log_row(version, Change(table, key, fields)))
+    return found
+
+
+def upgrade(store: Store, format_version: int) -> None:
+    """Rewrite a history's tables in today's format. Call it within a transaction."""
+    tables = [name for name in record_tables() if compat.has_table(store.cursor, store.alias, SCHEMA, name)]
+    for table in tables:
+        store.run(sql("set_aside_records", schema=store.schema, table=table))
+    # The log only repeats the newest records, and gets them again below.
+    for table in (*tables, "log_history"):
+        store.run(f"DROP TABLE IF EXISTS {store.schema}.{table}")
+    for statement in schema.create_tables(store.alias):
+        store.run(statement)
+    for table in tables:
+        for page in _pages(store, table):
+            store.write_rows(upgraded(page, format_version))
+    store.set({"format_version": FORMAT_VERSION})
+
+
+def _pages(store: Store, table: str) -> Iterator[list[LogRow]]:
+    aside, start = f"temp.main.earlier_{table}", 0
+    while page := store.run(f"SELECT * EXCLUDE (number) FROM {aside} WHERE (number - 1) // {PAGE} = {start}"):
+        yield page
+        start += 1
+    store.run(f"DROP TABLE {aside}")
