@@ -6,7 +6,7 @@ import html
 import re
 
 from lineage_db.exports.drawing import Arrow, Box, End, draw, text_lines
-from lineage_db.exports.graph import Graph
+from lineage_db.graph.model import Graph
 
 _FILLS = {"TABLE": "#dbeafe", "VIEW": "#dcfce7", "STAGE": "#fef3c7"}
 _STYLES = {"plain": "solid", "steers": "dotted", "unseen": "dashed"}

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from lineage_db.exports.graph import Evidence, Graph, Link, Node
+from lineage_db.graph.model import Evidence, Graph, Link, Node
 
 
 @dataclass

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from lineage_db.exports.drawing import Arrow, Box, End, draw, text_lines
-from lineage_db.exports.graph import Graph
+from lineage_db.graph.model import Graph
 
 _SHAPES = {"TABLE": '["{}"]', "VIEW": '(["{}"])', "STAGE": '[/"{}"/]'}
 _ARROWS = {"plain": "-->", "steers": "--o", "unseen": "-.->"}

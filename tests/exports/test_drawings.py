@@ -7,8 +7,8 @@ import pytest
 from support import missing
 
 from lineage_db.exports.dot import to_dot
-from lineage_db.exports.graph import Graph
 from lineage_db.exports.mermaid import to_mermaid
+from lineage_db.graph.model import Graph
 
 SVG = "{http://www.w3.org/2000/svg}"
 

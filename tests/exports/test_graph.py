@@ -2,7 +2,7 @@ import duckdb
 import pytest
 
 import lineage_db
-from lineage_db.exports.graph import read_graph
+from lineage_db.graph.links import read_graph
 
 
 def short(node):

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from lineage_db.exports.graph import Node, read_graph
 from lineage_db.exports.openlineage.facets import identifier
 from lineage_db.exports.openlineage.snapshot import to_openlineage
+from lineage_db.graph.links import read_graph
+from lineage_db.graph.model import Node
 
 
 @pytest.fixture(scope="module")

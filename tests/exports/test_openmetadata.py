@@ -7,8 +7,8 @@ from urllib.parse import unquote
 import pytest
 
 from lineage_db.errors import LineageError
-from lineage_db.exports.graph import Graph
 from lineage_db.exports.openmetadata import client, edges
+from lineage_db.graph.model import Graph
 
 
 @pytest.fixture

@@ -15,11 +15,12 @@ from lineage_db.cli.opening import database_argument, opened
 from lineage_db.connection.access import session_of
 from lineage_db.errors import LineageError
 from lineage_db.exports.dot import to_dot
-from lineage_db.exports.graph import Graph, read_graph
 from lineage_db.exports.mermaid import to_mermaid
 from lineage_db.exports.openlineage.snapshot import to_openlineage
 from lineage_db.exports.openmetadata import edges
 from lineage_db.exports.openmetadata.client import Client, read_token
+from lineage_db.graph.links import read_graph
+from lineage_db.graph.model import Graph
 
 #: The options that each format takes.
 _OPTIONS = {

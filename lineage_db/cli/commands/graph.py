@@ -6,8 +6,8 @@ import click
 
 from lineage_db.api import connect
 from lineage_db.exports.dot import to_dot
-from lineage_db.exports.graph import read_graph
 from lineage_db.exports.mermaid import to_mermaid
+from lineage_db.graph.links import read_graph
 from lineage_db.scanner import load_into
 
 _FORMATS = {"dot": to_dot, "mermaid": to_mermaid}

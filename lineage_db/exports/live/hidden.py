@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from lineage_db.exports.graph import Statement
+from lineage_db.graph.model import Statement
 from lineage_db.model import ColumnEdge, Gap, Source, SteeringColumn
 from lineage_db.text.names import fold
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from lineage_db.errors import warn
-from lineage_db.exports.graph import Evidence, Flow, Link, Node, Statement, Steering
 from lineage_db.exports.live.hidden import Contents
 from lineage_db.exports.openlineage.events import Write, dataset_event, write_events
 from lineage_db.exports.openlineage.facets import Json
+from lineage_db.graph.model import Evidence, Flow, Link, Node, Statement, Steering
 from lineage_db.history import events
 from lineage_db.history.events import Action, Event
 from lineage_db.history.ids import derive

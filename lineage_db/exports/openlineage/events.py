@@ -7,9 +7,9 @@ import uuid
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from lineage_db.exports.graph import OBSERVED, Link, Node, Statement
 from lineage_db.exports.openlineage import facets
 from lineage_db.exports.openlineage.facets import Json
+from lineage_db.graph.model import OBSERVED, Link, Node, Statement
 from lineage_db.history.events import Job
 from lineage_db.history.ids import derive
 

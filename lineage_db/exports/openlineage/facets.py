@@ -8,7 +8,7 @@ from functools import cache
 from importlib import metadata
 from typing import Any, TypeAlias
 
-from lineage_db.exports.graph import Evidence, Flow, Link, Node
+from lineage_db.graph.model import Evidence, Flow, Link, Node
 from lineage_db.model import Column, Subtype
 from lineage_db.text.names import quote
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable
 
-from lineage_db.exports.graph import OBSERVED, Evidence, Graph, Link, Node, Statement
 from lineage_db.exports.openlineage.events import Write, dataset_event, write_events
 from lineage_db.exports.openlineage.facets import Json
+from lineage_db.graph.model import OBSERVED, Evidence, Graph, Link, Node, Statement
 from lineage_db.model import LineageKind
 
 

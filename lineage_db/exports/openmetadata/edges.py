@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from lineage_db.errors import LineageError
-from lineage_db.exports.graph import Flow, Graph, Link, Node
+from lineage_db.graph.model import Flow, Graph, Link, Node
 from lineage_db.history.ids import derive
 from lineage_db.model import LineageKind
 from lineage_db.text.names import fold, split_name

@@ -1,0 +1,123 @@
+"""The nodes and links of the graph: what `trace_lineage` knows, with no format in mind."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from lineage_db.history.events import Job
+from lineage_db.model import Column, Gap
+
+OBSERVED = "observed"
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """A table, a view, a file, or a dataset from outside DuckDB."""
+
+    id: str
+    domain: str
+    #: As `trace_lineage` shows it.
+    name: str
+    namespace: str
+    #: Catalog, schemas and name. Empty for what has only a name, as a file does.
+    parts: tuple[str, ...] = ()
+    #: Where its catalog lives.
+    location: str | None = None
+    columns: tuple[Column, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+    status: str = "ACTIVE"
+    build: int = 1
+    built_us: int = 0
+    dropped_us: int | None = None
+
+    @property
+    def native_parts(self) -> tuple[str, ...]:
+        """Like `parts`, but a database on a server has its own name, not the alias that DuckDB gave it."""
+        if self.parts and self.location and self.location.startswith(f"{self.namespace}/"):
+            return self.location[len(self.namespace) + 1 :], *self.parts[1:]
+        return self.parts
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    id: str
+    query_kind: str
+    lineage_kind: str
+    time_us: int
+    sql: str | None = None
+    job: Job | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """How an edge is known."""
+
+    statement: Statement
+    #: observed, declared or inferred.
+    origin: str = OBSERVED
+    confidence: float = 1.0
+    source_status: str = "ACTIVE"
+
+    @property
+    def caveat(self) -> str:
+        """Empty for what was seen to run."""
+        if self.origin == OBSERVED:
+            return ""
+        return self.origin if self.confidence >= 1 else f"{self.origin} {self.confidence:.0%}"
+
+
+@dataclass(frozen=True, slots=True)
+class Flow:
+    """The values of one column make up those of another."""
+
+    source: str
+    target: str
+    #: None where whoever reported it did not say.
+    subtype: str | None
+    masking: bool
+    expression: str | None
+    evidence: Evidence
+
+
+@dataclass(frozen=True, slots=True)
+class Steering:
+    """A column decides which rows the `targets` get, or their order."""
+
+    source: str
+    targets: tuple[str, ...]
+    subtype: str
+    evidence: Evidence
+
+
+@dataclass(slots=True)
+class Link:
+    """All that goes from one object to another. Flows within a table are a link from it to itself."""
+
+    source: Node
+    target: Node
+    evidence: Evidence
+    #: The source has only ever steered.
+    indirect: bool = False
+    flows: list[Flow] = field(default_factory=list)
+    steering: list[Steering] = field(default_factory=list)
+
+    @property
+    def is_loop(self) -> bool:
+        return self.source.id == self.target.id
+
+    def statements(self) -> list[Statement]:
+        """Oldest first."""
+        found = {self.evidence.statement}
+        found.update(flow.evidence.statement for flow in self.flows)
+        found.update(steering.evidence.statement for steering in self.steering)
+        return sorted(found, key=lambda statement: (statement.time_us, statement.id))
+
+
+@dataclass(frozen=True, slots=True)
+class Graph:
+    """Nodes and links are in order of name. A node has a link, or else a gap."""
+
+    nodes: list[Node]
+    links: list[Link]
+    #: It was read around a column, and has only the flows that lead to and from that one.
+    is_around_column: bool = False
