@@ -48,6 +48,12 @@ class AnswerMethods(Handle):
 
         change_tags(self._con, _text(name), remove)
 
+    def mark_source(self, name: Name, is_source: bool = True) -> None:
+        """Say that a table is raw data, which other tools may load. Pass False to take the mark off."""
+        from lineage_db.answers.tags import mark_source
+
+        mark_source(self._con, _text(name), is_source=is_source)
+
     def tags(self, tag: str | None = None) -> DuckDBPyRelation:
         """`lineage_tags`: every column that tagged values reach, and whether they are masked there."""
         return self._call("lineage_tags", tag)

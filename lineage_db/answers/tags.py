@@ -1,4 +1,4 @@
-"""Puts tags on objects and columns. They are kept on the node, so they follow renames and rebuilds."""
+"""Puts tags and source marks on the objects and columns that users name."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from lineage_db.connection.access import editing, require_writable, session_of
 from lineage_db.engine import compat
 from lineage_db.errors import LineageError
 from lineage_db.history.events import Event
-from lineage_db.history.ledger import addresses, columns
+from lineage_db.history.ledger import addresses, annotations, columns
 from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.ledger.writes import Writer
 from lineage_db.history.records import Node
@@ -22,13 +22,24 @@ def change_tags(con: compat.Connection, name: str, change: Callable[[set[str]], 
     object_id, parts, column_name = _locate(con, name)
     with editing(con) as batch:
         node = _node(batch, object_id, parts, column_name)
-        if column_name is None:
-            node.tags = sorted(change(set(node.tags)))
-        elif column := columns.by_name(node).get(fold(column_name)):
-            column["tags"] = sorted(change(set(column["tags"])))
-        else:
+        column_id = None if column_name is None else columns.ids(node).get(fold(column_name))
+        if column_name is not None and column_id is None:
             raise LineageError(f'no table, view, file, dataset or column is named "{name}"')
-        batch.workspace.save(node)
+        before = annotations.values(node, annotations.TAG, column_id)
+        after = change(before)
+        for tag in before ^ after:
+            edit = annotations.add if tag in after else annotations.remove
+            edit(batch.workspace, node, annotations.make(annotations.TAG, tag, column_id))
+
+
+def mark_source(con: compat.Connection, name: str, *, is_source: bool) -> None:
+    require_writable(session_of(con))
+    object_id, parts, column_name = _locate(con, name)
+    if column_name is not None:
+        raise LineageError(f'"{name}" is a column, and only a whole table or file can be marked as a source')
+    with editing(con) as batch:
+        edit = annotations.add if is_source else annotations.remove
+        edit(batch.workspace, _node(batch, object_id, parts, None), annotations.make(annotations.SOURCE))
 
 
 def _locate(con: compat.Connection, name: str) -> tuple[str | None, tuple[str, ...], str | None]:
@@ -54,7 +65,7 @@ def _node(batch: Batch, object_id: str | None, parts: tuple[str, ...], column_na
         return Writer(batch.nodes, Event(batch.origin, "TAG", (), time_us=batch.now_us)).observe(relation)
     if node is None:
         raise LineageError(
-            f"{parts[-1]} cannot be tagged: it is temporary, in an attached in-memory or encrypted database, "
-            "or not committed yet"
+            f"{parts[-1]} cannot be tagged or marked: it is temporary, in an attached in-memory or "
+            "encrypted database, or not committed yet"
         )
     return node

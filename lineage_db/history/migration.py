@@ -11,7 +11,8 @@ from typing import Any, TypeAlias
 
 from lineage_db.engine import compat
 from lineage_db.history import schema
-from lineage_db.history.records import Change
+from lineage_db.history.ledger import annotations
+from lineage_db.history.records import Change, Node
 from lineage_db.history.store import LogRow, Store, log_row
 from lineage_db.history.tables import FORMAT_VERSION, SCHEMA, record_tables, sql
 
@@ -30,9 +31,19 @@ def _fill_new_lists(table: str, fields: Fields) -> None:
             fields.setdefault(name, [])
 
 
+def _tags_to_annotations(table: str, fields: Fields) -> None:
+    """Format 1 kept a list of tags on each node and on each of its columns."""
+    if table == Node.TABLE:
+        fields["annotations"] += [
+            annotations.make(annotations.TAG, tag, holder.get("column_id"))
+            for holder in (fields, *fields["columns"])
+            for tag in holder.pop("tags", None) or ()
+        ]
+
+
 #: For each format, the steps that lead to the next, in order.
 _STEPS: dict[int, tuple[Step, ...]] = {
-    1: (_fill_new_lists,),
+    1: (_fill_new_lists, _tags_to_annotations),
 }
 
 

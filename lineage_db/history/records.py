@@ -5,6 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, NotRequired, TypedDict
 
+#: The `origin` of an edge from an object that rows of unknown origin may have come from.
+POSSIBLE = "possible"
+
 
 class Change(NamedTuple):
     """One row of `log_history`: the whole new state of a record, or its tombstone."""
@@ -32,7 +35,6 @@ class StoredColumn(TypedDict):
     #: Dropped by ALTER: a later column of the same name is another column.
     retired: bool
     names: list[Period]
-    tags: list[str]
 
 
 class StoredFlow(TypedDict):
@@ -95,7 +97,6 @@ class Node(Record):
     columns: list[StoredColumn] = field(default_factory=list)
     depends_on: list[str] = field(default_factory=list)
     definition_hash: str | None = None
-    tags: list[str] = field(default_factory=list)
     annotations: list[Annotation] = field(default_factory=list)
 
 

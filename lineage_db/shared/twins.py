@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from lineage_db.history.ledger import columns, periods
+from lineage_db.history.ledger import annotations, columns, periods
 from lineage_db.history.ledger.workspace import Workspace
 from lineage_db.history.records import Edge, Node, Period, StoredColumn
 from lineage_db.shared.lateness import made_us
@@ -41,10 +41,10 @@ class Twins:
         node = replace(newer, record_key=theirs.record_key, build=build, built_us=built_us or newer.built_us)
         node.written_us = max(ours.written_us or 0, theirs.written_us or 0) or None
         node.names = _spliced(older.names, newer.names)
-        node.tags = sorted({*ours.tags, *theirs.tags})
         if ours.definition_hash != theirs.definition_hash:
             node.definition_hash = None  # a view is derived again by whoever next attaches its file
         ids = self._join_columns(node, older, is_complete=bool(built_us and newer.columns))
+        node.annotations = annotations.merged(older, newer, ids)
         workspace.save(node)
         return {ours.record_key: theirs.record_key, **ids}
 
@@ -67,7 +67,6 @@ class Twins:
             column_id = ids.get(column["column_id"], column["column_id"])
             if kept := joined.get(column_id):
                 kept["names"] = _spliced(column["names"], kept["names"])
-                kept["tags"] = sorted({*kept["tags"], *column["tags"]})
                 continue
             added: StoredColumn = {**column, "column_id": column_id}
             joined[column_id] = added

@@ -9,16 +9,20 @@ WITH args AS MATERIALIZED (
 WITH RECURSIVE
 {{ include functions/graph }},
 tagged AS MATERIALIZED (
-    SELECT record_key AS object_id, tags, columns FROM {{ table lineage_nodes }}
-    WHERE len(tags) + len(flatten(list_transform(columns, lambda c: c.tags))) > 0 AND NOT transient
+    SELECT * FROM (
+        SELECT record_key AS object_id, columns, unnest(annotations) AS note FROM {{ table lineage_nodes }}
+        WHERE len(annotations) > 0 AND NOT transient
+    )
+    WHERE note.kind = 'TAG'
 ),
 departures AS MATERIALIZED (
     SELECT d.* FROM (
-        SELECT unnest(list_concat(tags, c.tags)) AS walker, object_id, c.column_id, c.name AS column_name,
+        SELECT note.value AS walker, object_id, c.column_id, c.name AS column_name,
                c.position IS NOT NULL AS present
-        FROM (SELECT object_id, tags, unnest(columns) AS c FROM tagged)
+        FROM (SELECT object_id, note, unnest(columns) AS c FROM tagged)
+        WHERE coalesce(note.column_id, c.column_id) = c.column_id
         UNION
-        SELECT unnest(tags), object_id, object_id, NULL, true FROM tagged WHERE len(columns) = 0
+        SELECT note.value, object_id, object_id, NULL, true FROM tagged WHERE len(columns) = 0
     ) d JOIN args a ON d.walker = coalesce(a.asked, d.walker)
 ),
 checks AS (

@@ -115,8 +115,12 @@ def _prefetch(nodes: Nodes, batch: Sequence[Event]) -> None:
 def _relations(action: Action) -> Iterator[tuple[Relation, str]]:
     if isinstance(action, events.Wrote | events.Reported):
         for target in action.lineage.targets:
-            yield target.relation, "written" if target.sources or target.replaces else "read"
+            yield (
+                target.relation,
+                "written" if target.sources or target.possible or target.replaces else "read",
+            )
             yield from ((source.relation, "read") for source in target.sources)
+            yield from ((relation, "read") for relation in target.possible)
     elif isinstance(action, events.Renamed):
         yield action.relation, "moved"
         yield replace(action.relation, name=action.new_name), "moved"

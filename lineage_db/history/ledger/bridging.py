@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from lineage_db.history.records import Edge, GapRecord, StoredFlow, StoredSteering
+from lineage_db.history.records import POSSIBLE, Edge, GapRecord, StoredFlow, StoredSteering
 from lineage_db.model import Subtype
 
 
@@ -21,10 +21,12 @@ def bridge(inputs: list[Edge], gaps: list[GapRecord], output: Edge) -> tuple[lis
         for gap in gaps
         for column_id in _columns_hit(gap, output, gap.column_id in read, gap.column_id in steered)
     ]
-    by_source: dict[tuple[str, int | None], list[Edge]] = defaultdict(list)
+    # A possible source stands behind the gaps, so it is left out where only traced columns are read.
+    is_traced = bool(gaps) and not carried and output.origin != POSSIBLE
+    by_source: dict[tuple[str, int | None, bool], list[Edge]] = defaultdict(list)
     for edge in inputs:
-        if edge not in inner:
-            by_source[edge.source_lineage_key, edge.source_build].append(edge)
+        if edge not in inner and not (is_traced and edge.origin == POSSIBLE):
+            by_source[edge.source_lineage_key, edge.source_build, edge.origin == POSSIBLE].append(edge)
     return [_joined(group, output) for group in by_source.values()], carried
 
 
@@ -35,21 +37,40 @@ def _columns_hit(gap: GapRecord, output: Edge, is_read: bool, steers: bool) -> l
 
 
 def _joined(inputs: list[Edge], output: Edge) -> Edge:
+    output = replace(
+        output, source_lineage_key=inputs[0].source_lineage_key, source_build=inputs[0].source_build
+    )
+    if POSSIBLE in (inputs[0].origin, output.origin):
+        return replace(
+            output,
+            origin=POSSIBLE,
+            column_flows=[],
+            steering_columns=[],
+            written_columns=[],
+            counted_columns=[],
+        )
     flows = [flow for edge in inputs for flow in _flows(edge.column_flows, output.column_flows)]
     steering = [column for edge in inputs for column in _steering(edge, output)]
     # A source with no columns, such as a file of unknown shape, still feeds whatever reads the node.
     feeds = any(not edge.indirect and not edge.column_flows for edge in inputs)
-    counted = not output.column_flows and any(not edge.indirect for edge in inputs)
+    gives_rows = any(not edge.indirect for edge in inputs)
+    counted = [*_counts_read(inputs, output), *(output.counted_columns if gives_rows else ())]
     written = {*output.written_columns, *(flow["target_id"] for flow in output.column_flows)}
     return replace(
         output,
-        source_lineage_key=inputs[0].source_lineage_key,
-        source_build=inputs[0].source_build,
         column_flows=flows,
+        counted_columns=counted,
         steering_columns=steering,
         written_columns=sorted(written),
-        indirect=output.indirect or not (flows or feeds or counted),
+        indirect=output.indirect
+        or not (flows or feeds or counted or (gives_rows and not output.column_flows)),
     )
+
+
+def _counts_read(inputs: list[Edge], output: Edge) -> list[str]:
+    """The columns of `output` that are made from the row counts which `inputs` wrote."""
+    counts = {column_id for edge in inputs for column_id in edge.counted_columns}
+    return [flow["target_id"] for flow in output.column_flows if flow["source_id"] in counts]
 
 
 def _through_own_columns(inner: list[Edge], output: Edge) -> Edge:
@@ -60,7 +81,8 @@ def _through_own_columns(inner: list[Edge], output: Edge) -> Edge:
         flows.update((_key(flow), flow) for flow in found)
     output = replace(output, column_flows=list(flows.values()))
     steering = [column for edge in inner for column in _steering(edge, output)]
-    return replace(output, steering_columns=output.steering_columns + steering)
+    counted = output.counted_columns + _counts_read(inner, output)
+    return replace(output, steering_columns=output.steering_columns + steering, counted_columns=counted)
 
 
 def _flows(first: Iterable[StoredFlow], second: Iterable[StoredFlow]) -> list[StoredFlow]:

@@ -72,9 +72,7 @@ def _show(
 ) -> StoredColumn:
     if stored is None:
         column_id = derive(node.record_key, fold(column.name), time_us if _taken(node, column) else "")
-        stored = StoredColumn(
-            column_id=column_id, name="", type=None, position=0, retired=False, names=[], tags=[]
-        )
+        stored = StoredColumn(column_id=column_id, name="", type=None, position=0, retired=False, names=[])
     stored["name"], stored["position"] = column.name, position
     stored["type"] = column.type or stored["type"]
     periods.begin(stored["names"], time_us, column.name)

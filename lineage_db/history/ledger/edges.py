@@ -8,14 +8,14 @@ from dataclasses import replace
 from lineage_db.history.ids import derive
 from lineage_db.history.ledger import periods
 from lineage_db.history.ledger.workspace import Workspace
-from lineage_db.history.records import Edge, GapRecord, Node, Period, StoredFlow, StoredSteering
+from lineage_db.history.records import POSSIBLE, Edge, GapRecord, Node, Period, StoredFlow, StoredSteering
 
 
 def add(workspace: Workspace, edge: Edge, began_us: int) -> None:
     """Record an edge. If it is known already, only its payload, builds and periods move."""
     normalize(edge)
     if edge.source_lineage_key == edge.target_lineage_key and not (
-        edge.column_flows or edge.steering_columns
+        edge.column_flows or edge.steering_columns or edge.counted_columns
     ):
         return
     siblings = workspace.edges_into(workspace.node(edge.target_lineage_key))
@@ -73,8 +73,10 @@ def with_columns(edge: Edge, ids: Mapping[str, str]) -> Edge:
     steering = [
         StoredSteering(column_id=new(s["column_id"]), subtype=s["subtype"]) for s in edge.steering_columns
     ]
-    written = list(map(new, edge.written_columns))
-    return replace(edge, column_flows=flows, steering_columns=steering, written_columns=written)
+    written, counted = list(map(new, edge.written_columns)), list(map(new, edge.counted_columns))
+    return replace(
+        edge, column_flows=flows, steering_columns=steering, written_columns=written, counted_columns=counted
+    )
 
 
 def _merely_resumes(known: Edge, edge: Edge, siblings: list[Edge]) -> bool:
@@ -99,8 +101,11 @@ def normalize(edge: Edge) -> None:
     edge.written_columns = sorted(set(edge.written_columns)) if steering else []
     mapping = [(*key, flows[key]["masking"]) for key in sorted(flows)]
     reporter = edge.scope and (edge.scope, edge.origin, edge.confidence, edge.job_namespace, edge.job_name)
+    edge.counted_columns = sorted(set(edge.counted_columns))
+    # What format 1 did not have counts only where it is used, so that its edges keep their keys.
+    newer = filter(None, (edge.counted_columns, edge.origin == POSSIBLE and POSSIBLE))
     edge.column_lineage_hash = derive(
-        mapping, sorted(steering), edge.written_columns, edge.indirect, reporter
+        mapping, sorted(steering), edge.written_columns, edge.indirect, reporter, *newer
     )
     keys = (edge.source_lineage_key, edge.target_lineage_key, edge.lineage_kind, edge.column_lineage_hash)
     edge.record_key = derive(*keys)

@@ -24,6 +24,10 @@ class Nodes:
         nodes = self.workspace.nodes_at(address)
         return next((node for node in nodes if node.address == address and node.dropped_us is None), None)
 
+    def last_holder(self, address: str) -> Node | None:
+        """The node that holds an address, or else the one that was last dropped or renamed from it."""
+        return self.holder(address) or self._predecessor(address)
+
     def existing(self, relation: Relation, origin: Origin, time_us: int) -> Node:
         """The node of a relation that is known to exist, whether or not we saw it made."""
         place = addresses.place(relation, origin)

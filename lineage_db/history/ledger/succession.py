@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
-from lineage_db.history.ledger import columns, edges, periods
+from lineage_db.history.ledger import annotations, columns, edges, periods
 from lineage_db.history.ledger.bridging import bridge
 from lineage_db.history.ledger.workspace import Workspace
 from lineage_db.history.records import Edge, GapRecord, Node, Run
@@ -80,7 +80,7 @@ def move_outputs(workspace: Workspace, node: Node, heir: Node, ids: Mapping[str,
     for run in workspace.held(Run):
         for keys in (run.inputs, run.outputs):
             keys[:] = dict.fromkeys(heir.record_key if key == node.record_key else key for key in keys)
-    heir.tags = sorted({*heir.tags, *node.tags})
+    heir.annotations = annotations.merged(heir, node, ids)
     workspace.delete(node)
 
 
@@ -95,11 +95,7 @@ def _take_columns(old: Node, new: Node, since_us: int) -> dict[str, str]:
     """Give `old` the columns of `new`, matched by name. Returns the ids that change."""
     shown = columns.present(new).values()
     columns.replace_all(old, [Column(c["name"], type=c["type"]) for c in shown], since_us, retire=False)
-    ids = {}
-    heirs = columns.present(old)
-    for column in shown:
-        heir = heirs[fold(column["name"])]
-        heir["tags"] = sorted({*heir["tags"], *column["tags"]})
-        ids[column["column_id"]] = heir["column_id"]
+    kept = columns.ids(old)
+    ids = {column["column_id"]: kept[fold(column["name"])] for column in shown}
     old.columns += [column for column in new.columns if column["position"] is None]
     return ids

@@ -10,7 +10,7 @@ from lineage_db.history.ids import derive
 from lineage_db.history.ledger import addresses, columns, edges, stages
 from lineage_db.history.ledger.bridging import bridge
 from lineage_db.history.ledger.nodes import Nodes
-from lineage_db.history.records import Edge, GapRecord, Node, Run, StoredFlow, StoredSteering
+from lineage_db.history.records import POSSIBLE, Edge, GapRecord, Node, Run, StoredFlow, StoredSteering
 from lineage_db.model import Column, Gap, LineageKind, ObjectKind, QueryLineage, Relation, Source, Target
 from lineage_db.text.names import fold
 
@@ -24,6 +24,8 @@ class _Read:
     column_ids: dict[str, str]
     #: The source's own inputs and gaps, if it may have to be bridged.
     behind: tuple[list[Edge], list[GapRecord]] | None
+    #: What the statement took from it. None for a possible source.
+    source: Source | None = None
 
 
 class Writer:
@@ -88,7 +90,7 @@ class Writer:
         address = addresses.place(relation, self.event.origin).address
         # Writing one file into a named stage does not replace the others.
         replaces = target.replaces and relation is target.relation and not self.report
-        reads = [self._read(source, address if replaces else None) for source in target.sources]
+        reads = self._reads(target, address if replaces else None)
         if replaces:
             before = self.nodes.holder(address)
             bridged = [read.behind for read in reads if read.behind and read.node.transient]
@@ -104,7 +106,7 @@ class Writer:
         self.connect(node, target, kind, reads, previous)
         # A table under a client's throw-away name counts: it is likely about to get its real one.
         if target.sources and not self.report and not relation.transient:
-            self._note_run(node, [read.node for read in reads if not read.behind])
+            self._note_run(node, [read.node for read in reads if read.source and not read.behind])
         return node
 
     def connect(
@@ -117,13 +119,11 @@ class Writer:
     ) -> None:
         """Add the edges of `target` to the node's current build."""
         if reads is None:
-            reads = [self._read(source, None) for source in target.sources]
+            reads = self._reads(target, None)
         ids = columns.ids(node)
-        pairs = list(zip(target.sources, reads, strict=True))
-        if target.within:
-            pairs.append((target.within, _Read(node, node.build, ids, None)))
-        for source, read in pairs:
-            edge = self._edge(source, read, node, ids, target, kind)
+        own = [_Read(node, node.build, ids, None, target.within)] if target.within else []
+        for read in (*reads, *own):
+            edge = self._edge(read, node, ids, target, kind)
             for bridged in self._without(read, edge):
                 reads_previous = previous and bridged.source_lineage_key == node.record_key
                 for found in self._without(previous, bridged) if previous and reads_previous else [bridged]:
@@ -146,10 +146,25 @@ class Writer:
             ]
             edges.add(self.workspace, edge, self.time_us)
 
-    def _read(self, source: Source, replaced_address: str | None) -> _Read:
-        used = [*(edge.source for edge in source.columns), *(steering.column for steering in source.steering)]
-        node = self.observe(source.relation, used)
-        return self._snapshot(node, bridged=node.transient or node.address == replaced_address)
+    def _reads(self, target: Target, replaced_address: str | None) -> list[_Read]:
+        found: list[tuple[Node | None, Source | None]] = [
+            *((self.observe(source.relation, _source_columns(source)), source) for source in target.sources),
+            *((self._fetched(relation), None) for relation in target.possible),
+        ]
+        return [
+            replace(
+                self._snapshot(node, bridged=node.transient or node.address == replaced_address),
+                source=source,
+            )
+            for node, source in found
+            if node
+        ]
+
+    def _fetched(self, relation: Relation) -> Node | None:
+        """The node of a possible source, which may have been dropped or renamed since it was read."""
+        relation = stages.folded(self.workspace, replace(relation, columns=None))
+        node = self.nodes.last_holder(addresses.place(relation, self.event.origin).address)
+        return node or (None if addresses.is_transient(relation) else self.observe(relation))
 
     def _previous_build(self, holder: Node | None, address: str) -> _Read | None:
         """A temporary table may have been filled from the build that is being replaced."""
@@ -170,11 +185,13 @@ class Writer:
             edges.add_gap(self.workspace, gap)
         return found
 
-    def _edge(
-        self, source: Source, read: _Read, node: Node, ids: dict[str, str], target: Target, kind: LineageKind
-    ) -> Edge:
-        edge = self._blank_edge(read.node, read.build, node, kind)
+    def _edge(self, read: _Read, node: Node, ids: dict[str, str], target: Target, kind: LineageKind) -> Edge:
+        edge, source = self._blank_edge(read.node, read.build, node, kind), read.source
+        if source is None:
+            edge.origin = POSSIBLE
+            return edge
         edge.indirect = source.indirect
+        edge.counted_columns = [ids[fold(column.name)] for column in source.counted]
         edge.column_flows = [
             StoredFlow(
                 source_id=read.column_ids[fold(flow.source.name)],
@@ -234,7 +251,12 @@ def run_key(event: Event) -> str | None:
 def _target_columns(target: Target) -> list[Column]:
     sources = (*target.sources, *([target.within] if target.within else ()))
     own = [edge.source for edge in target.within.columns] if target.within else []
-    return [*target.written, *(edge.target for source in sources for edge in source.columns), *own]
+    counted = [column for source in sources for column in source.counted]
+    return [*target.written, *(edge.target for source in sources for edge in source.columns), *counted, *own]
+
+
+def _source_columns(source: Source) -> list[Column]:
+    return [*(edge.source for edge in source.columns), *(steering.column for steering in source.steering)]
 
 
 def _identity(source_id: str, target_id: str) -> StoredFlow:

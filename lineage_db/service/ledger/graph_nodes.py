@@ -106,7 +106,8 @@ class GraphNodes:
         # What we saw in a file or catalog ourselves stays.
         is_seen = any(edge.scope is None for edge in edges)
         kept = [c for c in columns.by_name(node).values() if c["column_id"] in used and c["position"] is None]
-        kept += [c for c in columns.present(node).values() if c["column_id"] in used or is_seen or c["tags"]]
+        wanted = used | {annotation["column_id"] for annotation in node.annotations}
+        kept += [c for c in columns.present(node).values() if c["column_id"] in wanted or is_seen]
         listed = {fold(column.name): column for column in schema}
         for stored in sorted(kept, key=lambda column: column["name"]):
             listed.setdefault(fold(stored["name"]), Column(stored["name"]))

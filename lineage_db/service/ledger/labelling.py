@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from lineage_db.history.ids import derive
-from lineage_db.history.ledger import columns
+from lineage_db.history.ledger import annotations, columns
 from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.records import Node
 from lineage_db.service.events.secrets import without_secrets
@@ -42,13 +42,14 @@ def tag_dataset(batch: Batch, node_id: str, field: str | None, tag: str, *, pres
     node = batch.workspace.get(Node, node_id)
     if node is None:
         return False
-    if field is None:
-        node.tags = _changed(node.tags, tag, present)
-    elif column := columns.present(node).get(fold(field)):
-        column["tags"] = _changed(column["tags"], tag, present)
-    else:
+    column = None if field is None else columns.present(node).get(fold(field))
+    if field is not None and column is None:
         return False
-    batch.workspace.save(node)
+    column_id = column["column_id"] if column else None
+    if present:
+        annotations.add(batch.workspace, node, annotations.make(annotations.TAG, word(tag, "tag"), column_id))
+    else:
+        annotations.remove(batch.workspace, node, annotations.make(annotations.TAG, tag, column_id))
     return True
 
 

@@ -1,1 +1,1 @@
-SELECT DISTINCT unnest(list_concat(tags, flatten([c.tags FOR c IN columns]))) FROM {{ table lineage_nodes }}
+SELECT DISTINCT unnest([a.value FOR a IN annotations IF a.kind = 'TAG']) FROM {{ table lineage_nodes }}

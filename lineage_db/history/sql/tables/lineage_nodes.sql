@@ -23,12 +23,11 @@ names STRUCT(began_us BIGINT, ended_us BIGINT, resumed BOOLEAN, name VARCHAR)[],
 vacated STRUCT(address VARCHAR, since_us BIGINT)[],
 columns STRUCT(
     column_id UUID, name VARCHAR, type VARCHAR, position INTEGER, retired BOOLEAN,
-    names STRUCT(began_us BIGINT, ended_us BIGINT, resumed BOOLEAN, name VARCHAR)[], tags VARCHAR[]
+    names STRUCT(began_us BIGINT, ended_us BIGINT, resumed BOOLEAN, name VARCHAR)[]
 )[],
 -- For a view: the bare names that its text looks up, and a hash of that text.
 depends_on VARCHAR[],
 definition_hash VARCHAR,
-tags VARCHAR[],
 -- What people said of the object, of a column, or of a field at `path` within one. `kind` is TAG,
 -- DESCRIPTION, SOURCE (it is raw data) or ALIAS (another name for it). `scope` is who keeps it up to
 -- date, such as a dbt project; NULL for the user.
