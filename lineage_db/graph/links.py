@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from typing import Any
 
 import duckdb
 
-from lineage_db.graph.model import Evidence, Flow, Graph, Link, Node, Statement, Steering
+from lineage_db.graph.model import Evidence, Flow, Graph, Link, Statement, Steering
+from lineage_db.graph.nodes import read_nodes
+from lineage_db.graph.queries import run
 from lineage_db.history.events import Job
-from lineage_db.model import Column, Gap
-from lineage_db.text.files import read_sql
-from lineage_db.text.names import split_name
 
 
 def read_graph(
@@ -28,18 +26,18 @@ def read_graph(
     Without `columns` the links have no flows or steering; without `indirect`, no steering.
     With `whole_links`, a column only picks the links: each keeps all its flows.
     """
-    area = _Area(None if name is None else _query(con, "around", name, depth, indirect), whole_links)
-    nodes = _read_nodes(con, area.ids)
+    area = _Area(None if name is None else run(con, "graph/around", [name, depth, indirect]), whole_links)
+    nodes = read_nodes(con, area.ids)
     statements = {
         (query_id, target): Statement(
             query_id, kind, lineage_kind, time_us, sql, Job(namespace or "", job, run) if job else None
         )
-        for query_id, target, kind, lineage_kind, time_us, sql, namespace, job, run in _query(
-            con, "statements", area.ids
+        for query_id, target, kind, lineage_kind, time_us, sql, namespace, job, run in run(
+            con, "graph/statements", [area.ids]
         )
     }
     links: dict[tuple[str, str], Link] = {}
-    for row in _query(con, "rows", area.ids, area.ids, columns):
+    for row in run(con, "graph/rows", [area.ids, area.ids, columns]):
         source, target, column, steers, written, status, type_, subtype, masking, expression, *known = row
         written = [each for each in written if area.has(source, target, column, each)]
         if not written or (steers and not indirect):
@@ -79,21 +77,3 @@ class _Area:
         if self.is_around_column and source_column is not None:
             return (source, target, source_column, target_column) in self._edges
         return source == target or (source, target) in self._pairs
-
-
-def _read_nodes(con: duckdb.DuckDBPyConnection, ids: list[str] | None) -> dict[str, Node]:
-    gaps = defaultdict(list)
-    for node_id, code, message, column in _query(con, "gaps"):
-        gaps[node_id].append(Gap(code, message, column=column))
-    nodes = {}
-    for row in _query(con, "nodes", ids):
-        node_id, domain, name, namespace, by_name, location, stored, *state = row
-        parts = () if by_name else split_name(name)
-        columns = tuple(Column(column, type=type_) for _, column, type_ in stored)
-        found = tuple(gaps[node_id])
-        nodes[node_id] = Node(node_id, domain, name, namespace, parts, location, columns, found, *state)
-    return nodes
-
-
-def _query(con: duckdb.DuckDBPyConnection, file: str, *parameters: object) -> list[Any]:
-    return con.execute(read_sql(f"graph/sql/{file}"), parameters).fetchall()

@@ -29,6 +29,7 @@ class Node:
     build: int = 1
     built_us: int = 0
     dropped_us: int | None = None
+    written_us: int | None = None
 
     @property
     def native_parts(self) -> tuple[str, ...]:

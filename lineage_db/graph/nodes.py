@@ -1,0 +1,28 @@
+"""Reads the nodes of the graph."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from lineage_db.engine.compat import Connection
+from lineage_db.graph.model import Node
+from lineage_db.graph.queries import run
+from lineage_db.model import Column, Gap
+
+
+def read_nodes(
+    con: Connection, ids: list[str] | None = None, *, moment_us: int | None = None, detailed: bool = True
+) -> dict[str, Node]:
+    """The nodes `ids`, or all, in order of name. If `detailed`, they have today's columns and gaps."""
+    gaps = defaultdict(list)
+    for node_id, code, message, column in run(con, "graph/gaps") if detailed else ():
+        gaps[node_id].append(Gap(code, message, column=column))
+    nodes = {}
+    for row in run(con, "graph/nodes", [ids], moment=moment_us, detailed=detailed):
+        node_id, domain, name, namespace, parts, location, stored, *state = row
+        columns = tuple(Column(column, type=type_) for _, column, type_ in stored)
+        found = tuple(gaps.get(node_id, ()))
+        nodes[node_id] = Node(
+            node_id, domain, name, namespace, tuple(parts), location, columns, found, *state
+        )
+    return nodes

@@ -1,0 +1,28 @@
+"""Runs the SQL files that read a history."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from lineage_db.engine.compat import Connection, Row
+from lineage_db.resolve.assembly import assemble
+from lineage_db.text.names import literal
+
+
+def run(
+    con: Connection, file: str, parameters: Sequence[Any] | None = None, /, **fields: object
+) -> list[Row]:
+    """The rows of a file, named as `include` names it: `graph/nodes` is `graph/sql/nodes.sql`.
+
+    Fields are pasted in, so a user's text goes in `parameters`. None stands for NULL.
+    """
+    pasted = {key: "NULL" if value is None else str(value) for key, value in fields.items()}
+    sql = assemble(f"{{{{ include {file} }}}}", "system_history.{}".format, home="home_of_view", **pasted)
+    rows: list[Row] = con.execute(sql, parameters).fetchall()
+    return rows
+
+
+def id_list(ids: Iterable[str]) -> str:
+    """A list of ids in SQL. It is one string, which is quicker to parse than a literal for each id."""
+    return f"{literal('[' + ','.join(ids) + ']')}::UUID[]"
