@@ -6,61 +6,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from lineage_db.algebra import CONSTANT, SAME, Cell, Flow, union
 from lineage_db.model import Subtype
 from lineage_db.scanner.weave.document import Diagnostic, Location
 from lineage_db.text.names import fold
 
-#: In a `Rest`, stands for whichever column is asked for.
-SAME = "*"
-
-
-class Flow(NamedTuple):
-    dataset: str
-    column: str
-    subtype: Subtype = Subtype.IDENTITY
-    masking: bool = False
-    #: Only the column's name speaks for it.
-    guessed: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class Cell:
-    """What one column is made of. Its doubts are reported if it is written."""
-
-    flows: frozenset[Flow] = frozenset()
-    doubts: frozenset[Diagnostic] = frozenset()
-    expression: str | None = None
-
-    def through(self, subtype: Subtype, masking: bool = False) -> Cell:
-        if subtype == Subtype.IDENTITY and not masking:
-            return self
-        flows = (Flow(d, c, s.then(subtype), m or masking, guessed) for d, c, s, m, guessed in self.flows)
-        return Cell(frozenset(flows), self.doubts, self.expression)
-
-    def guessed(self) -> Cell:
-        return replace(self, flows=frozenset(flow._replace(guessed=True) for flow in self.flows))
-
-    def named(self, column: str) -> Cell:
-        flows = (flow._replace(column=column) if flow.column == SAME else flow for flow in self.flows)
-        return replace(self, flows=frozenset(flows))
-
-
-CONSTANT = Cell()
+__all__ = ["CONSTANT", "SAME", "Cell", "Flow", "Frame", "Rest", "doubt", "union"]
 
 
 def doubt(code: str, message: str, at: Location) -> Cell:
     return Cell(doubts=frozenset((Diagnostic.of(code, message, at),)))
-
-
-def union(cells: Iterable[Cell]) -> Cell:
-    parts = [cell for cell in cells if cell.flows or cell.doubts]
-    if len(parts) < 2:
-        return parts[0] if parts else CONSTANT
-    return Cell(
-        frozenset().union(*(part.flows for part in parts)),
-        frozenset().union(*(part.doubts for part in parts)),
-        next((part.expression for part in parts if part.expression), None),
-    )
 
 
 class Rest(NamedTuple):

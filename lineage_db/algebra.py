@@ -1,0 +1,66 @@
+"""The column algebra of dataframe code: what a column is made of, and how an operation changes that.
+
+The scanner applies it to source text, and `frames` to the calls of a running program.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from lineage_db.model import Subtype
+
+#: Where a frame's columns are not known by name, this stands for whichever column is asked for.
+SAME = "*"
+
+
+class Flow(NamedTuple):
+    """One source column that reaches a value."""
+
+    #: What has the column: a dataset's name in the scanner, and an `Origin` in `frames`.
+    dataset: Any
+    column: str
+    subtype: Subtype = Subtype.IDENTITY
+    masking: bool = False
+    #: Only the column's name speaks for it.
+    guessed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    """What one column is made of."""
+
+    flows: frozenset[Flow] = frozenset()
+    #: Why the flows may not be the whole truth. They are reported if the column is written.
+    doubts: frozenset[Any] = frozenset()
+    expression: str | None = None
+
+    def through(self, subtype: Subtype, masking: bool = False) -> Cell:
+        """This cell as the input of an operation."""
+        if not masking and all(flow.subtype.then(subtype) is flow.subtype for flow in self.flows):
+            return self
+        flows = (Flow(d, c, s.then(subtype), m or masking, guessed) for d, c, s, m, guessed in self.flows)
+        return Cell(frozenset(flows), self.doubts, self.expression)
+
+    def guessed(self) -> Cell:
+        return replace(self, flows=frozenset(flow._replace(guessed=True) for flow in self.flows))
+
+    def named(self, column: str) -> Cell:
+        flows = (flow._replace(column=column) if flow.column == SAME else flow for flow in self.flows)
+        return replace(self, flows=frozenset(flows))
+
+
+CONSTANT = Cell()
+
+
+def union(cells: Iterable[Cell]) -> Cell:
+    """A value made of all these."""
+    parts = [cell for cell in cells if cell.flows or cell.doubts]
+    if len(parts) < 2:
+        return parts[0] if parts else CONSTANT
+    return Cell(
+        frozenset().union(*[part.flows for part in parts]),
+        frozenset().union(*[part.doubts for part in parts]),
+        next((part.expression for part in parts if part.expression), None),
+    )
