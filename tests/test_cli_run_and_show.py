@@ -65,3 +65,36 @@ def test_the_upkeep_commands(con):
     assert cli("remove", "shop.duckdb").exit_code == 1, "it asks first"
     assert cli("remove", "shop.duckdb", "--yes").exit_code == 0
     assert cli("show", "shop.duckdb", "t").exit_code == 1
+
+
+def test_a_script_for_the_duckdb_cli_runs(folder):
+    (folder / "my parts").mkdir()
+    (folder / "my parts" / "src.sql").write_text(".mode csv\nCREATE TABLE src AS SELECT 'a\n.shell b' AS s")
+    (folder / "all.sql").write_text(
+        ".head on\n.bail on\n# it's a comment\n.print it's loading; wait\n.read 'my parts/src.sql'\n"
+        "/* not this:\n.open other.duckdb\n*/\n"
+        "CREATE TABLE t AS SELECT s\n  .upper() AS s FROM src; -- done\n"
+        ".timer off\nSELECT nope;\n.quit\n"
+    )
+    result = cli("run", "x.duckdb", "all.sql")
+    assert "all.sql:12: Binder Error" in result.output
+    assert "src.s" in cli("show", "x.duckdb", "t.s").output
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        (".import rows.csv t", "the DuckDB CLI's .import is not supported"),
+        (".once out.csv", "the DuckDB CLI's .once is not supported"),
+        (".bail off", "the DuckDB CLI's .bail is not supported"),
+        (".quit", "the DuckDB CLI's .quit is not supported"),
+        (".read s.sql", "s.sql is being read already"),
+        (".read gone.sql", "there is no file gone.sql"),
+        (".read two words.sql", ".read takes one file"),
+    ],
+)
+def test_other_dot_commands_are_refused_before_anything_runs(folder, command, message):
+    (folder / "s.sql").write_text(f"CREATE TABLE t(a INT);\n{command}\nDROP TABLE t;")
+    result = cli("run", "x.duckdb", "s.sql")
+    assert result.exit_code == 1 and f"s.sql:2: {message}" in result.output
+    assert not (folder / "x.duckdb").exists()

@@ -1,4 +1,4 @@
-"""Runs a Python program as `python` would, in this process, with lineage installed."""
+"""Runs a Python program as `python` would, and records its lineage and that of its child processes."""
 
 from __future__ import annotations
 
@@ -10,7 +10,9 @@ from functools import partial
 from importlib.util import find_spec
 
 from lineage_db.api import install
+from lineage_db.cli.startup.lineage_db_children import record_children
 from lineage_db.errors import LineageError
+from lineage_db.options import Options
 
 
 def run_script(path: str, arguments: Sequence[str], history: str | None) -> None:
@@ -34,8 +36,11 @@ def run_module(name: str, arguments: Sequence[str], history: str | None) -> None
 
 
 def _prepare(folder: str, argv: list[str], history: str | None) -> None:
-    # The program may change its working directory before it connects.
-    install(history=history if history is None or "://" in history else os.path.abspath(history))
+    if history:
+        # The program may change its working directory before it connects.
+        os.environ["LINEAGE_DB_HISTORY"] = history if "://" in history else os.path.abspath(history)
+    install()
+    record_children(f"LINEAGE_DB_{option.upper()}" for option in Options.__annotations__)
     sys.path[: 0 if sys.flags.safe_path else 1] = [folder]
     sys.argv[:] = argv
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import codecs
 import os
 import posixpath
 import re
@@ -16,20 +15,14 @@ from pathlib import Path
 
 from lineage_db.errors import LineageError
 from lineage_db.scanner.weave.document import Diagnostic, Location
+from lineage_db.text.decoding import decode
 
 MAX_FILE_BYTES = 5_000_000
 SQL_SUFFIXES = (".sql", ".hql", ".ddl", ".sql.j2", ".sql.jinja")
 _SKIPPED_FOLDERS = ("__pycache__", "node_modules", "site-packages")
 _DECLARED_ENCODING = re.compile(
-    rb"(?:[^\n]*\n)?[ \t]*(?:#|--|/\*|set\s+client_)[^\n]*?coding\s*(?:[:=]|to)[ \t']*([-\w.]+)",
+    rb"(?:[^\n]*\n)?[ \t]*(?:#|--|/\*|set\s+client_)[^\n]*?(?<!de)coding\s*(?:[:=]|to)[ \t']*([-\w.]+)",
     re.IGNORECASE,
-)
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
 )
 
 
@@ -108,7 +101,8 @@ class Repository:
         if file not in self._texts:
             self._texts[file] = None
             try:
-                self._texts[file] = _decode(self._bytes(file))
+                data = self._bytes(file)
+                self._texts[file] = decode(data, _declared_encoding(data))
             except UnicodeError:
                 self._problem("E_READ", "the file is not UTF-8, and declares no encoding that fits", file)
             except (OSError, LookupError) as error:
@@ -164,12 +158,10 @@ class Repository:
         self.problems.append(Diagnostic.of(code, message, Location(file, line)))
 
 
-def _decode(data: bytes) -> str:
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), None)
-    if encoding is None:
-        declared = _DECLARED_ENCODING.match(data[:1000])
-        encoding = declared[1].decode().lower().replace("win1", "cp1") if declared else "utf-8"
-    return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
+def _declared_encoding(data: bytes) -> str:
+    """The encoding that a file's first two lines name, as Python and psql allow, or else UTF-8."""
+    declared = _DECLARED_ENCODING.match(data[:1000])
+    return declared[1].decode().lower().replace("win1", "cp1") if declared else "utf-8"
 
 
 def _shared_ending(one: str, other: str) -> int:

@@ -33,6 +33,8 @@ def command(
 ) -> None:
     """Run SQL scripts on a database, or an untouched Python program, and record their lineage.
 
+    A script may be written for the DuckDB CLI. A program's child processes are recorded too.
+
     \b
     Examples:
       lineage-db run shop.duckdb examples/shop/pipeline.sql
