@@ -112,6 +112,30 @@ class Source:
 
 
 @dataclass(frozen=True, slots=True)
+class ColumnLogic:
+    """How a written column is computed, as in `net * 2; net = price - tax`.
+
+    First comes its expression, or the name of the column that it copies. Then follows what each name in it
+    stands for, where a CTE, a subquery or a macro computes that. `|` separates the branches of a UNION or
+    a MERGE.
+    """
+
+    column: str
+    #: None if it is not known, or may not be stored.
+    expression: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """A clause that decides which rows are written, as in `WHERE paid; paid = amount > 0`."""
+
+    #: JOIN, FILTER or GROUP_BY.
+    subtype: Subtype
+    #: None if it may not be stored.
+    text: str | None
+
+
+@dataclass(frozen=True, slots=True)
 class Target:
     relation: Relation
     sources: tuple[Source, ...] = ()
@@ -124,6 +148,10 @@ class Target:
     replaces: bool = False
     #: The objects that rows of unknown origin may have come from. Such a target also has a gap.
     possible: tuple[Relation, ...] = ()
+    #: The logic of each written column. Empty for a write that reads nothing, such as INSERT VALUES.
+    logic: tuple[ColumnLogic, ...] = field(default=(), compare=False)
+    #: The statement's joins, filters and groupings, with those of the CTEs and subqueries that it reads.
+    conditions: tuple[Condition, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,7 +192,12 @@ def with_expressions(lineage: QueryLineage, change: Callable[[str], str | None])
         )
 
     def in_target(target: Target) -> Target:
-        sources = tuple(map(in_source, target.sources))
-        return replace(target, sources=sources, within=target.within and in_source(target.within))
+        return replace(
+            target,
+            sources=tuple(map(in_source, target.sources)),
+            within=target.within and in_source(target.within),
+            logic=tuple(ColumnLogic(one.column, text(one.expression)) for one in target.logic),
+            conditions=tuple(Condition(one.subtype, text(one.text)) for one in target.conditions),
+        )
 
     return replace(lineage, targets=tuple(map(in_target, lineage.targets)))

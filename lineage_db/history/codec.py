@@ -20,6 +20,7 @@ _ENUM_FIELDS: dict[tuple[str, str], type[StrEnum]] = {
     ("QueryLineage", "kind"): model.LineageKind,
     ("ColumnEdge", "subtype"): model.Subtype,
     ("SteeringColumn", "subtype"): model.Subtype,
+    ("Condition", "subtype"): model.Subtype,
 }
 
 

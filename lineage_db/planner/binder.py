@@ -46,6 +46,6 @@ def type_of(resolver: Resolver, node: exp.Expr, scope: Scope, *, exact: bool = F
     if any(type_ is None or (exact and shapes.SCALAR in type_) for type_ in types):
         return None
     inputs = "".join(f", NULL::{type_} AS {_STAND_IN}{number}" for number, type_ in enumerate(types, 1))
-    context.uses_constants = True
+    context.literals.fix(expression)
     columns = context.catalog.describe(f"SELECT {context.text(expression)} FROM (SELECT 1{inputs})")
     return columns[0].type if columns and len(columns) == 1 else None

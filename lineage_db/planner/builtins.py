@@ -40,7 +40,9 @@ WITHOUT_BRACKETS = _names(
     """
 )
 #: They read which rows there are, and no column.
-COUNTING = _names("count count_star cume_dist dense_rank ntile percent_rank rank rank_dense row_number")
+RANKING = _names("cume_dist dense_rank ntile percent_rank rank rank_dense row_number")
+#: Given no column, they count rows: `count(*)`, `count(1)`, `sum(1)`.
+COUNTING = _names("count count_if count_star countif sum")
 TAKE_LAMBDAS = _names(
     """
     apply array_apply array_filter array_reduce array_transform filter invoke list_apply list_filter

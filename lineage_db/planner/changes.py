@@ -93,7 +93,7 @@ class _Change:
         self.scope.add(Binding(self.names, self.stored))
         for join in table.args.get("joins") or ():
             joins.add_from(resolver, join.this, [], self.scope)
-            resolver.steer(join.args.get("on"), self.scope, Subtype.JOIN)
+            resolver.steer(join.args.get("on"), self.scope, Subtype.JOIN, "ON")
         self.events: set[str] = set()
         self.returned = Reads()
         self._computed: dict[str, exp.Expr] | None = None
@@ -101,7 +101,9 @@ class _Change:
     def write(self) -> Write:
         fields: list[Field] = getattr(self, f"_{self.node.key}")()
         write = Write(self.target, self.scope.reads, fields)
-        if any(field.value.flows for field in fields) and self.computed():
+        # A generated column cannot be written, so a table whose columns all are has none.
+        unwritten = set(outputs.column_names(self.target)).difference(field.name for field in fields)
+        if unwritten and any(field.value.flows for field in fields) and self.computed():
             index = self.context.index(self.target)
             written = {(index, field.name) for field in fields}
             for field in generated.fields(self.resolver, self.target, self.computed()):
@@ -142,7 +144,7 @@ class _Change:
             ]
             scope.add(Binding(("excluded",), rows.with_fields(proposed or fields)))
             fields = fields + self._assigned(conflict.expressions, scope)
-            self.resolver.steer(conflict.args.get("where"), scope, Subtype.FILTER)
+            self.resolver.steer(conflict.args.get("where"), scope, Subtype.FILTER, "WHERE")
         return fields
 
     def _update(self) -> list[Field]:
@@ -175,17 +177,18 @@ class _Change:
         joins.add_from(self.resolver, node.args["using"], [], source)
         target = replace(both, bindings=list(both.bindings))
         both.bindings += source.bindings
-        self.resolver.steer(node.args.get("on") or None, both, Subtype.FILTER)
+        self.resolver.steer(node.args.get("on") or None, both, Subtype.FILTER, "ON")
         whens = node.args["whens"].expressions
         keys = [key.name for key in node.args.get("using_cond") or ()]
         for key in keys:
             both.reads.steer(union(side.column((key,)).value for side in (target, source)), Subtype.FILTER)
         if keys:
+            both.reads.note(Subtype.FILTER, node, f"USING ({', '.join(keys)})")
             both = self._sharing_keys(keys, target, source, whens)
         fields = []
         for when in whens:
             scope = both if when.args.get("matched") else target if when.args.get("source") else source
-            self.resolver.steer(when.args.get("condition"), scope, Subtype.FILTER)
+            self.resolver.steer(when.args.get("condition"), scope, Subtype.FILTER, "WHEN")
             fields += self._merge_action(when.args["then"], scope, source)
         return fields
 
@@ -203,9 +206,11 @@ class _Change:
         )
         if not isinstance(action, exp.Insert | exp.Update):
             return []
-        self.resolver.steer(action.args.get("where"), scope, Subtype.FILTER)
+        self.resolver.steer(action.args.get("where"), scope, Subtype.FILTER, "WHERE")
         if isinstance(action, exp.Insert) and action.expression:
-            values = [Field("", self.resolver.value(value, scope)) for value in action.expression.expressions]
+            values = [
+                Field("", self.resolver.result(value, scope)) for value in action.expression.expressions
+            ]
             listed = [column.name for column in action.this.expressions] if action.this else []
             return self._inserted(Rows(values, scope.reads), listed, by_name=False)
         assignments = action.args.get("expressions")
@@ -217,7 +222,7 @@ class _Change:
         )
 
     def _where(self) -> None:
-        self.resolver.steer(self.node.args.get("where"), self.scope, Subtype.FILTER)
+        self.resolver.steer(self.node.args.get("where"), self.scope, Subtype.FILTER, "WHERE")
 
     def _insertable(self) -> list[str]:
         return [name for name in outputs.column_names(self.target) if name not in self.computed()]
@@ -254,12 +259,12 @@ class _Change:
             call = calls.read(right, scope) if isinstance(left, exp.Tuple) else None
             if call and call.name == "row":
                 rows = Rows(
-                    [Field("", self.resolver.value(part, scope)) for part in call.arguments], scope.reads
+                    [Field("", self.resolver.result(part, scope)) for part in call.arguments], scope.reads
                 )
             elif len(names) > 1 and isinstance(right, exp.Query) and not self.context.is_duckdb:
                 rows = self.resolver.query(right, scope)
                 scope.reads.add(rows.reads)
             else:
-                rows = Rows([Field("", self.resolver.value(right, scope))] * len(names), scope.reads)
+                rows = Rows([Field("", self.resolver.result(right, scope))] * len(names), scope.reads)
             fields += outputs.assign(rows, names)
         return fields

@@ -28,7 +28,6 @@ def value_of(node: exp.Expr, scope: Scope, *, bare_names: bool = False) -> Any:
 
     With `bare_names`, a name counts as its text, as in the arguments of a table function.
     """
-    scope.context.uses_constants = True
     try:
         closed = _closed(node, scope, bare_names)
     except _NotConstantError:
@@ -56,6 +55,7 @@ def text_of(node: exp.Expr, scope: Scope) -> str | None:
 def _closed(root: exp.Expr, scope: Scope, bare_names: bool, bound: frozenset[str] = frozenset()) -> exp.Expr:
     """A copy with the values of parameters, variables and macros' arguments written in."""
     context = scope.context
+    context.literals.fix(root)
 
     def substitute(node: exp.Expr) -> exp.Expr:
         if isinstance(node, exp.Lambda):
@@ -63,7 +63,7 @@ def _closed(root: exp.Expr, scope: Scope, bare_names: bool, bound: frozenset[str
             body = _closed(node.this, scope, bare_names, inner)
             return exp.Lambda(this=body, expressions=node.expressions, colon=True)
         if isinstance(node, exp.Placeholder):
-            context.uses_constants = True
+            context.uses_parameters = True
             return _literal(_parameter(node.name, scope))
         if isinstance(node, exp.Column) and fold(node.parts[0].name) not in bound:
             return _name(node, scope, bare_names)

@@ -14,6 +14,7 @@ from lineage_db.model import Relation
 from lineage_db.planner.flows import Field, Rows
 from lineage_db.planner.gaps import GapCode, UntraceableError
 from lineage_db.planner.limits import MAX_STEPS
+from lineage_db.planner.literals import Literals
 from lineage_db.planner.parsing import Parser
 from lineage_db.text.names import fold
 
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 
 _PUNCTUATION = re.compile(r"""[\s()"]|\bmain\.""")
+#: `FROM 'https://...'` is written back as a quoted name, in which no one looks for credentials.
+_URL_AS_NAME = re.compile(r'"\w+://')
 
 
 class Context:
@@ -41,7 +44,8 @@ class Context:
         self.relations: list[Relation] = []
         self.stored: dict[tuple[object, ...], Rows] = {}
         self.names: set[str] = set()
-        self.uses_constants = False
+        self.literals = Literals(sql)
+        self.uses_parameters = False
         #: The columns of some file were not asked for, since they usually follow from the query.
         self.skipped_files = False
         #: A value was taken apart without knowing what is inside it.
@@ -58,6 +62,23 @@ class Context:
         self._found: dict[tuple[object, ...], Relation | None] = {}
         self._macros: dict[tuple[object, ...], tuple[Macro, ...]] = {}
         self._steps = 0
+        self._shown: dict[int, tuple[exp.Expr, str | None]] = {}
+
+    def statement(self) -> exp.Expr | None:
+        """The statement's tree. None for a kind of statement that has no lineage."""
+        tree = self.parser.statement(self.sql)
+        self.parser.parsed.clear()
+        self.literals.compare(tree)
+        return tree
+
+    def fixed_literals(self) -> frozenset[str] | None:
+        """The values of the statement's literals that have shaped the plan. None if any may have."""
+        if not self.is_duckdb or self.parser.refusal or self.parser.is_unreliable:
+            return None
+        # In the plan's text, a literal of a macro or a view looks like an equal one of the statement.
+        for tree in self.parser.parsed.values():
+            self.literals.fix(tree)
+        return self.literals.fixed()
 
     def index(self, relation: Relation) -> int:
         position = self._index.setdefault(identity(relation), len(self.relations))
@@ -90,13 +111,23 @@ class Context:
         """A tree as SQL. Without `copy`, the tree may be changed."""
         return self._generator.generate(node, copy=copy)
 
+    def shown(self, node: exp.Expr) -> str | None:
+        """A tree as SQL for people to read, once resolving is over. None if it cannot be shown."""
+        if id(node) not in self._shown:
+            try:
+                text: str | None = self.text(node, copy=False)
+            except (RecursionError, ValueError):  # Too deep, or of a form that sqlglot cannot write.
+                text = None
+            self._shown[id(node)] = node, None if _URL_AS_NAME.search(text or "") else text and text.strip()
+        return self._shown[id(node)][1]
+
     def label(self, field: Field) -> str:
         """A field's name, or else about what the engine would call it."""
         if field.name:
             return field.name
         if isinstance(field.hint, tuple):
             return next(iter(field.hint), "")
-        self.uses_constants = True
+        self.literals.fix(field.hint)
         return self.text(field.hint)
 
     def may_be_called(self, field: Field, name: str) -> bool:

@@ -42,7 +42,7 @@ def to_file(resolver: Resolver, node: exp.Copy, scope: Scope) -> Write:
     rows = resolver.query(query, scope)
     fields = outputs.named_by_query(scope.context, rows, node.meta.get("query"))
     columns = tuple(Column(field.name) for field in fields) if all(field.name for field in fields) else None
-    options = _options(node)
+    options = _options(node, scope)
     adds_files = _is_on(options, "overwrite_or_ignore") and any(
         _is_on(options, name) for name in _MAKE_A_FOLDER
     )
@@ -55,7 +55,7 @@ def from_file(node: exp.Copy, names: list[str], scope: Scope) -> Rows:
     path = _path(node, scope)
     if path is None:
         return opaque_rows(GapCode.UNKNOWN_PATH, "the path that COPY reads is not known")
-    columns = _own_columns(path, _options(node), names, scope) or tuple(map(Column, names)) or None
+    columns = _own_columns(path, _options(node, scope), names, scope) or tuple(map(Column, names)) or None
     stage: Relation = replace(scope.context.catalog.stage(path), columns=columns)
     return stored_rows(scope.context, stage)
 
@@ -94,8 +94,10 @@ def _path(node: exp.Copy, scope: Scope) -> str | None:
     return path if isinstance(path, str) else None
 
 
-def _options(node: exp.Copy) -> dict[str, str]:
+def _options(node: exp.Copy, scope: Scope) -> dict[str, str]:
     options = node.args.get("params") or ()
+    for option in options:
+        scope.context.literals.fix(option)
     return {fold(option.name): option.expression.name if option.expression else "true" for option in options}
 
 

@@ -43,6 +43,9 @@ def select_into(resolver: Resolver, node: exp.Select) -> Write:
 
 def build(resolver: Resolver, target: Relation, rows: Rows, listed: list[str], query: str | None) -> Write:
     """A new object made of a query's rows. `listed` names its first columns, if the statement does."""
+    for field in rows.fields:
+        if not field.name and isinstance(field.hint, exp.Expr):
+            resolver.context.literals.fix(field.hint)  # DuckDB names the column after its expression.
     if target.columns:
         names = outputs.column_names(target)
         if not listed:

@@ -89,7 +89,7 @@ def _by_key(resolver: Resolver, cte: exp.CTE, rows: Rows, outer: Scope) -> Rows:
         if isinstance(key, exp.Column | exp.Identifier):
             scope.reads.steer(scope.column((key.name,)).value, Subtype.GROUP_BY)
         else:
-            computed[fold(key.alias or (key.find(exp.Column) or key).name)] = resolver.value(key, scope)
+            computed[fold(key.alias or (key.find(exp.Column) or key).name)] = resolver.result(key, scope)
     fields = [Field(f.name, computed[fold(f.name)]) if fold(f.name) in computed else f for f in rows.fields]
     return Rows(fields, scope.reads, rows.origin)
 

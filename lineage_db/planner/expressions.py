@@ -57,7 +57,7 @@ def _column(resolver: Resolver, node: exp.Column, scope: Scope) -> Value:
         return _star(resolver, node, scope)
     if isinstance(node.this, exp.Parameter):
         return _parameter(resolver, node, scope)
-    return scope.column(calls.column_parts(node)).value
+    return scope.column(calls.column_parts(node)).value.called(node.name)
 
 
 def _identifier(resolver: Resolver, node: exp.Identifier, scope: Scope) -> Value:
@@ -174,7 +174,8 @@ def _window(resolver: Resolver, node: exp.Window, scope: Scope) -> Value:
     seen: set[str] = set()
     while window is not None:
         parts = (*(window.args.get("partition_by") or ()), window.args.get("order"), window.args.get("spec"))
-        frame.append(evaluate_all(resolver, parts, scope))
+        keys = evaluate_all(resolver, parts, scope)
+        frame.append(keys if window is node else keys.computed(window))
         base = fold(window.text("alias"))
         window = scope.windows.get(base) if base not in seen else None
         seen.add(base)
@@ -184,6 +185,8 @@ def _window(resolver: Resolver, node: exp.Window, scope: Scope) -> Value:
     before = len(scope.aggregates)
     value = evaluate(resolver, node.this, scope)
     del scope.aggregates[before : before + 1]
+    if fold(node.this.name) == "row_number" and not any(keys.flows for keys in frame):
+        value = value.counting()
     return shapes.carry(value, Subtype.IDENTITY, node, union(frame).through(Subtype.WINDOW, node))
 
 

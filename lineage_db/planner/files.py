@@ -40,7 +40,6 @@ def is_reader(name: str) -> bool:
 
 
 def bare_rows(path: str, scope: Scope) -> Rows:
-    scope.context.uses_constants = True
     return _rows([path], _columns([path], f"FROM {literal(path)}", scope), scope)
 
 

@@ -11,6 +11,7 @@ from sqlglot import exp
 
 from lineage_db.model import Subtype
 from lineage_db.planner.gaps import GapCode
+from lineage_db.text.names import fold
 
 
 class Flow(NamedTuple):
@@ -21,6 +22,33 @@ class Flow(NamedTuple):
     column: str | None
     subtype: Subtype = Subtype.IDENTITY
     masking: bool = False
+    #: The relation's rows are counted.
+    counted: bool = False
+
+
+class Step:
+    """One step of a value's logic, of which there are three kinds.
+
+    A stored column has only a name. A reference has the name by which an expression uses its inputs.
+    A computation has parts, which make up its text.
+    """
+
+    __slots__ = ("inputs", "name", "parts")
+
+    def __init__(
+        self, name: str = "", inputs: tuple[Step, ...] = (), parts: tuple[exp.Expr | str, ...] = ()
+    ) -> None:
+        self.name = name
+        self.inputs = inputs
+        self.parts = parts
+
+
+class Clause(NamedTuple):
+    """A join, a filter or a grouping."""
+
+    subtype: Subtype
+    node: exp.Expr
+    step: Step
 
 
 class Unknown(NamedTuple):
@@ -47,17 +75,43 @@ class Value(NamedTuple):
     flows: Mapping[Flow, exp.Expr | None] = {}
     unknowns: frozenset[Unknown] = frozenset()
     shape: Shape = None
+    #: The last steps of its logic.
+    steps: tuple[Step, ...] = ()
 
     def through(self, subtype: Subtype, node: exp.Expr | None = None, *, masking: bool = False) -> Value:
         """This value as the input of an operation. What comes out has no known shape."""
         flows = {
-            Flow(relation, column, before.then(subtype), masked or masking): node or earlier
-            for (relation, column, before, masked), earlier in self.flows.items()
+            Flow(relation, column, before.then(subtype), masked or masking, counted): node or earlier
+            for (relation, column, before, masked, counted), earlier in self.flows.items()
         }
-        return Value(flows, self.unknowns)
+        return Value(flows, self.unknowns, None, self.steps)
 
     def shaped(self, shape: Shape) -> Value:
-        return Value(self.flows, self.unknowns, shape)
+        return Value(self.flows, self.unknowns, shape, self.steps)
+
+    def counting(self) -> Value:
+        """The number of the rows that this value stands for."""
+        flows = {flow._replace(counted=flow.column is None): node for flow, node in self.flows.items()}
+        return Value(flows, self.unknowns, None, self.steps)
+
+    def called(self, name: str) -> Value:
+        """This value as an expression uses it, by a name."""
+        steps = self.steps
+        if not steps or (len(steps) == 1 and fold(steps[0].name) == fold(name)):
+            return self
+        return Value(self.flows, self.unknowns, self.shape, (Step(name, steps),))
+
+    def computed(self, *parts: exp.Expr | str) -> Value:
+        """This value as the result of a piece of SQL."""
+        return self._with_steps((Step("", self.steps, parts),))
+
+    def _with_steps(self, steps: tuple[Step, ...]) -> Value:
+        shape = self.shape
+        if isinstance(shape, Items):
+            shape = Items(shape.element._with_steps(steps))
+        elif isinstance(shape, Struct):
+            shape = Struct(tuple(part._replace(value=part.value._with_steps(steps)) for part in shape.fields))
+        return Value(self.flows, self.unknowns, shape, steps)
 
 
 CONSTANT = Value()
@@ -71,11 +125,18 @@ def union(values: Iterable[Value]) -> Value:
     """All the inputs of several values, with no shape."""
     flows: dict[Flow, exp.Expr | None] = {}
     unknowns = CONSTANT.unknowns
+    steps: list[Step] = []
     for value in values:
         flows.update(value.flows)
+        steps += value.steps
         if value.unknowns:
             unknowns |= value.unknowns
-    return Value(flows, unknowns)
+    return Value(flows, unknowns, None, tuple(dict.fromkeys(steps) if len(steps) > 1 else steps))
+
+
+def listed(items: Iterable[exp.Expr | str], separator: str = ", ") -> list[exp.Expr | str]:
+    """The parts of a step whose text is a list."""
+    return [part for item in items for part in (separator, item)][1:]
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,15 +210,22 @@ class Reads:
     unknowns: set[Unknown] = field(default_factory=set)
     #: Relations that an EXISTS or a condition reads, perhaps without naming a column.
     probed: set[int] = field(default_factory=set)
+    #: By the id of their node.
+    clauses: dict[int, Clause] = field(default_factory=dict)
 
     def add(self, other: Reads) -> None:
         self.relations |= other.relations
         self.steering |= other.steering
         self.unknowns |= other.unknowns
         self.probed |= other.probed
+        self.clauses.update(other.clauses)
+
+    def note(self, subtype: Subtype, node: exp.Expr, *parts: exp.Expr | str, uses: Value = CONSTANT) -> None:
+        """Keep the text of the clause at a node, and the logic of what it uses."""
+        self.clauses[id(node)] = Clause(subtype, node, Step("", uses.steps, parts))
 
     def steer(self, value: Value, subtype: Subtype) -> None:
-        for relation, column, _, _ in value.flows:
+        for relation, column, *_ in value.flows:
             if column is None:
                 self.probed.add(relation)
             else:

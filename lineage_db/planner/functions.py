@@ -24,7 +24,8 @@ def apply(resolver: Resolver, call: Call, scope: Scope) -> Value:
     if name in unnesting.NAMES:
         return shapes.either([field.value for field in unnesting.columns(resolver, call, "", scope)])
     if body := macros.open_scalar(resolver, call, scope):
-        return shapes.carry(resolver.value(body.node, body.scope), Subtype.IDENTITY, node)
+        result = resolver.value(body.node, body.scope).computed(body.node).called(f"{name}()")
+        return shapes.carry(result, Subtype.IDENTITY, node)
     subtype = Subtype.TRANSFORMATION
     if _is_aggregate(call, scope):
         subtype = Subtype.AGGREGATION
@@ -34,12 +35,19 @@ def apply(resolver: Resolver, call: Call, scope: Scope) -> Value:
         return subscript(resolver, resolver.value(call.arguments[0], scope), call.arguments[1], node, scope)
     arguments = _arguments(resolver, call, scope)
     order = union([resolver.value(key, scope) for key in call.order]).through(subtype, node)
-    if name in builtins.COUNTING and not arguments:
+    if name in builtins.COUNTING and not any(_reads_a_column(argument.value) for argument in arguments):
+        given = union(argument.value for argument in arguments)
+        arguments = [Field("", (given if given.flows else union([given, scope.origin()])).counting())]
+    elif name in builtins.RANKING and not arguments:
         arguments = [Field("", scope.origin())]
     if arguments and (shaped := _shaped(call, arguments, subtype, order, scope)):
         return shaped
     whole = union([*(argument.value for argument in arguments), order])
     return _typed(resolver, whole.through(subtype, node, masking=name in builtins.MASKING), call, scope)
+
+
+def _reads_a_column(value: Value) -> bool:
+    return bool(value.unknowns) or any(flow.column is not None for flow in value.flows)
 
 
 def _typed(resolver: Resolver, value: Value, call: Call, scope: Scope) -> Value:

@@ -27,4 +27,4 @@ def of_table(context: Context, table: Relation) -> dict[str, exp.Expr]:
 def fields(resolver: Resolver, table: Relation, computed: dict[str, exp.Expr]) -> list[Field]:
     scope = Scope(resolver.context)
     scope.add(Binding(table.parts, stored_rows(resolver.context, table)))
-    return [Field(name, resolver.value(node, scope)) for name, node in computed.items()]
+    return [Field(name, resolver.result(node, scope)) for name, node in computed.items()]

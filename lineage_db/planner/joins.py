@@ -10,7 +10,7 @@ from sqlglot import exp
 from lineage_db.model import Subtype
 from lineage_db.planner import pivots, shapes, sources
 from lineage_db.planner.alignment import renamed
-from lineage_db.planner.flows import CONSTANT, Field, Reads, Rows, Unknown, union
+from lineage_db.planner.flows import Field, Reads, Rows, Unknown, Value, union
 from lineage_db.planner.gaps import GapCode
 from lineage_db.planner.scope import Binding, Key, Scope
 from lineage_db.text.names import fold
@@ -31,39 +31,49 @@ def add_from(resolver: Resolver, item: exp.Expr, joins: list[exp.Join], scope: S
         add_from(resolver, join.this, [], scope)
         if not any(value for name, value in join.args.items() if name != "this"):
             start = middle  # A comma binds more loosely than JOIN.
-        else:
-            _join(resolver, join, scope.bindings[start:middle], scope.bindings[middle:], scope)
+            _pivot(resolver, join, start, scope)
+            continue
+        compared = _join(resolver, join, scope.bindings[start:middle], scope.bindings[middle:], scope)
         if join.kind in _KEEP_LEFT:
             del scope.bindings[middle:]
         elif join.kind in _KEEP_RIGHT:
             del scope.bindings[start:middle]
         if join.kind == "MARK":
-            # Like EXISTS, it only tells whether there is a match.
-            scope.add(Binding(("",), Rows([Field("__mark_join_marker", CONSTANT)], Reads())))
+            # Like IN, the marker is computed from the keys of both sides.
+            marker = compared.through(Subtype.TRANSFORMATION, join.args.get("on")).shaped(shapes.SCALAR)
+            scope.add(Binding(("",), Rows([Field("__mark_join_marker", marker)], Reads())))
         _pivot(resolver, join, start, scope)
 
 
-def join_using(names: list[str], left: list[Binding], right: list[Binding], side: str, scope: Scope) -> None:
-    """Make each key one column: the left side's, or the right's, or either's, as the join keeps rows."""
+def join_using(names: list[str], left: list[Binding], right: list[Binding], side: str, scope: Scope) -> Value:
+    """Make each key one column: the left side's, or the right's, or either's, as the join keeps rows.
+
+    Returns all that is compared.
+    """
+    compared = []
     for name in map(fold, names):
         sides = [Scope(scope.context, bindings=bindings) for bindings in (left, right)]
         ours, theirs = (one.column((name,)).value for one in sides)
-        scope.reads.steer(union([ours, theirs]), Subtype.JOIN)
+        compared += (ours.called(name), theirs.called(name))
         key = Key(shapes.either([ours, theirs]) if side == "FULL" else theirs if side == "RIGHT" else ours)
         for bindings in (left, right):
             holders = [b for b in bindings if name in b.keys or b.column(name, scope.context)]
             for binding in holders or [b for b in bindings if b.runs(name)]:
                 binding.keys[name] = key
+    keys = union(compared)
+    scope.reads.steer(keys, Subtype.JOIN)
+    return keys
 
 
 def _join(
     resolver: Resolver, join: exp.Join, left: list[Binding], right: list[Binding], scope: Scope
-) -> None:
+) -> Value:
+    """Returns all that the join compares."""
     names = [key.name for key in join.args.get("using") or ()]
     if join.method == "NATURAL":
         names = _shared_names(left, right, scope)
     before = [(binding, dict(binding.keys)) for binding in (*left, *right)]
-    join_using(names, left, right, join.side, scope)
+    compared = [join_using(names, left, right, join.side, scope)]
     if join.kind in _KEEP_LEFT + _KEEP_RIGHT:
         for binding, keys in before:
             binding.keys = keys
@@ -73,8 +83,22 @@ def _join(
         if len(left + right) < len(scope.bindings)
         else scope
     )
-    for name in ("on", "match_condition"):
-        resolver.steer(join.args.get(name), sides, Subtype.JOIN)
+    text: list[exp.Expr | str] = [_heading(join) + f" USING ({', '.join(names)})" * bool(names)]
+    for name, keyword in (("on", " ON "), ("match_condition", " BY ")):
+        if condition := join.args.get(name):
+            compared.append(resolver.steer(condition, sides, Subtype.JOIN))
+            text += (keyword, condition)
+    keys = union(compared)
+    scope.reads.note(Subtype.JOIN, join, *text, uses=keys)
+    return keys
+
+
+def _heading(join: exp.Join) -> str:
+    """As in `LEFT JOIN orders`. A path is left out, since it may hold a date or a secret."""
+    kind = "" if join.kind in ("INNER", "OUTER") else join.kind
+    item = join.this
+    name = item.alias or (item.name if isinstance(item, exp.Table) and sources.table_parts(item) else "")
+    return " ".join(filter(None, (join.method, join.side, kind, "JOIN", name if name.isidentifier() else "")))
 
 
 def _shared_names(left: list[Binding], right: list[Binding], scope: Scope) -> list[str]:

@@ -83,7 +83,7 @@ def _variables(resolver: Resolver, node: exp.Expr, caller: Scope, is_table: bool
 
     def where_used(scope: Scope) -> Value:
         # A table macro's argument is pasted in, so it can name a column of the body's tables.
-        return resolver.value(node, replace(scope, variables=caller.variables))
+        return resolver.result(node, replace(scope, variables=caller.variables))
 
     return [Variable(where_used if is_table else at_the_call, node, caller)]
 

@@ -31,7 +31,6 @@ def assign(rows: Rows, names: Sequence[str], *, own_names: bool = False) -> list
 def named_by_query(context: Context, rows: Rows, query: str | None) -> list[Field]:
     """A query's columns under their own names. The binder tells those that the text does not."""
     if query and not all(field.name and not field.run for field in rows.fields):
-        context.uses_constants = True
         paths = tuple(relation.name for relation in context.relations if relation.kind == "STAGE")
         if (
             rows.reads.unknowns
@@ -40,6 +39,7 @@ def named_by_query(context: Context, rows: Rows, query: str | None) -> list[Fiel
         ):
             columns = None
         else:
+            context.literals.fix_all()
             columns = (
                 context.catalog.describe_files(query, paths) if paths else context.catalog.describe(query)
             )

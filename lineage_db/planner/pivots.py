@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def apply(resolver: Resolver, node: exp.Pivot, source: Scope) -> Rows:
-    source.context.uses_constants = True
+    source.context.literals.fix(node)
     make = _unpivot if node.args.get("unpivot") else _pivot
     return Rows(make(resolver, node, source), source.reads, source.origin())
 
@@ -31,7 +31,7 @@ def _pivot(resolver: Resolver, node: exp.Pivot, scope: Scope) -> list[Field]:
     keys = [pivot.this if isinstance(pivot, exp.In) else pivot for pivot in pivots]
     on = union([resolver.value(key, scope) for key in keys]).through(Subtype.CONDITIONAL)
     cells = [field for aggregate in aggregates for field in projections.expand(resolver, aggregate, scope)]
-    cells = cells or [Field("", scope.origin().through(Subtype.AGGREGATION))]
+    cells = cells or [Field("", scope.origin().counting().through(Subtype.AGGREGATION).computed("count(*)"))]
     cells = [cell._replace(value=shapes.carry(cell.value, Subtype.IDENTITY, extra=on)) for cell in cells]
 
     if group := node.args.get("group"):

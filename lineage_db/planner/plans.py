@@ -34,6 +34,11 @@ class Plan:
     names: frozenset[str] = frozenset()
     #: False if the plan holds whatever the statement's literals and parameters are.
     uses_constants: bool = True
+    #: The values (a string's contents, a number's text) of the literals that shaped the plan. Any other is
+    #: only copied, as written, into the text that `with_expressions` reaches. None if all may have shaped it.
+    fixed_literals: frozenset[str] | None = None
+    #: The value of a parameter shaped the plan.
+    uses_parameters: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +49,8 @@ class ReadPlan:
     gaps: tuple[Gap, ...] = ()
     names: frozenset[str] = frozenset()
     uses_constants: bool = True
+    fixed_literals: frozenset[str] | None = None
+    uses_parameters: bool = True
 
 
 #: Resolves a statement, and returns its kind and its writes.
@@ -73,12 +80,14 @@ def plan_read(
     found = _best(_read, lambda thorough: Context(sql, catalog, parameters, dialect, thorough=thorough))
     sources = tuple(source for target in found.lineage.targets for source in target.sources)
     gaps = tuple(replace(gap, relation=None) for gap in found.lineage.gaps)
-    return ReadPlan(sources, gaps, found.names, found.uses_constants)
+    return ReadPlan(
+        sources, gaps, found.names, found.uses_constants, found.fixed_literals, found.uses_parameters
+    )
 
 
 def _statement(changes: Changes) -> tuple[LineageKind | None, list[Write]]:
     context = changes.context
-    tree = context.parser.statement(context.sql)
+    tree = context.statement()
     built = None
     if isinstance(tree, exp.Create):
         built = creates.create(changes.resolver, tree)
@@ -94,7 +103,7 @@ def _statement(changes: Changes) -> tuple[LineageKind | None, list[Write]]:
 
 def _read(changes: Changes) -> tuple[LineageKind | None, list[Write]]:
     context = changes.context
-    tree = context.parser.statement(context.sql)
+    tree = context.statement()
     if tree is None or isinstance(tree, exp.Create):
         return None, []
     rows = changes.resolver.query(tree, Scope(context))
@@ -103,9 +112,8 @@ def _read(changes: Changes) -> tuple[LineageKind | None, list[Write]]:
         field if field.name or (field.run and field.value.unknowns) else Field(f"#{position}", field.value)
         for position, field in enumerate(rows.fields, 1)
     ]
-    return None, [
-        Write(_RESULT, rows.reads, outputs.named_by_query(context, rows.with_fields(fields), None), True)
-    ]
+    fields = outputs.named_by_query(context, rows.with_fields(fields), None)
+    return None, [Write(_RESULT, rows.reads, fields, replaces=True, has_logic=False)]
 
 
 def _best(work: Work, start: Callable[[bool], Context]) -> Plan:
@@ -126,7 +134,7 @@ def _best(work: Work, start: Callable[[bool], Context]) -> Plan:
     context = start(False)
     context.parser.refusal = refusal
     try:
-        return replace(_attempt(work, context), uses_constants=True)
+        return _attempt(work, context)
     except UntraceableError:
         return Plan(
             QueryLineage(None, gaps=(Gap(refusal.code.value, refusal.message),)), frozenset(context.names)
@@ -143,8 +151,10 @@ def _quick_or_thorough(work: Work, start: Callable[[bool], Context]) -> Plan:
         return quick
     context = start(True)
     context.needs_types = needs_types
-    thorough = _attempt(work, context)
-    return replace(thorough, uses_constants=quick.uses_constants or thorough.uses_constants)
+    # What shaped the first attempt decided that there is a second.
+    context.literals.fix_values(quick.fixed_literals)
+    context.uses_parameters = quick.uses_parameters
+    return _attempt(work, context)
 
 
 def _attempt(work: Work, context: Context) -> Plan:
@@ -154,4 +164,6 @@ def _attempt(work: Work, context: Context) -> Plan:
     if (refusal := context.parser.refusal) and not gaps:
         gaps = (Gap(refusal.code.value, refusal.message, writes[0].relation if writes else None),)
     lineage = QueryLineage(kind, tuple(target for target, _ in results), gaps)
-    return Plan(lineage, frozenset(context.names), context.uses_constants or context.parser.strings_are_names)
+    fixed = context.fixed_literals()
+    uses_constants = fixed != frozenset() or context.uses_parameters or "getvariable" in context.names
+    return Plan(lineage, frozenset(context.names), uses_constants, fixed, context.uses_parameters)

@@ -78,6 +78,8 @@ def output_key(key: exp.Expr, fields: list[Field], scope: Scope, *, by_name: boo
         key = key.this
     if by_name and isinstance(key, exp.PositionalColumn):
         key = key.this
+    if isinstance(key, exp.Literal):
+        scope.context.literals.fix(key)
     if isinstance(key, exp.Literal) and key.is_int:
         position = int(constants.value_of(key, scope))
         run = next((at for at, field in enumerate(fields[:position]) if field.run), None)
@@ -102,14 +104,15 @@ def _fields(resolver: Resolver, node: exp.Expr, alias: str, scope: Scope) -> lis
         return [Field(alias, found.value) if alias else found]
     call = calls.read(node, scope)
     if call and call.name in unnesting.NAMES:
-        return unnesting.columns(resolver, call, alias, scope)
+        fields = unnesting.columns(resolver, call, alias, scope)
+        return [field._replace(value=field.value.computed(node)) for field in fields]
     if (
         call
         and (body := macros.open_scalar(resolver, call, scope))
         and unnesting.is_unnest(body.node, body.scope)
     ):
         return _fields(resolver, body.node, alias, body.scope)
-    value = resolver.value(node, scope)
+    value = resolver.result(node, scope)
     if isinstance(node, exp.Dot) and not scope.context.is_duckdb:
         alias = alias or node.output_name
     return [Field(alias, value, node)]
@@ -126,7 +129,7 @@ def _for_each_column(
         if column.run:
 
             def apply(value: Value) -> Value:
-                return resolver.value(node, replace(scope, expansion=Field("", value)))
+                return resolver.result(node, replace(scope, expansion=Field("", value)))
 
             fields.append(stars.aliased(match._replace(field=open_field(column.run.mapped(apply))), alias))
             continue

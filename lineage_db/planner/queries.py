@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import chain
 
 from sqlglot import exp
 
@@ -11,7 +12,7 @@ from lineage_db.model import Relation, Subtype
 from lineage_db.planner import ctes, expressions, joins, projections, set_operations, shapes, sources
 from lineage_db.planner.alignment import fit, renamed
 from lineage_db.planner.context import Context
-from lineage_db.planner.flows import Field, Rows, Value, opaque_rows, unknown
+from lineage_db.planner.flows import CONSTANT, Field, Rows, Value, listed, opaque_rows, union, unknown
 from lineage_db.planner.gaps import GapCode, UntraceableError
 from lineage_db.planner.limits import MAX_CHAIN
 from lineage_db.planner.parsing import Unparsed
@@ -40,11 +41,27 @@ class Resolver:
     def value(self, node: exp.Expr, scope: Scope) -> Value:
         return expressions.evaluate(self, node, scope)
 
-    def steer(self, node: exp.Expr | None, scope: Scope, subtype: Subtype) -> None:
-        """Note that an expression, or each that its COLUMNS expand to, decides about rows."""
-        if node is not None:
-            for field in projections.expand(self, node, scope):
-                scope.reads.steer(field.value, subtype)
+    def result(self, node: exp.Expr, scope: Scope) -> Value:
+        """The value of a whole expression that makes a column. The expression is a step of its logic."""
+        value = self.value(node, scope)
+        return value if isinstance(node, exp.Column) else value.computed(node)
+
+    def steer(self, node: exp.Expr | None, scope: Scope, subtype: Subtype, keyword: str = "") -> Value:
+        """Note that an expression, or each that its COLUMNS expand to, decides about rows.
+
+        With a `keyword`, it is a clause of its own in the statement's logic.
+        """
+        if node is None:
+            return CONSTANT
+        node = node.this if isinstance(node, exp.Where) else node
+        if isinstance(node, exp.Column) and not node.is_star:
+            value = self.value(node, scope)
+        else:
+            value = union(field.value for field in projections.expand(self, node, scope))
+        scope.reads.steer(value, subtype)
+        if keyword:
+            scope.reads.note(subtype, node, f"{keyword} ", node, uses=value)
+        return value
 
     def query(self, node: exp.Expr, outer: Scope) -> Rows:
         self.context.step()
@@ -111,18 +128,18 @@ class Resolver:
         scope.steering = True
         for name in ("where", "qualify"):
             if clause := clauses.get(name):
-                self.steer(clause.this, scope, Subtype.FILTER)
+                self.steer(clause.this, scope, Subtype.FILTER, name.upper())
         grouped = self._group(node, fields, scope)
         if having := clauses.get("having"):
             # Outside an aggregate, a name that is not grouped by can only be an alias.
-            self.steer(
-                having.this, replace(scope, preferred=frozenset(scope.aliases) - grouped), Subtype.FILTER
-            )
+            by_alias = replace(scope, preferred=frozenset(scope.aliases) - grouped)
+            self.steer(having.this, by_alias, Subtype.FILTER, "HAVING")
         if distinct := clauses.get("distinct"):
             keys = distinct.args.get("on")
-            for value in self._keys(keys, fields, scope, True) if keys else (f.value for f in fields):
-                scope.reads.steer(value, Subtype.GROUP_BY)
-        self._order(node, fields, scope)
+            compared = union(self._keys(keys, fields, scope, True) if keys else (f.value for f in fields))
+            scope.reads.steer(compared, Subtype.GROUP_BY)
+            scope.reads.note(Subtype.GROUP_BY, distinct, distinct, uses=compared if keys else CONSTANT)
+        self._order(node, union(self._keys(clauses.get("order"), fields, scope, True)), scope)
         if clauses.get("kind") == "STRUCT":
             fields = [Field("", shapes.pack(fields))]
         return Rows(fields, scope.reads, scope.origin())
@@ -138,8 +155,9 @@ class Resolver:
         else:
             keys = list(self._keys(group, fields, scope, False))
             names = {fold(key.name) for key in _leaves(group) if isinstance(key, exp.Column)}
-        for value in keys:
-            scope.reads.steer(value, Subtype.GROUP_BY)
+        grouped = union(keys)
+        scope.reads.steer(grouped, Subtype.GROUP_BY)
+        scope.reads.note(Subtype.GROUP_BY, group, group, uses=grouped)
         return names
 
     def sorted(self, node: exp.Expr, rows: Rows, scope: Scope) -> Rows:
@@ -147,21 +165,22 @@ class Resolver:
         if not any(node.args.get(name) for name in ("order", "limit", "offset")):
             return rows
         scope.reads.add(rows.reads)
-        for key in _leaves(node.args.get("order")):
-            for value in set_operations.sort_key(self, key, node, rows, scope):
-                scope.reads.steer(value, Subtype.SORT)
-        self._limit(node, scope)
+        keys = (
+            set_operations.sort_key(self, key, node, rows, scope) for key in _leaves(node.args.get("order"))
+        )
+        self._order(node, union(chain.from_iterable(keys)), scope)
         return Rows(rows.fields, scope.reads, rows.origin)
 
-    def _order(self, node: exp.Expr, fields: list[Field], scope: Scope) -> None:
-        for value in self._keys(node.args.get("order"), fields, scope, True):
-            scope.reads.steer(value, Subtype.SORT)
-        self._limit(node, scope)
-
-    def _limit(self, node: exp.Expr, scope: Scope) -> None:
+    def _order(self, node: exp.Expr, keys: Value, scope: Scope) -> None:
+        """A query's ORDER BY, whose keys are resolved, and its LIMIT."""
+        scope.reads.steer(keys, Subtype.SORT)
         for name in ("limit", "offset"):
             if clause := node.args.get(name):
-                self.steer(clause.args.get("expression"), scope, Subtype.FILTER)
+                self.steer(clause.args.get("expression"), scope, Subtype.FILTER, name.upper())
+        # An order is logic only where it picks rows.
+        picks = node.args.get("limit") or node.args.get("offset") or node.args.get("distinct")
+        if picks and (order := node.args.get("order")):
+            scope.reads.note(Subtype.FILTER, order, order, uses=keys)
 
     def _keys(
         self, clause: exp.Expr | None, fields: list[Field], scope: Scope, outputs_first: bool
@@ -174,10 +193,10 @@ class Resolver:
     def _values(self, node: exp.Values, scope: Scope) -> Rows:
         rows = (row.expressions if isinstance(row, exp.Tuple) else [row] for row in node.expressions)
         stem, first = _VALUES_COLUMNS.get(self.context.dialect, ("column", 1))
-        fields = [
-            Field("", shapes.either([self.value(cell, scope) for cell in cells]), (f"{stem}{first + n}",))
-            for n, cells in enumerate(zip(*rows, strict=False))
-        ]
+        fields = []
+        for number, cells in enumerate(zip(*rows, strict=False), first):
+            value = shapes.either([self.value(cell, scope) for cell in cells])
+            fields.append(Field("", value.computed(*listed(cells, " | ")), (f"{stem}{number}",)))
         return Rows(fields, scope.reads)
 
 

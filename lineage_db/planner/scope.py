@@ -15,7 +15,7 @@ from lineage_db.planner.alignment import unique_names
 from lineage_db.planner.context import Context
 from lineage_db.planner.flows import CONSTANT, Field, Reads, Rows, Run, Value, union, unknown
 from lineage_db.planner.gaps import GapCode
-from lineage_db.text.names import fold
+from lineage_db.text.names import display, fold
 
 #: The row columns of DuckLake's tables and their like. Few tables have them, so any other meaning wins.
 _LAKE_COLUMNS = frozenset(("filename", "file_row_number", "file_index", "snapshot_id"))
@@ -258,9 +258,12 @@ def _row_column(binding: Binding, name: str) -> Field | None:
 def _members(column: Field, path: tuple[str, ...]) -> Field:
     if column.run:
         column = Field(column.name, column.run.any_column())
+    if not path:
+        return column
+    value = column.value.called(column.name)
     for name in path:
-        column = Field(name, shapes.member(column.value, name))
-    return column
+        value = shapes.member(value, name)
+    return Field(path[-1], value.computed(display(filter(None, (column.name, *path)))))
 
 
 def _ambiguous(name: str) -> Value:

@@ -44,6 +44,8 @@ def combine(resolver: Resolver, node: exp.SetOperation, scope: Scope) -> Rows:
 def sort_key(resolver: Resolver, key: exp.Expr, node: exp.Expr, rows: Rows, scope: Scope) -> Iterator[Value]:
     """A key of the ORDER BY after a set operation: an output column, or an item of any branch."""
     found = projections.output_key(key, rows.fields, scope, by_name=True)
+    if not found:
+        scope.context.literals.fix(node)  # The key is compared with the branches' items.
     if not found and (place := _place_of(key, node)):
         position, name = place
         named = [field for field in rows.fields if name and fold(field.name) == name]
@@ -94,6 +96,12 @@ def apply(context: Context, node: exp.SetOperation, left: Rows, right: Rows, rea
         result = Rows(fields, reads, union([left.origin, right.origin]))
     if node.args.get("distinct") or not isinstance(node, exp.Union):
         reads.steer(result.everything(), Subtype.GROUP_BY)
+        operator = node.key.upper() + ("" if node.args.get("distinct") else " ALL")
+        if isinstance(node, exp.Union):
+            reads.note(Subtype.GROUP_BY, node, operator)
+        else:
+            compared = [field.value.called(f"#{at}") for at, field in enumerate(right.fields, 1)]
+            reads.note(Subtype.FILTER, node, operator, uses=union(compared))
     return result
 
 

@@ -13,7 +13,7 @@ from lineage_db.planner.gaps import GapCode
 from lineage_db.planner.parsing import Unparsed
 from lineage_db.planner.scope import Scope
 from lineage_db.planner.stored import stored_rows
-from lineage_db.text.names import fold, literal
+from lineage_db.text.names import fold
 
 if TYPE_CHECKING:
     from lineage_db.planner.queries import Resolver
@@ -25,8 +25,6 @@ Named = tuple[tuple[str, ...], Rows]
 def rows_of(resolver: Resolver, item: exp.Expr, scope: Scope) -> Named:
     node = item.this if isinstance(item, exp.Lateral | exp.Table) else item
     if isinstance(item, exp.Table) and (parts := table_parts(item)):
-        if item.this.args.get("quoted") and literal(parts[-1]) in scope.context.sql:
-            scope.context.uses_constants = True
         return named_rows(resolver, parts, scope)
     if isinstance(item, exp.Table) and isinstance(node, exp.Var | exp.Literal) and node.name.startswith("@"):
         return ("",), stored_rows(scope.context, scope.context.catalog.stage(node.name))  # Snowflake's stage
@@ -107,4 +105,6 @@ def _summary(resolver: Resolver, node: exp.Expr, scope: Scope) -> Rows:
     fields += (
         Field(name, figures) for name in ("min", "max", "approx_unique", "avg", "std", "q25", "q50", "q75")
     )
-    return Rows([*fields, Field("count", rows.origin), Field("null_percentage", figures)], rows.reads)
+    return Rows(
+        [*fields, Field("count", rows.origin.counting()), Field("null_percentage", figures)], rows.reads
+    )

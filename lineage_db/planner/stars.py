@@ -124,7 +124,7 @@ def _expand(resolver: Resolver, node: exp.Expr, scope: Scope) -> list[Field]:
     excluded = [_dotted(column) for column in star.args.get("except_") or ()]
     renames = [(_dotted(item.this), item.alias) for item in star.args.get("rename") or ()]
     replacements = {
-        fold(item.alias): Field(item.alias, resolver.value(item.this, scope))
+        fold(item.alias): Field(item.alias, resolver.result(item.this, scope))
         for item in star.args.get("replace") or ()
     }
     replaced: set[str] = set()
@@ -234,6 +234,7 @@ def _by_pattern(pattern: str, fields: list[Field], scope: Scope) -> list[Match]:
 def _by_regex_operator(call: exp.Anonymous, fields: list[Field], scope: Scope) -> list[Match]:
     """`* SIMILAR TO p` and `* ~ p`. Whether all of a name must match depends on DuckDB's version."""
     star, pattern, *options = call.expressions
+    scope.context.literals.fix(call)
     text = constants.value_of(pattern, scope)
     if not isinstance(text, str):
         return [_undecided()]

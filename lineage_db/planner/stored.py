@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from lineage_db.model import ObjectKind, Relation
 from lineage_db.planner.context import Context, identity
-from lineage_db.planner.flows import CONSTANT, Field, Flow, Reads, Rows, Run, Value, open_field, unknown
+from lineage_db.planner.flows import CONSTANT, Field, Flow, Reads, Rows, Run, Step, Value, open_field, unknown
 from lineage_db.planner.gaps import GapCode
 from lineage_db.text.names import fold
 
@@ -34,7 +34,10 @@ def _system_rows(context: Context, relation: Relation) -> Rows:
 @lru_cache(maxsize=128)
 def _fields(index: int, columns: tuple[tuple[str, str | None], ...]) -> tuple[list[Field], dict[str, Field]]:
     """Statement after statement reads the same tables, and most of their columns go unused."""
-    fields = [Field(name, Value({Flow(index, name): None}, shape=type_)) for name, type_ in columns]
+    fields = [
+        Field(name, Value({Flow(index, name): None}, shape=type_, steps=(Step(name),)))
+        for name, type_ in columns
+    ]
     return fields, {fold(field.name): field for field in fields}
 
 
@@ -50,7 +53,8 @@ def _rows(context: Context, relation: Relation) -> Rows:
 
     def by_name(name: str) -> Value:
         context.assumed |= fold(name) in _ROW_COLUMNS.get(relation.kind, ())  # It may not be in the file.
-        return Value({Flow(index, spelling.setdefault(fold(name), name)): None})
+        name = spelling.setdefault(fold(name), name)
+        return Value({Flow(index, name): None}, steps=(Step(name),))
 
     doubt = unknown(GapCode.UNKNOWN_COLUMNS, f"the columns of {relation.name} are not known")
     return Rows(

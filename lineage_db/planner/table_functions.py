@@ -79,7 +79,6 @@ def _metadata(call: Call, scope: Scope) -> Rows:
     if not context.thorough:
         context.skipped_files = True
     elif None not in (arguments := [constants.text_of(node, scope) for node in call.arguments]):
-        context.uses_constants |= bool(arguments)
         columns = context.catalog.describe_files(
             f"FROM {quote(call.name)}({', '.join(map(str, arguments))})", ()
         )
@@ -97,7 +96,8 @@ def _generated(resolver: Resolver, call: Call, item: exp.Expr, outer: Scope) -> 
     elif not positional:
         positional = call.arguments
     values = [
-        shapes.carry(resolver.value(node, scope), Subtype.TRANSFORMATION, call.node) for node in positional
+        shapes.carry(resolver.value(node, scope), Subtype.TRANSFORMATION, call.node).computed(call.node)
+        for node in positional
     ]
     whole = union(values)
     scope.reads.steer(whole, Subtype.JOIN)

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
 from lineage_db.model import Column, ColumnEdge, Gap, Relation, Source, SteeringColumn, Subtype, Target
+from lineage_db.planner import logic
 from lineage_db.planner.context import Context, identity
 from lineage_db.planner.flows import Field, Reads, Unknown
 
 _MAX_EXPRESSION = 2_000
-#: `FROM 'https://...'` is written back as a quoted name, in which no one looks for credentials.
-_URL_AS_NAME = re.compile(r'"\w+://')
 
 
 @dataclass(slots=True)
@@ -28,32 +26,55 @@ class Write:
     replaces: bool = False
     #: Columns computed from others of the same build.
     generated: list[Field] = field(default_factory=list)
+    #: False for the result of a query, whose logic no one keeps.
+    has_logic: bool = True
 
 
 def to_target(context: Context, write: Write) -> tuple[Target, list[Gap]]:
-    texts: dict[int, str | None] = {}
-    edges = _edges(context, write, write.fields, texts)
+    edges = _edges(context, write.fields)
+    counted = _counted(write.fields)
     givers = _givers(write)
     steering: dict[int, list[SteeringColumn]] = defaultdict(list)
     for index, column, subtype in sorted(write.reads.steering):
         steering[index].append(SteeringColumn(Column(column), subtype))
 
     sources = []
-    own_edges = [edge for found in _edges(context, write, write.generated, texts).values() for edge in found]
+    own_edges = [edge for found in _edges(context, write.generated).values() for edge in found]
     own_steering: list[SteeringColumn] = []
+    own_counted: tuple[Column, ...] = ()
     for index in sorted(write.reads.relations):
         relation = context.relations[index]
         if identity(relation) == identity(write.relation) and not write.replaces:
             own_edges += edges[index]
-            own_steering = steering[index]
+            own_steering, own_counted = steering[index], tuple(counted[index])
             continue
         gives = index in givers or not (steering[index] or index in write.reads.probed)
-        sources.append(Source(relation, tuple(edges[index]), tuple(steering[index]), indirect=not gives))
+        sources.append(
+            Source(relation, tuple(edges[index]), tuple(steering[index]), not gives, tuple(counted[index]))
+        )
     within = None
-    if own_edges or own_steering:
-        within = Source(write.relation, tuple(own_edges), tuple(own_steering), indirect=not own_edges)
+    if own_edges or own_steering or own_counted:
+        indirect = not (own_edges or own_counted)
+        within = Source(write.relation, tuple(own_edges), tuple(own_steering), indirect, own_counted)
     written = tuple(map(Column, dict.fromkeys(f.name for f in (*write.fields, *write.generated) if f.name)))
-    return Target(write.relation, tuple(sources), within, written, write.replaces), _gaps(write)
+    target, gaps = Target(write.relation, tuple(sources), within, written, write.replaces), _gaps(write)
+    if write.has_logic and (sources or within or gaps):
+        target = replace(
+            target,
+            logic=logic.of_columns(context, (*write.fields, *write.generated)),
+            conditions=logic.of_clauses(context, write.reads.clauses.values()),
+        )
+    return target, gaps
+
+
+def _counted(fields: list[Field]) -> dict[int, dict[Column, None]]:
+    """By relation, the columns that count its rows."""
+    counted: dict[int, dict[Column, None]] = defaultdict(dict)
+    for name, value, *_ in fields:
+        for flow in value.flows:
+            if flow.counted and name:
+                counted[flow.relation][Column(name)] = None
+    return counted
 
 
 def _givers(write: Write) -> set[int]:
@@ -68,20 +89,14 @@ def _givers(write: Write) -> set[int]:
     return valued | (counted - joined)
 
 
-def _edges(
-    context: Context, write: Write, fields: list[Field], texts: dict[int, str | None]
-) -> dict[int, dict[ColumnEdge, None]]:
+def _edges(context: Context, fields: list[Field]) -> dict[int, dict[ColumnEdge, None]]:
     """By source relation, in a fixed order and without repeats."""
     edges: dict[int, dict[ColumnEdge, None]] = defaultdict(dict)
     for name, value, *_ in fields:
         flows = [flow for flow in value.flows if flow.column is not None] if name else []
         for flow in sorted(flows):
-            node = value.flows[flow]
-            if id(node) not in texts:
-                texts[id(node)] = _text(context, node)
-            edge = ColumnEdge(
-                Column(flow.column or ""), Column(name), flow.subtype, flow.masking, texts[id(node)]
-            )
+            text = _text(context, value.flows[flow])
+            edge = ColumnEdge(Column(flow.column or ""), Column(name), flow.subtype, flow.masking, text)
             edges[flow.relation][edge] = None
     return edges
 
@@ -89,12 +104,12 @@ def _edges(
 def _text(context: Context, node: exp.Expr | None) -> str | None:
     if node is None:
         return None
-    try:
-        text = context.text(node, copy=False)
-    except (RecursionError, ValueError):  # Too deep to write out, or of a form that sqlglot cannot write.
-        return None
+    text = context.shown(node)
+    if text is None or len(text) <= _MAX_EXPRESSION:
+        return text
     # Cutting it short could leave a literal unclosed, where nothing would recognise and blank it.
-    return text if len(text) <= _MAX_EXPRESSION and not _URL_AS_NAME.search(text) else None
+    context.literals.fix_all()
+    return None
 
 
 def _gaps(write: Write) -> list[Gap]:

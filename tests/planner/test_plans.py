@@ -55,6 +55,32 @@ def test_parameters_name_files_and_tables(con, query, parameters, source):
     assert (planning.columns(planned.lineage), planned.uses_constants) == ({"x": {source}}, True)
 
 
+@pytest.mark.parametrize(
+    ("query", "fixed"),
+    [
+        ("SELECT a * 100 FROM read_csv('t.csv') WHERE b::TEXT = '2025-01-01' GROUP BY 1", {"t.csv", "1"}),
+        ("SELECT a FROM 't.csv' WHERE b > 5 AND [b][1] < 7", {"t.csv"}),
+        ("SELECT a AS 'x' FROM t WHERE b::TEXT <> 'y'", {"x"}),
+        ("SELECT {'p': a, 'q': b}['p'] + 3 FROM t", {"p", "q"}),
+        ("SELECT a FROM t WHERE DATE '2025-01-01' + INTERVAL 2 DAY > DATE '2025-01-02'", {"2"}),
+        ("SELECT doubled(a) + 2 + 3 FROM t", {"2"}),
+    ],
+)
+def test_fixed_literals(con, query, fixed):
+    con.execute("CREATE MACRO doubled(v) AS v * 2")
+    planned = planning.run(con, f"INSERT INTO w {query}")
+    assert (planned.fixed_literals, planned.uses_parameters) == (fixed, False)
+
+
+def test_a_literal_that_names_a_column_is_fixed(con):
+    assert planning.run(con, "CREATE TABLE r AS SELECT a + 5, b + 6 AS c FROM t").fixed_literals == {"5"}
+
+
+def test_only_a_parameter_that_shapes_the_plan_is_used(con):
+    assert not planning.run(con, "INSERT INTO w SELECT a FROM 't.csv' WHERE b = ?", [1]).uses_parameters
+    assert planning.run(con, "INSERT INTO w SELECT a FROM read_csv(?)", ["t.csv"]).uses_parameters
+
+
 def test_names_hold_what_could_change_a_view(con):
     con.execute("CREATE MACRO Twice(v) AS abs(v) * (SELECT max(x) FROM w)")
     planned = planning.run(con, "CREATE VIEW v AS WITH c AS (FROM T) SELECT twice(a), b.sign() FROM c")

@@ -41,10 +41,6 @@ _OPERATOR_FUNCTIONS = {"ARRAY_CONSTRUCTOR": "list_value", "GROUPING_FUNCTION": "
 
 
 class ExpressionConverter:
-    def __init__(self) -> None:
-        #: The string constants met.
-        self.strings: list[str] = []
-
     def query(self, node: Json) -> exp.Expr:
         raise NotImplementedError
 
@@ -84,7 +80,6 @@ class ExpressionConverter:
             return exp.Var(this="")
         if isinstance(held, dict):  # An integer of 128 bits.
             return exp.Literal.number(held.get("upper", 0) * 2**64 + held.get("lower", 0))
-        self.strings.append(held or "")
         return exp.Literal.string(held or "")
 
     def arguments(self, node: Json) -> list[exp.Expr]:
@@ -115,7 +110,6 @@ class ExpressionConverter:
             return exp.Boolean(this=text.lower() == "true")
         if kind in ("INTEGER", "NUMERIC"):
             return exp.Literal(this=text.replace("_", ""), is_string=False)
-        self.strings.append(text)
         return exp.Literal.string(text)
 
     def _default(self, node: Json) -> exp.Expr:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-from collections import Counter
 
 import sqlglot
 from sqlglot import exp
@@ -15,7 +14,6 @@ from lineage_db.planner.gaps import GapCode, UntraceableError
 from lineage_db.planner.parsing import plain, rewrites
 from lineage_db.planner.parsing.statements import StatementReader
 from lineage_db.planner.parsing.unparsed import unparsed
-from lineage_db.text.tokens import tokenize
 
 _COLUMNS = re.compile(r"columns", re.IGNORECASE)
 
@@ -33,8 +31,10 @@ class Parser:
         #: A WITH clause that was not read for that reason. Its relations are sources all the same.
         self.skipped_ctes = ""
         self.saw_columns = False
-        #: A string literal was read as a name, as in `AS 'total'`.
-        self.strings_are_names = False
+        #: Some text was read by sqlglot alone, though it is not standard SQL.
+        self.is_unreliable = False
+        #: The trees handed out, by their text.
+        self.parsed: dict[str, exp.Expr] = {}
 
     def statement(self, sql: str) -> exp.Expr | None:
         """None for a statement of a kind that has no lineage."""
@@ -45,11 +45,7 @@ class Parser:
             sql = rewrites.shortened(sql) if self.refusal is None else sql
         except UntraceableError as error:
             self.refusal = error
-        reader = StatementReader(sql, self)
-        try:
-            return reader.statement()
-        finally:
-            self.strings_are_names |= reader.strings_are_names
+        return StatementReader(sql, self).statement()
 
     def query(self, text: str) -> exp.Expr:
         if self.refusal is not None:
@@ -58,6 +54,7 @@ class Parser:
             self.saw_columns |= _COLUMNS.search(text) is not None
             tree = self._duckdb(text) if self._dialect == "duckdb" else self._foreign(text)
             self._trees[text] = tree or unparsed(GapCode.UNPARSED_SQL, "a query could not be parsed", text)
+        self.parsed[text] = self._trees[text]
         return self._trees[text]
 
     def expression(self, text: str) -> exp.Expr:
@@ -77,7 +74,7 @@ class Parser:
         trusted = None if self._prefer_engine else plain.parse_standard(text)
         if tree := trusted or self._by_engine(text):
             return tree
-        self.strings_are_names = True
+        self.is_unreliable = True
         return plain.parse_anything(text)
 
     def _by_engine(self, text: str) -> exp.Expr | None:
@@ -89,15 +86,10 @@ class Parser:
         serialized = next(filter(None, map(self._catalog.parse_tree, attempts)), None)
         if serialized is None:
             return None
-        converter = QueryConverter()
         try:
-            tree = converter.query(json.loads(serialized)["statements"][0]["node"])
+            return QueryConverter().query(json.loads(serialized)["statements"][0]["node"])
         except KeyError:
             return unparsed(GapCode.UNSUPPORTED_SYNTAX, "DuckDB's parse tree has a form that is new", text)
-        if "'" in text or "$" in text:
-            written = Counter(token.value for token in tokenize(text) if token.kind == "string")
-            self.strings_are_names |= bool(written - Counter(converter.strings))
-        return tree
 
     def _foreign(self, sql: str) -> exp.Expr:
         try:

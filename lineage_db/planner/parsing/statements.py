@@ -39,12 +39,6 @@ class StatementReader(Reader):
     def __init__(self, text: str, parser: Parser) -> None:
         super().__init__(text)
         self._parser = parser
-        self.strings_are_names = False
-
-    def name(self) -> str:
-        token = self.take()
-        self.strings_are_names |= token.kind == "string"
-        return token.value
 
     def statement(self) -> exp.Expr | None:
         if self.accept("CREATE"):
@@ -54,10 +48,7 @@ class StatementReader(Reader):
         return None
 
     def _inner(self, text: str) -> exp.Expr:
-        reader = StatementReader(text, self._parser)
-        tree = reader._body()
-        self.strings_are_names |= reader.strings_are_names
-        return tree
+        return StatementReader(text, self._parser)._body()
 
     def _body(self) -> exp.Expr:
         """A query or a write, after any CTEs, which may write too."""
@@ -137,7 +128,6 @@ class StatementReader(Reader):
         if reader.keyword() in ("CONSTRAINT", "PRIMARY", "UNIQUE", "CHECK", "FOREIGN"):
             return None
         column = exp.ColumnDef(this=identifier(reader.name()))
-        self.strings_are_names |= reader.strings_are_names
         reader.until("AS")
         if reader.accept("AS") and reader.at("("):
             computed = exp.ComputedColumnConstraint(this=self._parser.expression(reader.bracketed()))
