@@ -1,1 +1,1 @@
-"""What a migration would do: it is rehearsed on a copy without rows, which is then compared."""
+"""What a migration would do: a dry run on a copy without rows, which is then compared with the original."""

@@ -1,11 +1,11 @@
-"""Holds what a rehearsal changed against the lineage that is recorded."""
+"""Holds what a dry run changed against the lineage that is recorded."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from lineage_db.answers.migration.rehearsal import Rehearsal
+from lineage_db.answers.migration.dry_run import DryRun
 from lineage_db.answers.migration.shapes import Shape, read_shapes
 from lineage_db.engine import compat
 from lineage_db.text.files import read_sql
@@ -42,39 +42,39 @@ class _Change(NamedTuple):
 
 
 def check_migration(
-    original: compat.Connection, shadow: compat.Connection, statements: Sequence[tuple[str, str]]
+    original: compat.Connection, copy: compat.Connection, statements: Sequence[tuple[str, str]]
 ) -> list[Finding]:
-    """`shadow` is open on `shadow_file(original)`. A statement is its place and its text."""
-    alias = compat.evaluate(shadow, "current_database()")
-    before, tags_before = read_shapes(shadow, alias), _tag_places(shadow)
-    rehearsal = Rehearsal(shadow)
-    rehearsal.run(statements)
-    notes = [Finding("NOTE", at, None, None, message, [], [], []) for at, message in rehearsal.remarks]
-    if rehearsal.failure:
-        at, message = rehearsal.failure
+    """`copy` is open on `empty_copy(original)`. A statement is its place and its text."""
+    alias = compat.evaluate(copy, "current_database()")
+    before, tags_before = read_shapes(copy, alias), _tag_places(copy)
+    dry_run = DryRun(copy)
+    dry_run.run(statements)
+    notes = [Finding("NOTE", at, None, None, message, [], [], []) for at, message in dry_run.remarks]
+    if dry_run.failure:
+        at, message = dry_run.failure
         return [Finding("BREAK", at, None, None, f"the statement fails: {message}", [], [], []), *notes]
-    after = read_shapes(shadow, alias)
+    after = read_shapes(copy, alias)
     breaks = [
         finding
-        for change in _changes(before, after, rehearsal)
-        for finding in _readers_of(change, original, before, after, rehearsal)
+        for change in _changes(before, after, dry_run)
+        for finding in _readers_of(change, original, before, after, dry_run)
     ]
     explained = {fold(name) for each in breaks for name in (each.object_name or "", *each.downstream)}
     breaks += (
         each
-        for each in _broken_views(before, after, rehearsal)
+        for each in _broken_views(before, after, dry_run)
         if fold(each.object_name or "") not in explained
     )
-    findings = [*breaks, *_spread(tags_before, _tag_places(shadow), rehearsal), *notes]
+    findings = [*breaks, *_spread(tags_before, _tag_places(copy), dry_run), *notes]
     order = {at: number for number, (at, _) in enumerate(statements)}
     return sorted(findings, key=lambda finding: order.get(finding.at or "", len(statements)))
 
 
-def _changes(before: dict[str, Shape], after: dict[str, Shape], rehearsal: Rehearsal) -> Iterator[_Change]:
+def _changes(before: dict[str, Shape], after: dict[str, Shape], dry_run: DryRun) -> Iterator[_Change]:
     """SQL finds things by name, so what counts is whether a name still means the same."""
 
     def gone(key: str, column: str | None, name: str) -> _Change:
-        new_name = rehearsal.renamed.get((key, column))
+        new_name = dry_run.renamed.get((key, column))
         return _Change(
             key, column, name, f"renamed to {display([new_name])}" if new_name else "dropped", True
         )
@@ -85,7 +85,7 @@ def _changes(before: dict[str, Shape], after: dict[str, Shape], rehearsal: Rehea
             yield gone(key, None, old.name)
             continue
         # A view that the migration leaves alone changes only because what it reads does: that is the break.
-        if new.error or key in rehearsal.unpredictable or (new.is_view and key not in rehearsal.inputs):
+        if new.error or key in dry_run.unpredictable or (new.is_view and key not in dry_run.inputs):
             continue
         for folded, column in old.columns.items():
             name = f"{old.name}.{display([column.name])}"
@@ -100,14 +100,14 @@ def _readers_of(
     original: compat.Connection,
     before: dict[str, Shape],
     after: dict[str, Shape],
-    rehearsal: Rehearsal,
+    dry_run: DryRun,
 ) -> Iterator[Finding]:
-    at = rehearsal.touched.get((change.key, change.column)) or rehearsal.touched.get((change.key, None))
+    at = dry_run.touched.get((change.key, change.column)) or dry_run.touched.get((change.key, None))
     for domain, name, effect, gaps, object_id in _impact(original, change.name, 1):
         key = fold(name)
         if key in before and key not in after:
             continue  # its own readers are checked
-        inputs = rehearsal.inputs.get(key) if domain != "QUERY" else None
+        inputs = dry_run.inputs.get(key) if domain != "QUERY" else None
         if inputs is not None and not (change.is_gone and (change.key, change.column) in inputs):
             continue  # the migration writes it anew, without what is gone
         if domain == "VIEW" and inputs is not None and key in after and not after[key].error:
@@ -122,13 +122,11 @@ def _impact(con: compat.Connection, name: str, distance: int | None) -> list[com
     return con.execute(_IMPACT, [name, distance]).fetchall()
 
 
-def _broken_views(
-    before: dict[str, Shape], after: dict[str, Shape], rehearsal: Rehearsal
-) -> Iterator[Finding]:
+def _broken_views(before: dict[str, Shape], after: dict[str, Shape], dry_run: DryRun) -> Iterator[Finding]:
     """The engine has the last word: a view also breaks when a macro goes, or a new column is ambiguous."""
     for key, view in sorted(after.items()):
         if view.error and not (key in before and before[key].error):
-            at = rehearsal.touched.get((key, None))
+            at = dry_run.touched.get((key, None))
             yield Finding("BREAK", at, view.name, None, f"no longer binds: {view.error}", [], [], [])
         elif view.error:
             yield Finding(
@@ -151,11 +149,11 @@ def _tag_places(con: compat.Connection) -> dict[tuple[str, object], compat.Row]:
 def _spread(
     before: dict[tuple[str, object], compat.Row],
     after: dict[tuple[str, object], compat.Row],
-    rehearsal: Rehearsal,
+    dry_run: DryRun,
 ) -> Iterator[Finding]:
     ranks = list(_EXPOSURE)
     for (tag, place), (name, column, masked, path, gaps) in after.items():
         known = before.get((tag, place))
         if known is None or ranks.index(masked) > ranks.index(known[2]):
-            at = rehearsal.written.get(fold(name))
+            at = dry_run.written.get(fold(name))
             yield Finding("TAG", at, name, column, f"would carry {tag}, {_EXPOSURE[masked]}", path, [], gaps)

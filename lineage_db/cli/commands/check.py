@@ -33,14 +33,14 @@ def command(database: str, history: str | None, files: tuple[str, ...], style: S
     Example:
       lineage-db check shop.duckdb change.sql
     """
+    from lineage_db.answers.migration.empty_copy import empty_copy
     from lineage_db.answers.migration.findings import Finding, check_migration
-    from lineage_db.answers.migration.shadow import shadow_file
 
     statements = [(str(each), each.text) for path in files for each in read_statements(path)]
-    with opened(database, history) as con, shadow_file(con) as path:
-        # The environment must not send the rehearsal's lineage anywhere.
-        with connect(path, history="", openlineage=False, record_reads=False) as shadow:
-            findings = check_migration(con, shadow, statements)
+    with opened(database, history) as con, empty_copy(con) as path:
+        # The environment must not send the dry run's lineage anywhere.
+        with connect(path, history="", openlineage=False, record_reads=False) as copy:
+            findings = check_migration(con, copy, statements)
         if style == "table":
             for line in _lines(findings, shortener(con)):
                 click.echo(line)

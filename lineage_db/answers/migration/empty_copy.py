@@ -1,4 +1,4 @@
-"""Makes the copy that a migration is rehearsed on."""
+"""The empty copy: a temporary database with the objects and the history of another, but none of its rows."""
 
 from __future__ import annotations
 
@@ -15,11 +15,11 @@ from lineage_db.recording import site
 from lineage_db.text.files import read_sql
 from lineage_db.text.names import literal, quote
 
-_ALIAS = "lineage_shadow"
+_ALIAS = "lineage_empty_copy"
 
 
 @contextmanager
-def shadow_file(con: compat.Connection) -> Iterator[str]:
+def empty_copy(con: compat.Connection) -> Iterator[str]:
     """The path of a temporary database with the same name, objects and history, but no rows."""
     session = session_of(con)
     main = session.recorder.site.main

@@ -1,4 +1,4 @@
-"""Runs a migration on the copy. Nothing outside the copy is written: a statement that could is not run."""
+"""The dry run of SQL on the empty copy. A statement that could write outside the copy is not run."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class Remark(NamedTuple):
     message: str
 
 
-class Rehearsal:
+class DryRun:
     """Objects are known by `key_of`, and columns by their folded names."""
 
     def __init__(self, con: compat.Connection) -> None:
