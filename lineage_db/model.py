@@ -148,7 +148,7 @@ class Target:
     replaces: bool = False
     #: The objects that rows of unknown origin may have come from. Such a target also has a gap.
     possible: tuple[Relation, ...] = ()
-    #: The logic of each written column. Empty for a write that reads nothing, such as INSERT VALUES.
+    #: The logic of each written column. Empty for a write that makes no edge, such as INSERT VALUES.
     logic: tuple[ColumnLogic, ...] = field(default=(), compare=False)
     #: The statement's joins, filters and groupings, with those of the CTEs and subqueries that it reads.
     conditions: tuple[Condition, ...] = field(default=(), compare=False)
@@ -191,12 +191,18 @@ def with_expressions(lineage: QueryLineage, change: Callable[[str], str | None])
             source, columns=tuple(replace(e, expression=text(e.expression)) for e in source.columns)
         )
 
+    def in_logic(logic: ColumnLogic) -> ColumnLogic:
+        # As an assignment, since it may be the column's name that marks a value as a secret.
+        assigned = '"{}" = '.format(logic.column.replace('"', ""))
+        result = text(logic.expression and assigned + logic.expression)
+        return ColumnLogic(logic.column, result and result.removeprefix(assigned))
+
     def in_target(target: Target) -> Target:
         return replace(
             target,
             sources=tuple(map(in_source, target.sources)),
             within=target.within and in_source(target.within),
-            logic=tuple(ColumnLogic(one.column, text(one.expression)) for one in target.logic),
+            logic=tuple(map(in_logic, target.logic)),
             conditions=tuple(Condition(one.subtype, text(one.text)) for one in target.conditions),
         )
 

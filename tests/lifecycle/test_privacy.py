@@ -25,6 +25,7 @@ def test_secrets_and_parameters_are_never_stored(con):
     con.execute("PREPARE p AS INSERT INTO t SELECT b, $1 FROM src; EXECUTE p('hunter2')")
     con.execute("INSERT INTO t VALUES (1, 'hunter2'); UPDATE t SET p = 'hunter2' WHERE a = 1")
     con.execute("INSERT INTO t SELECT c, 'https://me:hunter2@example.com/x?sig=hunter2' || c FROM src")
+    con.execute("ALTER TABLE t ADD password TEXT; UPDATE t SET password = 'hunter2' FROM src WHERE t.a = b")
     stored = everything_stored(con)
     assert "https://example.com/x" in stored and "hunter2" not in stored
 
