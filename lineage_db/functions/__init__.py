@@ -3,40 +3,56 @@
 from __future__ import annotations
 
 import os
+import zlib
 from functools import cache, partial
 
-from lineage_db.resolve.assembly import assemble, read_folder
+from lineage_db.resolve.assembly import views_folder
+from lineage_db.text.files import PACKAGE, fill, read_sql, sql_names
+from lineage_db.text.isolation import isolate
 from lineage_db.text.names import literal
 
-_FOLDER = os.path.join(os.path.dirname(__file__), "macros")
 # A macro binds in its caller's catalog, so each one takes the history's as its last parameter.
 _TABLE = """query_table(coalesce('"' || replace({}, '"', '""') || '".', '') || 'system_history.{}')"""
 #: What the fields of the fragments are, unless an `include` says otherwise.
 _FIELDS = {"home": "home_of_macro", "start": "start", "at": "r.node", "next": "l.far"}
-# What follows this line is stored as text, and parsed when the macro is called. Parsing a traversal takes
-# some 15 ms, which every new database would pay for every macro. The text sees the CTEs before it.
+# What follows this line is stored as text, and parsed when the macro is called. A parsed macro is slow to
+# create, and slow to load and to write again whenever the file is opened. The text sees the CTEs before it.
 _DEFERRED = "{{ deferred }}\n"
-_HISTORY_AS_TEXT = """coalesce('''' || replace(history, '''', '''''') || '''', 'NULL')"""
+_RUN = """FROM query(replace({}, '$history', coalesce('''' || replace(history, '''', '''''') || '''', 'NULL')))"""
+#: All that the stored tables, views and macros are made from, but for the views' own folder.
+_SOURCE_FOLDERS = ("functions/macros", "functions/sql", "resolve/sql", "history/sql/tables")
+_SOURCE_FILES = ("functions/__init__.py", "text/files.py", "text/isolation.py")
 
 
 def macros() -> dict[str, str]:
     """Name -> `(parameters) AS TABLE query`."""
-    return {name: _macro(text) for name, text in read_folder(_FOLDER).items()}
+    return {name: _macro(read_sql(f"functions/macros/{name}")) for name in sorted(macro_names())}
 
 
-def _macro(text: str) -> str:
-    head, _, deferred = text.partition(_DEFERRED)
-    if not deferred:
-        return query(head, "history")
-    body = literal(query(deferred, "$history"))
-    return f"{query(head, 'history')}FROM query(replace({body}, '$history', {_HISTORY_AS_TEXT}))"
+def _macro(template: str) -> str:
+    head, _, deferred = template.partition(_DEFERRED)
+    tail = isolate(_RUN).format(literal(query(deferred, "$history"))) if deferred else ""
+    return query(head, "history") + tail
 
 
-def query(text: str, history: str) -> str:
+def query(template: str, history: str) -> str:
     """SQL with its fragments pasted in. `history` is an expression for the alias of the history's catalog."""
-    return assemble(text, partial(_TABLE.format, history), history=history, **_FIELDS)
+    return fill(template, partial(isolate(_TABLE).format, history), history=history, **_FIELDS)
 
 
 @cache
 def macro_names() -> frozenset[str]:
-    return frozenset(file.removesuffix(".sql") for file in os.listdir(_FOLDER))
+    return frozenset(sql_names("functions/macros"))
+
+
+@cache
+def fingerprint() -> str:
+    """A checksum that changes whenever a stored table, view or macro would. It assembles none of them."""
+    folders = (*(os.path.join(PACKAGE, folder) for folder in _SOURCE_FOLDERS), views_folder())
+    paths = [os.path.join(PACKAGE, file) for file in _SOURCE_FILES]
+    paths += [f"{folder}/{name}.sql" for folder in folders for name in sql_names(folder)]
+    checksum = 0
+    for path in paths:
+        with open(path, "rb", buffering=0) as file:
+            checksum = zlib.crc32(os.path.basename(path).encode() + file.read(), checksum)
+    return f"{checksum:08x}"

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from lineage_db.history.ids import derive
 from lineage_db.history.tables import FORMAT_VERSION, SCHEMA, record_tables, sql
+from lineage_db.text.isolation import EXACT
 from lineage_db.text.names import literal, quote
 from lineage_db.text.scripts import split_script
 
@@ -36,7 +37,10 @@ def create_tables(alias: str) -> Iterator[str]:
     schema = f"{quote(alias)}.{SCHEMA}"
     yield from _statements(sql("create_log", schema=schema))
     for table, columns in record_tables().items():
-        declared = ", ".join(f"{quote(name)} {type_}" for name, type_ in columns.items())
+        # Stored text compares exactly, whatever the user's default collation is.
+        declared = ", ".join(
+            f"{quote(name)} {type_} {EXACT * (type_ == 'VARCHAR')}" for name, type_ in columns.items()
+        )
         yield sql("create_record_table", schema=schema, table=table, columns=declared)
 
 

@@ -1,3 +1,4 @@
+-- PostgreSQL
 WITH committed AS (INSERT INTO lineage_db.commits VALUES (%(version)s)),
 -- A replica whose version is forgotten starts afresh, so it needs none of the tombstones of that time.
 old_commits AS (DELETE FROM lineage_db.commits WHERE version < %(horizon)s),

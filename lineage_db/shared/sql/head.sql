@@ -1,3 +1,4 @@
+-- PostgreSQL
 SELECT (SELECT max(version) FROM lineage_db.format),
        (SELECT coalesce(max(version), 0) FROM lineage_db.commits),
        EXISTS (SELECT FROM lineage_db.commits WHERE version = %(position)s),

@@ -1,3 +1,4 @@
+-- PostgreSQL
 CREATE SCHEMA IF NOT EXISTS lineage_db;
 
 CREATE TABLE IF NOT EXISTS lineage_db.format AS SELECT {format} AS version;

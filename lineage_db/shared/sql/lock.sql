@@ -1,3 +1,4 @@
+-- PostgreSQL
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SET LOCAL lock_timeout = {wait_ms};
 SET LOCAL idle_in_transaction_session_timeout = {silence_ms};

@@ -1,3 +1,4 @@
+-- PostgreSQL
 -- It leaves no tombstones: each replica trims its own table in the same way.
 DELETE FROM lineage_db.records
 WHERE record_table = %(table)s AND age < (
