@@ -33,7 +33,7 @@ class Cell:
 
     flows: frozenset[Flow] = frozenset()
     #: Why the flows may not be the whole truth. They are reported if the column is written.
-    doubts: frozenset[Any] = frozenset()
+    warnings: frozenset[Any] = frozenset()
     expression: str | None = None
 
     def through(self, subtype: Subtype, masking: bool = False) -> Cell:
@@ -41,7 +41,7 @@ class Cell:
         if not masking and all(flow.subtype.then(subtype) is flow.subtype for flow in self.flows):
             return self
         flows = (Flow(d, c, s.then(subtype), m or masking, guessed) for d, c, s, m, guessed in self.flows)
-        return Cell(frozenset(flows), self.doubts, self.expression)
+        return Cell(frozenset(flows), self.warnings, self.expression)
 
     def guessed(self) -> Cell:
         return replace(self, flows=frozenset(flow._replace(guessed=True) for flow in self.flows))
@@ -56,11 +56,11 @@ CONSTANT = Cell()
 
 def union(cells: Iterable[Cell]) -> Cell:
     """A value made of all these."""
-    parts = [cell for cell in cells if cell.flows or cell.doubts]
+    parts = [cell for cell in cells if cell.flows or cell.warnings]
     if len(parts) < 2:
         return parts[0] if parts else CONSTANT
     return Cell(
         frozenset().union(*[part.flows for part in parts]),
-        frozenset().union(*[part.doubts for part in parts]),
+        frozenset().union(*[part.warnings for part in parts]),
         next((part.expression for part in parts if part.expression), None),
     )

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 from lineage_db.model import Subtype
 from lineage_db.scanner.flow.frames import SAME, Flow
-from lineage_db.scanner.flow.graph import Graph, Hop
-from lineage_db.scanner.flow.jobs import Declaration, DeclaredColumn, Findings, Write
+from lineage_db.scanner.flow.graph import EdgeCollector, Hop
+from lineage_db.scanner.flow.jobs import DatasetWrite, Declaration, DeclaredColumn, Findings
 from lineage_db.scanner.flow.names import Names
 from lineage_db.scanner.flow.same_name import SameName
 from lineage_db.scanner.flow.schemas import Schemas
@@ -20,13 +20,13 @@ from lineage_db.scanner.weave.document import (
     FROM_CODE,
     FROM_SQL,
     SAME_NAME,
-    Dataset,
     Diagnostic,
-    Edge,
-    Job,
     Location,
-    Origin,
+    Provenance,
     Transform,
+    WeaveDataset,
+    WeaveEdge,
+    WeaveJob,
 )
 from lineage_db.text.names import fold
 from lineage_db.text.redact import scrub
@@ -42,11 +42,11 @@ class Assembly:
         self._names = names
         self._schemas = schemas
         self._tiers = tiers
-        self._graph = Graph(schemas)
+        self._graph = EdgeCollector(schemas)
         self._same_name = SameName(self._graph)
-        self._jobs: dict[str, Job] = {}
+        self._jobs: dict[str, WeaveJob] = {}
         self._statements: dict[str, dict[str, None]] = defaultdict(dict)
-        self._origins: dict[str, Origin] = {}
+        self._origins: dict[str, Provenance] = {}
         self._diagnostics: set[Diagnostic] = set()
         self._declared: list[tuple[Declaration, list[Hop]]] = []
         findings = list(findings)
@@ -63,7 +63,7 @@ class Assembly:
                 message = f"no column of {', '.join(declaration.outputs)} is declared or could be traced"
                 self._report("W_NO_COLUMN_LINEAGE", message, declaration.at)
 
-    def jobs(self) -> list[Job]:
+    def jobs(self) -> list[WeaveJob]:
         for job in self._jobs.values():
             job.sql = ";\n".join(self._statements[job.id]) or None
             job.inputs, job.outputs, job.upstream = (
@@ -71,12 +71,12 @@ class Assembly:
             )
         return [job for _, job in sorted(self._jobs.items())]
 
-    def edges(self) -> list[Edge]:
+    def edges(self) -> list[WeaveEdge]:
         return self._graph.edges()
 
-    def datasets(self) -> list[Dataset]:
+    def datasets(self) -> list[WeaveDataset]:
         return [
-            Dataset(name, origin, None, None if fqn else "file", fqn, self._graph.fields(name))
+            WeaveDataset(name, origin, None, None if fqn else "file", fqn, self._graph.fields(name))
             for name, origin in sorted(self._origins.items())
             for fqn in [self._names.tables.get(name)]
         ]
@@ -97,11 +97,11 @@ class Assembly:
         for write in writes:
             self._write(found, job, write)
 
-    def _job(self, found: Findings) -> Job:
+    def _job(self, found: Findings) -> WeaveJob:
         by_sql = found.engine == "sql"
         engine = "pandas" if found.engine == "python" and found.uses_pandas else found.engine
         origin = DECLARED if found.declarations else FROM_SQL if by_sql else FROM_CODE
-        new = Job(
+        new = WeaveJob(
             shown(found.id), shown(found.name), origin, engine, found.dag and shown(found.dag), found.at
         )
         job = self._jobs.setdefault(new.id, new)
@@ -109,21 +109,21 @@ class Assembly:
         self._statements[job.id] |= dict.fromkeys(map(_stored, found.statements))
         return job
 
-    def _write(self, found: Findings, job: Job, write: Write) -> None:
+    def _write(self, found: Findings, job: WeaveJob, write: DatasetWrite) -> None:
         frame, target = write.frame, write.dataset
         self._use(job.outputs, target, write.origin, write.at)
         declared = {fold(c.target.rpartition(".")[2]) for each in found.declarations for c in each.columns}
         cells = {shown(name): cell for name, cell in frame.columns.items() if fold(name) not in declared}
         unplaced = [] if declared else [frame.steering, *(rest.cell for rest in frame.rest)]
-        doubts = {doubt for cell in (*cells.values(), *unplaced) for doubt in cell.doubts}
-        self._diagnostics |= doubts
+        warnings = {warning for cell in (*cells.values(), *unplaced) for warning in cell.warnings}
+        self._diagnostics |= warnings
 
         statements = dict.fromkeys([_stored(write.sql)] if write.sql else ())
 
         def hop(source: str) -> Hop:
             one = self._graph.hop(job.id, source, target, write.origin)
             one.statements |= statements
-            one.partial |= bool(doubts or frame.rest)
+            one.partial |= bool(warnings or frame.rest)
             one.gives_rows |= source in frame.sources
             self._use(job.inputs, source, write.origin, write.at)
             return one
@@ -132,7 +132,7 @@ class Assembly:
         named = frame.sources | frame.consulted | {flow.dataset for cell in every for flow in cell.flows}
         hops = {source: hop(source) for source in sorted(named)}
         for name, cell in cells.items():
-            self._graph.learn(target, name, written=bool(cell.flows) or not cell.doubts)
+            self._graph.learn(target, name, written=bool(cell.flows) or not cell.warnings)
             for flow in sorted(cell.flows):
                 if not flow.guessed or "inferred_code" in self._tiers:
                     origin = SAME_NAME if flow.guessed else write.origin
@@ -153,10 +153,10 @@ class Assembly:
                     hops[flow.dataset], flow, taken | rest.without, alone=len(frame.rest) == 1
                 )
                 self._check_passed_columns(flow.dataset, write, silent=bool(declared))
-        if doubts:
+        if warnings:
             self._same_name.may_pass([hop for hop in hops.values() if hop.gives_rows])
 
-    def _check_passed_columns(self, source: str, write: Write, *, silent: bool) -> None:
+    def _check_passed_columns(self, source: str, write: DatasetWrite, *, silent: bool) -> None:
         """A source that a scanned job writes is taken to have the columns that the job gives it."""
         tables = self._names.tables
         copies_a_file = source not in tables and write.dataset not in tables
@@ -228,7 +228,7 @@ class Assembly:
         )
         return None
 
-    def _use(self, listed: list[str], dataset: str, origin: Origin, at: Location) -> None:
+    def _use(self, listed: list[str], dataset: str, origin: Provenance, at: Location) -> None:
         listed.append(dataset)
         known = self._origins.get(dataset)
         if known is None and _ONLY_A_PLACEHOLDER.fullmatch(

@@ -9,11 +9,11 @@ from lineage_db.scanner.history.observed import observed
 from lineage_db.scanner.repository import SQL_SUFFIXES
 from lineage_db.scanner.scanning import scan
 from lineage_db.scanner.weave import files
-from lineage_db.scanner.weave.diff import Change, compare, facts
+from lineage_db.scanner.weave.diff import Difference, compare, facts
 from lineage_db.scanner.weave.document import Weave
 
 
-def differences(old: Path, new: Path) -> list[Change]:
+def differences(old: Path, new: Path) -> list[Difference]:
     databases = [path for path in (old, new) if _is_database(path)]
     if not databases:
         return compare(facts(_weave(old, None)), facts(_weave(new, None)))

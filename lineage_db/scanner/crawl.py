@@ -15,11 +15,11 @@ from lineage_db.scanner.flow.schemas import Schemas
 from lineage_db.scanner.libraries import jinja
 from lineage_db.scanner.libraries.airflow.authoring import Decorated
 from lineage_db.scanner.libraries.airflow.tasks import Workflow
-from lineage_db.scanner.libraries.host import Libraries
-from lineage_db.scanner.libraries.scene import Scene
+from lineage_db.scanner.libraries.context import ScanContext
+from lineage_db.scanner.libraries.dispatch import LibraryDispatcher
 from lineage_db.scanner.ordering import dependencies_first
 from lineage_db.scanner.python.objects import Function
-from lineage_db.scanner.python.values import Call, leaves, text
+from lineage_db.scanner.python.values import Arguments, leaves, text
 from lineage_db.scanner.repository import SQL_SUFFIXES, Repository
 from lineage_db.scanner.sql.dialects import hinted
 from lineage_db.scanner.sql.session import Request
@@ -38,9 +38,9 @@ class Crawl:
     def __init__(
         self, repository: Repository, names: Names, schemas: Schemas, defaults: Fqn, dialect: str | None
     ) -> None:
-        self._libraries = Libraries()
-        self._scene = self._libraries.scene = Scene(
-            repository, names, schemas, defaults, dialect, self._libraries
+        self._dispatcher = LibraryDispatcher()
+        self._scan = self._dispatcher.scan = ScanContext(
+            repository, names, schemas, defaults, dialect, self._dispatcher
         )
         self._units: dict[str, tuple[Findings, Callable[[], object]]] = {}
         self._jobs: dict[str, list[Findings]] = {}
@@ -49,35 +49,35 @@ class Crawl:
 
     def jobs(self) -> list[Findings]:
         """DAG files come first, because they say which scripts and SQL files are parts of their tasks."""
-        scene, entries = self._scene, self._scene.repository.entries
+        scan, entries = self._scan, self._scan.repository.entries
         python = [file for file in entries if file.lower().endswith(".py")]
-        dags = {file for file in python if "airflow" in (scene.repository.text(file) or "")}
+        dags = {file for file in python if "airflow" in (scan.repository.text(file) or "")}
         sql = [file for file in entries if file.lower().endswith(SQL_SUFFIXES)]
-        definitions = [file for file in sql if _DEFINES_ONLY.fullmatch(scene.repository.text(file) or "")]
+        definitions = [file for file in sql if _DEFINES_ONLY.fullmatch(scan.repository.text(file) or "")]
         for file in definitions:
             self._add_sql(file)
         for file in (
             *self._writers_first(sorted(dags)),
             *self._writers_first([f for f in python if f not in dags]),
         ):
-            if file not in scene.claimed:
+            if file not in scan.claimed:
                 self._add(Findings(file, Location(file, 1)), partial(self._module, file, file in dags))
         for function in self._uncalled():
-            if function.at not in scene.machine.entered:
+            if function.at not in scan.machine.entered:
                 self._add(self._job_of(function), partial(self._function, function))
-        for file in self._writers_first([f for f in sql if f not in scene.claimed and f not in self._units]):
+        for file in self._writers_first([f for f in sql if f not in scan.claimed and f not in self._units]):
             self._add_sql(file)
         self._settle()
         return [
             job
             for unit, jobs in self._jobs.items()
-            if unit not in scene.claimed or unit in dags
+            if unit not in scan.claimed or unit in dags
             for job in jobs
         ]
 
     def _writers_first(self, files: list[str]) -> list[str]:
         """A guess from the text alone. A wrong one only means that a file is followed twice."""
-        texts = {file: (self._scene.repository.text(file) or "").lower() for file in files}
+        texts = {file: (self._scan.repository.text(file) or "").lower() for file in files}
         writer = {name: file for file, content in texts.items() for name in _WRITTEN_NAME.findall(content)}
         return dependencies_first(
             files, lambda file: sorted({writer[word] for word in writer.keys() & _WORD.findall(texts[file])})
@@ -92,18 +92,18 @@ class Crawl:
         self._follow(unit)
 
     def _follow(self, unit: str) -> None:
-        scene, (blank, action) = self._scene, self._units[unit]
-        scene.jobs, scene.workflow, scene.machine.steps = [], Workflow(scene), 0
-        self._libraries.defined = self._functions[unit] = []
-        scene.schemas.begin(unit)
-        with scene.inside(Findings(blank.name, blank.at, blank.dag, blank.engine)):
+        scan, (blank, action) = self._scan, self._units[unit]
+        scan.jobs, scan.workflow, scan.machine.steps = [], Workflow(scan), 0
+        self._dispatcher.defined = self._functions[unit] = []
+        scan.schemas.begin(unit)
+        with scan.inside(Findings(blank.name, blank.at, blank.dag, blank.engine)):
             action()
-        scene.workflow.run()
-        scene.schemas.end()
-        self._jobs[unit] = scene.jobs
+        scan.workflow.run()
+        scan.schemas.end()
+        self._jobs[unit] = scan.jobs
 
     def _settle(self) -> None:
-        schemas = self._scene.schemas
+        schemas = self._scan.schemas
         for _ in range(_MAX_ROUNDS):
             if not any(map(schemas.is_outdated, self._units)):
                 return
@@ -121,13 +121,13 @@ class Crawl:
                     self._follow(unit)
 
     def _module(self, file: str, is_dag: bool) -> None:
-        scene = self._scene
-        scene.run_script(file, None, "dag" if is_dag else "__main__")
-        self._dags[file] = [dag.name for dag in scene.workflow.dags]
+        scan = self._scan
+        scan.run_script(file, None, "dag" if is_dag else "__main__")
+        self._dags[file] = [dag.name for dag in scan.workflow.dags]
 
     def _uncalled(self) -> list[Function]:
         """Functions and methods that nothing has called, those first that no other of them mentions."""
-        entered = self._scene.machine.entered
+        entered = self._scan.machine.entered
         functions = [
             function
             for defined in self._functions.values()
@@ -149,7 +149,7 @@ class Crawl:
         options, dags = function.notes[0].options, self._dags.get(file, [])
         dag = (
             options.get("dag")
-            or self._scene.configured.get(file, (None, None))[1]
+            or self._scan.configured.get(file, (None, None))[1]
             or (len(dags) == 1 and dags[0])
         )
         return Findings(text(options.get("name") or function.label), function.at, text(dag) if dag else None)
@@ -157,16 +157,16 @@ class Crawl:
     def _function(self, function: Function) -> None:
         bound = function.scope.variables.get(function.label)
         is_decorated = isinstance(bound, Decorated) and bound.function is function and bound.is_dag
-        arguments = [function.owner.call(Call())] if function.owner and not function.binding else []
-        self._scene.machine.call(bound if is_decorated else function, Call(arguments))
+        arguments = [function.owner.call(Arguments())] if function.owner and not function.binding else []
+        self._scan.machine.call(bound if is_decorated else function, Arguments(arguments))
 
     def _sql_file(self, file: str) -> None:
-        scene = self._scene
+        scan = self._scan
         request = Request(
-            Location(file, 1), scene.defaults, scene.dialect or hinted(file.split("/")[:-1]), is_file=True
+            Location(file, 1), scan.defaults, scan.dialect or hinted(file.split("/")[:-1]), is_file=True
         )
         rendered = jinja.render(
-            scene, scene.repository.text(file) or "", {"params": {}}, [posixpath.dirname(file)]
+            scan, scan.repository.text(file) or "", {"params": {}}, [posixpath.dirname(file)]
         )
         for script in filter(None, leaves(rendered)):
-            scene.session.run(text(script), request)
+            scan.session.run(text(script), request)

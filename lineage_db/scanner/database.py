@@ -16,7 +16,7 @@ from lineage_db.model import Column
 from lineage_db.scanner.weave.document import Fqn
 
 
-class Database:
+class SchemaSource:
     """Without a catalog it knows no table."""
 
     def __init__(self, catalog: LiveCatalog | None = None) -> None:
@@ -46,12 +46,12 @@ class Database:
 
 
 @contextmanager
-def opened(path: str | os.PathLike[str] | None) -> Iterator[Database]:
+def opened(path: str | os.PathLike[str] | None) -> Iterator[SchemaSource]:
     if path is None:
-        yield Database()
+        yield SchemaSource()
         return
     if not os.path.isfile(path):
         raise LineageError(f"{os.fspath(path)} does not exist")
     # Binding a view over a URL would otherwise reach the network.
     with duckdb.connect(os.fspath(path), read_only=True, config={"enable_external_access": False}) as con:
-        yield Database(LiveCatalog(con, Facts(compat.evaluate(con, "current_database()"))))
+        yield SchemaSource(LiveCatalog(con, Facts(compat.evaluate(con, "current_database()"))))

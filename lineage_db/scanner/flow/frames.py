@@ -11,11 +11,11 @@ from lineage_db.model import Subtype
 from lineage_db.scanner.weave.document import Diagnostic, Location
 from lineage_db.text.names import fold
 
-__all__ = ["CONSTANT", "SAME", "Cell", "Flow", "Frame", "Rest", "doubt", "union"]
+__all__ = ["CONSTANT", "SAME", "Cell", "Flow", "Frame", "Rest", "union", "warning"]
 
 
-def doubt(code: str, message: str, at: Location) -> Cell:
-    return Cell(doubts=frozenset((Diagnostic.of(code, message, at),)))
+def warning(code: str, message: str, at: Location) -> Cell:
+    return Cell(warnings=frozenset((Diagnostic.of(code, message, at),)))
 
 
 class Rest(NamedTuple):
@@ -67,7 +67,7 @@ class Frame:
         if len(owners) == 1:
             return owners[0].named(name)
         if not owners:
-            return doubt("W_UNKNOWN_COLUMN", f"no column {name} is known here", at)
+            return warning("W_UNKNOWN_COLUMN", f"no column {name} is known here", at)
         used = {(flow.dataset, flow.column) for flow in self.steering.flows}
         proven = [each for each in owners if any((flow.dataset, name) in used for flow in each.flows)]
         if len(proven) == 1:
@@ -75,14 +75,14 @@ class Frame:
         datasets = sorted({flow.dataset for owner in owners for flow in owner.flows})
         if len(datasets) < 2:
             return union(owners).named(name).guessed()
-        return doubt("W_AMBIGUOUS_COLUMN", f"{name} could come from {' or '.join(datasets)}", at)
+        return warning("W_AMBIGUOUS_COLUMN", f"{name} could come from {' or '.join(datasets)}", at)
 
     def everything(self, at: Location) -> Cell:
         """All columns as one value."""
         cells = list(self.columns.values())
         if self.rest:
             cells.append(
-                doubt("W_OPAQUE_COLUMN", "a value is made of all columns, and not all are known", at)
+                warning("W_OPAQUE_COLUMN", "a value is made of all columns, and not all are known", at)
             )
         return union(cells)
 
@@ -111,7 +111,7 @@ class Frame:
     def by_position(self, names: Sequence[str], at: Location) -> Frame:
         if not self.rest and len(names) == len(self.columns):
             return self.only(dict(zip(names, self.columns.values(), strict=True)))
-        unknown = doubt(
+        unknown = warning(
             "W_OPAQUE_COLUMN", "columns are matched by position, and their order is not known", at
         )
         return self.only(dict.fromkeys(names, unknown))
@@ -122,7 +122,7 @@ class Frame:
 
     def steer(self, cell: Cell, subtype: Subtype) -> Frame:
         flows = frozenset(Flow(f.dataset, f.column, subtype) for f in cell.flows if f.column != SAME)
-        return replace(self, steering=union([self.steering, Cell(flows, cell.doubts)]))
+        return replace(self, steering=union([self.steering, Cell(flows, cell.warnings)]))
 
     def reading(self, other: Frame, *, only_steers: bool = False) -> Frame:
         """With all that `other` reads, and none of its columns."""
@@ -166,8 +166,8 @@ class Frame:
 
     def opaque(self, message: str, at: Location) -> Frame:
         """After a step that could have made any column of any other."""
-        return replace(self, columns={}, rest=(Rest(doubt("W_OPAQUE_COLUMN", message, at)),), suffixed=())
+        return replace(self, columns={}, rest=(Rest(warning("W_OPAQUE_COLUMN", message, at)),), suffixed=())
 
-    def doubted(self, message: str, at: Location) -> Frame:
+    def with_warning(self, message: str, at: Location) -> Frame:
         """After a step that could have added or changed some column."""
-        return self.steer(doubt("W_OPAQUE_COLUMN", message, at), Subtype.FILTER)
+        return self.steer(warning("W_OPAQUE_COLUMN", message, at), Subtype.FILTER)

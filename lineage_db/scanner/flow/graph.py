@@ -13,10 +13,10 @@ from lineage_db.scanner.flow.schemas import Schemas
 from lineage_db.scanner.weave.document import (
     ColumnLineage,
     ColumnRef,
-    Edge,
-    Field,
-    Origin,
+    Provenance,
     Transform,
+    WeaveEdge,
+    WeaveField,
 )
 from lineage_db.text.names import fold
 
@@ -30,29 +30,31 @@ class Hop:
     job: str
     source: str
     target: str
-    origin: Origin
+    origin: Provenance
     transform: Transform = field(default_factory=Transform)
     statements: dict[str, None] = field(default_factory=dict)
     gives_rows: bool = False
     partial: bool = False
     #: By target column and origin: its sources, and its expression.
-    columns: dict[tuple[str, Origin], tuple[dict[ColumnRef, None], str | None]] = field(default_factory=dict)
+    columns: dict[tuple[str, Provenance], tuple[dict[ColumnRef, None], str | None]] = field(
+        default_factory=dict
+    )
     steering: dict[ColumnRef, None] = field(default_factory=dict)
     steered: dict[str, None] = field(default_factory=dict)
 
 
-class Graph:
+class EdgeCollector:
     def __init__(self, schemas: Schemas) -> None:
         self.schemas = schemas
         self._hops: dict[tuple[str, str, str], Hop] = {}
-        self._fields: dict[str, dict[str, Field]] = {}
+        self._fields: dict[str, dict[str, WeaveField]] = {}
         #: By dataset: the folded columns whose making some job accounts for.
         self.written: dict[str, set[str]] = defaultdict(set)
 
     def has(self, job: str, source: str, target: str) -> bool:
         return (source, target, job) in self._hops
 
-    def hop(self, job: str, source: str, target: str, origin: Origin) -> Hop:
+    def hop(self, job: str, source: str, target: str, origin: Provenance) -> Hop:
         hop = self._hops.get((source, target, job))
         if hop is None:
             hop = self._hops[source, target, job] = Hop(job, source, target, origin)
@@ -60,14 +62,16 @@ class Graph:
             hop.origin = origin
         return hop
 
-    def columns(self, dataset: str) -> dict[str, Field]:
+    def columns(self, dataset: str) -> dict[str, WeaveField]:
         """By folded name: all that the dataset is known to have."""
         if dataset not in self._fields:
             columns = self.schemas.known(dataset).columns
-            self._fields[dataset] = {fold(column.name): Field(column.name, column.type) for column in columns}
+            self._fields[dataset] = {
+                fold(column.name): WeaveField(column.name, column.type) for column in columns
+            }
         return self._fields[dataset]
 
-    def fields(self, dataset: str) -> list[Field]:
+    def fields(self, dataset: str) -> list[WeaveField]:
         return list(self.columns(dataset).values())
 
     def knows(self, dataset: str, column: str) -> bool:
@@ -77,13 +81,13 @@ class Graph:
         """Note that a column exists, and return its one spelling."""
         known, key = self.columns(dataset), fold(column)
         if key not in known:
-            known[key] = Field(column)
+            known[key] = WeaveField(column)
         if written:
             self.written[dataset].add(key)
         return known[key].name
 
     def connect(
-        self, hop: Hop, flow: Flow, column: str, origin: Origin, expression: str | None = None
+        self, hop: Hop, flow: Flow, column: str, origin: Provenance, expression: str | None = None
     ) -> None:
         source, target = self.learn(hop.source, flow.column), self.learn(hop.target, column)
         if (hop.source, source) != (hop.target, target):
@@ -94,21 +98,21 @@ class Graph:
         hop.steered |= dict.fromkeys(columns)
         hop.steering[ColumnRef(hop.source, self.learn(hop.source, flow.column), flow.subtype)] = None
 
-    def edges(self) -> list[Edge]:
+    def edges(self) -> list[WeaveEdge]:
         """A dataset has an edge to itself only for flows between its columns."""
         return [
             _edge(hop) for _, hop in sorted(self._hops.items()) if hop.source != hop.target or hop.columns
         ]
 
 
-def _edge(hop: Hop) -> Edge:
+def _edge(hop: Hop) -> WeaveEdge:
     lineage = []
     for (column, origin), (sources, expression) in hop.columns.items():
         strongest = max((ref.subtype or Subtype.IDENTITY for ref in sources), key=_strength)
         kind: Any = strongest.lower() if strongest.type == "DIRECT" else "indirect"
         lineage.append(ColumnLineage(ColumnRef(hop.target, column), origin, list(sources), kind, expression))
     indirect = not (hop.gives_rows or lineage)
-    return Edge(
+    return WeaveEdge(
         hop.source,
         hop.target,
         hop.origin,

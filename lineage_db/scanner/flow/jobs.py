@@ -9,9 +9,9 @@ from dataclasses import dataclass, field, replace
 from lineage_db.model import Column
 from lineage_db.scanner.flow.frames import Frame
 from lineage_db.scanner.flow.names import Names
-from lineage_db.scanner.flow.schemas import Evidence, Schemas
+from lineage_db.scanner.flow.schemas import SchemaEvidence, Schemas
 from lineage_db.scanner.placeholders import shown
-from lineage_db.scanner.weave.document import FROM_CODE, FROM_SQL, Diagnostic, Location, Origin
+from lineage_db.scanner.weave.document import FROM_CODE, FROM_SQL, Diagnostic, Location, Provenance
 from lineage_db.text.names import fold
 
 #: Begins the paths of temporary files, which lineage bridges.
@@ -20,14 +20,14 @@ _NAMES_ITS_COLUMNS = re.compile(r"\.(parquet|avro|orc|\w*json\w*)\b", re.IGNOREC
 
 
 @dataclass(frozen=True, slots=True)
-class Write:
+class DatasetWrite:
     dataset: str
     frame: Frame
     at: Location
     sql: str | None = None
 
     @property
-    def origin(self) -> Origin:
+    def origin(self) -> Provenance:
         return FROM_CODE if self.frame.from_code else FROM_SQL
 
 
@@ -61,8 +61,8 @@ class Findings:
     upstream: set[str] = field(default_factory=set)
     statements: list[str] = field(default_factory=list)
     #: The datasets whose rows were fetched, and by which means.
-    reads: dict[str, Origin] = field(default_factory=dict)
-    writes: list[Write] = field(default_factory=list)
+    reads: dict[str, Provenance] = field(default_factory=dict)
+    writes: list[DatasetWrite] = field(default_factory=list)
     declarations: list[Declaration] = field(default_factory=list)
     diagnostics: list[Diagnostic] = field(default_factory=list)
 
@@ -101,14 +101,14 @@ class Storage:
         if dataset.startswith(SCRATCH):
             self._scratch[dataset] = frame
             return
-        self.job.writes.append(Write(dataset, frame, at, sql))
+        self.job.writes.append(DatasetWrite(dataset, frame, at, sql))
         columns = tuple(
             Column(shown(name))
             for name, cell in frame.columns.items()
             if not any(flow.guessed for flow in cell.flows)
         )
         defines = replaces and not frame.rest and 0 < len(columns) == len(frame.columns)
-        self.schemas.tell(dataset, Evidence("define" if defines else "write", columns))
+        self.schemas.tell(dataset, SchemaEvidence("define" if defines else "write", columns))
 
     def loaded(self, file: str, table: Frame, listed: Sequence[str], at: Location) -> Frame:
         """A file's rows as a bulk load reads them into `table`, or into its `listed` columns."""
@@ -129,5 +129,5 @@ class Storage:
             message = f"rows go into {dataset} by position, and the order of the columns is not known"
             others = [name for name in frame.columns if fold(name) not in map(fold, schema.names)]
             frame = frame.drop(others if schema.complete else ())
-            frame = frame.map(lambda cell: cell.guessed()).doubted(message, at)
+            frame = frame.map(lambda cell: cell.guessed()).with_warning(message, at)
         self.write(dataset, frame, at, sql=sql)

@@ -6,7 +6,7 @@ from collections import defaultdict, deque
 from typing import NamedTuple
 
 from lineage_db.scanner.flow.frames import Flow
-from lineage_db.scanner.flow.graph import Graph, Hop
+from lineage_db.scanner.flow.graph import EdgeCollector, Hop
 from lineage_db.scanner.weave.document import SAME_NAME
 from lineage_db.text.names import fold
 
@@ -20,7 +20,7 @@ class _Passage(NamedTuple):
 
 
 class SameName:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: EdgeCollector) -> None:
         self._graph = graph
         self._passages: dict[str, list[_Passage]] = defaultdict(list)
         self._opaque: list[list[Hop]] = []

@@ -21,7 +21,7 @@ class Schema(NamedTuple):
         return [column.name for column in self.columns]
 
 
-class Evidence(NamedTuple):
+class SchemaEvidence(NamedTuple):
     #: "define" lists all columns; "write" and "add" some; "drop" those that go; "rename" old and new.
     kind: Literal["define", "write", "add", "drop", "rename"]
     columns: tuple[Column, ...]
@@ -32,11 +32,11 @@ class Schemas:
 
     def __init__(self, stored: Callable[[str], tuple[Column, ...] | None]) -> None:
         self._stored = stored
-        self._evidence: dict[str, dict[str, list[Evidence]]] = defaultdict(dict)
+        self._evidence: dict[str, dict[str, list[SchemaEvidence]]] = defaultdict(dict)
         self._cache: dict[str, Schema] = {}
         self._unit = ""
         self._muted = False
-        self._fresh: dict[str, list[Evidence]] = {}
+        self._fresh: dict[str, list[SchemaEvidence]] = {}
         self._told: dict[str, dict[str, Schema]] = {}
         #: By unit: the datasets about which it gave evidence.
         self.described: dict[str, list[str]] = {}
@@ -60,7 +60,7 @@ class Schemas:
         finally:
             self._muted = outer
 
-    def tell(self, dataset: str, evidence: Evidence) -> None:
+    def tell(self, dataset: str, evidence: SchemaEvidence) -> None:
         if self._muted:
             return
         replaces = dataset not in self._fresh and self._unit in self._evidence[dataset]
@@ -101,7 +101,7 @@ def _if_complete(schema: Schema) -> Schema:
     return schema if schema.complete else Schema()
 
 
-def _weigh(evidence: list[Evidence], stored: tuple[Column, ...] | None) -> Schema:
+def _weigh(evidence: list[SchemaEvidence], stored: tuple[Column, ...] | None) -> Schema:
     """The scanned code's definitions are newer than a database's. If they disagree, none is complete."""
     definitions = [item.columns for item in evidence if item.kind == "define"] or ([stored] if stored else [])
     columns: dict[str, Column] = {}

@@ -27,7 +27,7 @@ from lineage_db.model import (
 from lineage_db.recording.privacy import storable_text
 from lineage_db.scanner.history.relations import relations
 from lineage_db.scanner.weave import files
-from lineage_db.scanner.weave.document import Edge, Origin, Weave
+from lineage_db.scanner.weave.document import Provenance, Weave, WeaveEdge
 from lineage_db.scanner.weave.validate import validate
 from lineage_db.text.files import read_sql
 
@@ -49,7 +49,7 @@ def load_into(con: compat.Connection, weave: Weave | str | os.PathLike[str]) -> 
     # An event has one job, so each job has a scope: what a rescan finds unchanged then goes on unbroken.
     prefix = f"scan {weave.namespace!r} {weave.name!r} "
     stale = {scope for (scope,) in con.execute(read_sql("scanner/history/sql/scopes"), [prefix]).fetchall()}
-    by_job: dict[str, list[Edge]] = defaultdict(list)
+    by_job: dict[str, list[WeaveEdge]] = defaultdict(list)
     for edge in weave.edges:
         by_job[edge.job or ""].append(edge)
     storable = partial(storable_text, mode=session.family.text)
@@ -68,10 +68,10 @@ def load_into(con: compat.Connection, weave: Weave | str | os.PathLike[str]) -> 
 
 
 def _lineages(
-    edge: Edge, nodes: dict[str, Relation], storable: Callable[[str | None], str | None]
-) -> Iterator[tuple[Origin, QueryLineage]]:
+    edge: WeaveEdge, nodes: dict[str, Relation], storable: Callable[[str | None], str | None]
+) -> Iterator[tuple[Provenance, QueryLineage]]:
     """A stored edge has one origin, so an edge whose columns have several becomes several."""
-    columns: dict[Origin, list[ColumnEdge]] = {edge.origin: []}
+    columns: dict[Provenance, list[ColumnEdge]] = {edge.origin: []}
     for lineage in edge.column_lineage:
         subtype = _SUBTYPES.get(lineage.transform_type, Subtype.TRANSFORMATION)
         target, expression = Column(lineage.to_column.column), storable(lineage.function)

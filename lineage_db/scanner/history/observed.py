@@ -11,19 +11,19 @@ from lineage_db.connection import access
 from lineage_db.errors import LineageError
 from lineage_db.model import Relation
 from lineage_db.scanner.history.relations import relations
-from lineage_db.scanner.weave.diff import Fact, Facts
+from lineage_db.scanner.weave.diff import Fact, FactSet
 from lineage_db.scanner.weave.document import Weave
 from lineage_db.text.files import read_sql
 from lineage_db.text.names import fold, split_name
 
 
-def observed(path: str | os.PathLike[str], weave: Weave) -> Facts:
+def observed(path: str | os.PathLike[str], weave: Weave) -> FactSet:
     if not os.path.isfile(path):
         raise LineageError(f"{os.fspath(path)} does not exist")
     with lineage_db.connect(path, read_only=True) as con:
         scanned = _scanned_names(relations(weave, access.session_of(con).catalog(con)))
         rows = con.execute(read_sql("scanner/history/sql/observed")).fetchall()
-    return Facts.of(
+    return FactSet.of(
         (Fact("column" if to else "edge", scanned(source), scanned(target), from_, to), None)
         for source, target, from_, to in rows
     )

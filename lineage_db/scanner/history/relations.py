@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from lineage_db.engine.catalog import LiveCatalog
 from lineage_db.model import Column, ObjectKind, Relation
-from lineage_db.scanner.weave.document import Dataset, Weave
+from lineage_db.scanner.weave.document import Weave, WeaveDataset
 
 
 def relations(weave: Weave, catalog: LiveCatalog) -> dict[str, Relation]:
@@ -14,7 +14,7 @@ def relations(weave: Weave, catalog: LiveCatalog) -> dict[str, Relation]:
     return {dataset.name: _relation(dataset, weave.namespace, catalog) for dataset in weave.datasets}
 
 
-def _relation(dataset: Dataset, namespace: str, catalog: LiveCatalog) -> Relation:
+def _relation(dataset: WeaveDataset, namespace: str, catalog: LiveCatalog) -> Relation:
     name, fqn = dataset.name, dataset.fqn
     columns = tuple(Column(field.name, type=field.type) for field in dataset.schema)
     if fqn is None and (dataset.platform == "file" or "/" in name):

@@ -10,18 +10,18 @@ from dataclasses import replace
 from typing import Any, Self
 
 from lineage_db.model import Subtype
-from lineage_db.scanner.flow.frames import CONSTANT, Cell, Frame, Rest, doubt, union
+from lineage_db.scanner.flow.frames import CONSTANT, Cell, Frame, Rest, union, warning
 from lineage_db.scanner.libraries import methods
-from lineage_db.scanner.libraries.scene import Scene
+from lineage_db.scanner.libraries.context import ScanContext
 from lineage_db.scanner.placeholders import has_placeholder, placeholder
 from lineage_db.scanner.python.operations import as_dict
 from lineage_db.scanner.python.values import (
     DECLINED,
     SCALARS,
-    Call,
+    Arguments,
     Choice,
     Symbol,
-    Thing,
+    SymbolicObject,
     as_list,
     is_known,
     leaves,
@@ -50,43 +50,43 @@ class Levels(str):
         return self.parts[key]
 
 
-class Rows(Thing):
+class RowSet(SymbolicObject):
     """Anything that holds rows. It can change in place."""
 
     label = "rows"
 
-    def __init__(self, scene: Scene, frame: Frame) -> None:
-        self.scene = scene
-        self._state: dict[str, Any] = {"frame": _Version(scene, frame)}
+    def __init__(self, scan: ScanContext, frame: Frame) -> None:
+        self.scan = scan
+        self._state: dict[str, Any] = {"frame": _Version(scan, frame)}
 
     @property
     def frame(self) -> Frame:
-        versions = leaves(self.scene.machine.branches.settle(self._state["frame"]))
+        versions = leaves(self.scan.machine.branches.settle(self._state["frame"]))
         frame: Frame = versions[0].frame
         for other in versions[1:]:
-            frame = frame.stack(other.frame, self.scene.at)
+            frame = frame.stack(other.frame, self.scan.at)
         return frame
 
     @frame.setter
     def frame(self, frame: Frame) -> None:
-        self.scene.machine.branches.store(self._state, "frame", _Version(self.scene, frame))
+        self.scan.machine.branches.store(self._state, "frame", _Version(self.scan, frame))
 
     def like(self, frame: Frame) -> Self:
-        return type(self)(self.scene, frame)
+        return type(self)(self.scan, frame)
 
     def merge(self, other: Any) -> Any:
         return (
-            self.like(self.frame.stack(other.frame, self.scene.at)) if isinstance(other, Rows) else DECLINED
+            self.like(self.frame.stack(other.frame, self.scan.at)) if isinstance(other, RowSet) else DECLINED
         )
 
     def opaque(self, step: str) -> Self:
-        return self.like(self.frame.opaque(f"{step} is not traced", self.scene.at))
+        return self.like(self.frame.opaque(f"{step} is not traced", self.scan.at))
 
-    def unknown_method(self, name: str, call: Call) -> Self:
+    def unknown_method(self, name: str, call: Arguments) -> Self:
         """These rows, and those among the arguments, go into a function that is not known."""
         if call.discarded:
-            self.scene.report("W_OPAQUE_CALL", f"rows are handed to {name}, which may change or write them")
-        return self.like(self.frame.reading(combine(self.scene, call.values()).rows)).opaque(name)
+            self.scan.report("W_OPAQUE_CALL", f"rows are handed to {name}, which may change or write them")
+        return self.like(self.frame.reading(combine(self.scan, call.values()).rows)).opaque(name)
 
     def names(self) -> list[str]:
         names = [*self.frame.columns, *([OTHER_COLUMNS] if self.frame.rest else [])]
@@ -96,15 +96,15 @@ class Rows(Thing):
 
     def pick(self, name: Any) -> Values:
         """One column, by name or position."""
-        frame, at = self.frame, self.scene.at
+        frame, at = self.frame, self.scan.at
         if isinstance(name, int) and not frame.rest and -len(frame.columns) <= name < len(frame.columns):
             name = list(frame.columns)[name]
         if name == OTHER_COLUMNS and frame.rest:
-            return Values(self.scene, union(rest.cell for rest in frame.rest), frame, name)
+            return Values(self.scan, union(rest.cell for rest in frame.rest), frame, name)
         if isinstance(name, str) and (not has_placeholder(name) or name in frame.columns):
-            return Values(self.scene, frame.column(name, at), frame, name)
+            return Values(self.scan, frame.column(name, at), frame, name)
         message = "a column is chosen by a name or position that is known only at run time"
-        return Values(self.scene, doubt("W_OPAQUE_COLUMN", message, at), frame)
+        return Values(self.scan, warning("W_OPAQUE_COLUMN", message, at), frame)
 
     def selected(self, names: Iterable[Any]) -> Frame:
         names = list(names)
@@ -117,12 +117,12 @@ class Rows(Thing):
         names = [text(name) for name in names]
         frame = self.frame.drop(names)
         if any(has_placeholder(name) and name not in self.frame.columns for name in names):
-            return frame.doubted("the columns to drop are known only at run time", self.scene.at)
+            return frame.with_warning("the columns to drop are known only at run time", self.scan.at)
         return frame
 
     def relabelled(self, labels: Any) -> Frame:
         """With new names for all columns, in order."""
-        frame, at = self.frame, self.scene.at
+        frame, at = self.frame, self.scan.at
         if not isinstance(labels, list | tuple):
             return frame.opaque("the columns' new names are known only at run time", at)
         names = [text(label) for label in labels]
@@ -137,32 +137,32 @@ class Rows(Thing):
 
     def assigned(self, frame: Frame, name: Any, value: Any) -> Frame:
         """`frame` with a column set to a value, which may come from other rows."""
-        conditions = _per_row(self.scene.machine.branches.assumed)
+        conditions = _per_row(self.scan.machine.branches.assumed)
         values = combine(
-            self.scene, [value, *(each.derived(Subtype.CONDITIONAL) for each in conditions)], Subtype.IDENTITY
+            self.scan, [value, *(each.derived(Subtype.CONDITIONAL) for each in conditions)], Subtype.IDENTITY
         )
         frame = frame.reading(values.rows)
         if name == OTHER_COLUMNS and frame.rest:
             return replace(frame, rest=tuple(rest._replace(cell=values.cell) for rest in frame.rest))
         if not isinstance(name, str | int) or has_placeholder(str(name)):
-            return frame.doubted("a column's name is known only at run time", self.scene.at)
+            return frame.with_warning("a column's name is known only at run time", self.scan.at)
         return frame.assign(str(name), values.cell)
 
 
-class _Version(Thing):
-    def __init__(self, scene: Scene, frame: Frame) -> None:
-        self.scene = scene
+class _Version(SymbolicObject):
+    def __init__(self, scan: ScanContext, frame: Frame) -> None:
+        self.scan = scan
         self.frame = frame
 
     def merge(self, other: Any) -> Any:
-        return _Version(self.scene, self.frame.stack(other.frame, self.scene.at))
+        return _Version(self.scan, self.frame.stack(other.frame, self.scan.at))
 
 
-class Values(Thing):
+class Values(SymbolicObject):
     """One column's values, as in a pandas Series, or one value of it. `rows` tells what was read."""
 
-    def __init__(self, scene: Scene, cell: Cell, rows: Frame, name: str | None = None) -> None:
-        self.scene = scene
+    def __init__(self, scan: ScanContext, cell: Cell, rows: Frame, name: str | None = None) -> None:
+        self.scan = scan
         self.cell = cell
         self.rows = rows
         self.name = name
@@ -202,13 +202,13 @@ class Values(Thing):
             self.name = value
 
     def set_item(self, key: Any, value: Any) -> None:
-        self._change("an assignment", [value, combine(self.scene, [key], Subtype.CONDITIONAL)])
+        self._change("an assignment", [value, combine(self.scan, [key], Subtype.CONDITIONAL)])
 
     def _change(self, how: str, operands: list[Any]) -> None:
-        changed = combine(self.scene, [self, operands])
+        changed = combine(self.scan, [self, operands])
         if self.is_view and {flow[:2] for flow in changed.cell.flows} != {f[:2] for f in self.cell.flows}:
             message = f"whether {how} to a column taken from a frame changes it depends on pandas' version"
-            self.scene.report("W_OPAQUE_CALL", message)
+            self.scan.report("W_OPAQUE_CALL", message)
         self.cell, self.rows = changed.cell, changed.rows
 
     def elements(self) -> Sequence[Any]:
@@ -218,17 +218,17 @@ class Values(Thing):
         if operator is ast.List:
             return self
         if operator is ast.FormattedValue:
-            return combine(self.scene, other[1]).but(wording=other[0])
-        return combine(self.scene, [self, other])
+            return combine(self.scan, other[1]).but(wording=other[0])
+        return combine(self.scan, [self, other])
 
-    def invoke(self, name: str, call: Call) -> Any:
-        scene, first = self.scene, call.get(0, "arg", "func", "cond")
+    def invoke(self, name: str, call: Arguments) -> Any:
+        scan, first = self.scan, call.get(0, "arg", "func", "cond")
         if name in ("reset_index", "to_frame", *methods.WRITERS) and not call.kwargs.get("drop"):
             return self._as_frame(name, call)
         if call.kwargs.get("inplace") or (call.discarded and name in methods.MUTATORS):
             self._change(name, call.values())
         if name == "groupby":
-            return self._as_frame("to_frame", Call()).invoke(name, call).item(self.name or "0")
+            return self._as_frame("to_frame", Arguments()).invoke(name, call).item(self.name or "0")
         if (names := self._spread_by(name, call)) is not None:
             return self._spread(names, pivots=name == "unstack")
         if name == "rename_axis":
@@ -238,36 +238,36 @@ class Values(Thing):
             return self.but(name=first) if name == "rename" and isinstance(first, str) else self.but()
         if name in ("agg", "aggregate") or name in methods.AGGREGATES:
             masks = text(first if name.startswith("agg") else name) in methods.COUNTS
-            result = combine(scene, [self, *call.values()], Subtype.AGGREGATION, masks).but(spread=None)
+            result = combine(scan, [self, *call.values()], Subtype.AGGREGATION, masks).but(spread=None)
             return (
                 result.but(index={self.name or "": self.cell}, name="count")
                 if name == "value_counts"
                 else result
             )
         if name in ("where", "mask"):
-            condition = combine(scene, [called(scene, first, self)], Subtype.CONDITIONAL)
-            return combine(scene, [self, condition, called(scene, call.get(1, "other"), self)])
+            condition = combine(scan, [called(scan, first, self)], Subtype.CONDITIONAL)
+            return combine(scan, [self, condition, called(scan, call.get(1, "other"), self)])
         if name in ("map", "apply", "transform", "pipe") and is_function(first):
             extra = {
                 key: value for key, value in call.kwargs.items() if key not in ("args", "na_action", "func")
             }
-            result = applied(scene, first, Call([self, *as_list(call.kwargs.get("args"))], extra))
+            result = applied(scan, first, Arguments([self, *as_list(call.kwargs.get("args"))], extra))
             if isinstance(result, Row):
-                return combine(scene, [self, result]).but(spread=tuple(result.names()))
+                return combine(scan, [self, result]).but(spread=tuple(result.names()))
             # Whatever the function does, it has nothing else to go by.
-            return combine(scene, [self.but(cell=CONSTANT), result] if data_in(result) else [self])
+            return combine(scan, [self.but(cell=CONSTANT), result] if data_in(result) else [self])
         if name in ("map", "replace", "reindex") and isinstance(first, Values):
             keys = first.but(cell=union(first.index.values()).through(Subtype.CONDITIONAL))
-            return combine(scene, [self, first, keys])
+            return combine(scan, [self, first, keys])
         if name == "to_dict":
             return self.but(cell=union([self.cell, union(self.index.values()).through(Subtype.CONDITIONAL)]))
         return combine(
-            scene,
+            scan,
             [self, *call.values()],
             Subtype.AGGREGATION if name in methods.RUNNING else Subtype.TRANSFORMATION,
         )
 
-    def _spread_by(self, method: str, call: Call) -> tuple[str, ...] | None:
+    def _spread_by(self, method: str, call: Arguments) -> tuple[str, ...] | None:
         """The columns of a method that makes a frame of one column."""
         first = call.get(0, "pat", "func")
         if method == "extract" and call.kwargs.get("expand") is not False:
@@ -290,30 +290,30 @@ class Values(Thing):
     def select(self, if_true: Any, if_false: Any) -> Any:
         if not self.per_row or not all(isinstance(each, (Values, *SCALARS)) for each in (if_true, if_false)):
             return DECLINED
-        return combine(self.scene, [if_true, if_false, self.derived(Subtype.CONDITIONAL)])
+        return combine(self.scan, [if_true, if_false, self.derived(Subtype.CONDITIONAL)])
 
     def text(self) -> str:
         return self.wording or placeholder(self.name or "value")
 
     def merge(self, other: Any) -> Any:
-        return combine(self.scene, [self, other], Subtype.IDENTITY)
+        return combine(self.scan, [self, other], Subtype.IDENTITY)
 
     def described(self, describe: Callable[[], str]) -> Any:
         if self.cell.expression or all(flow.subtype == Subtype.IDENTITY for flow in self.cell.flows):
             return self
         return self.but(cell=replace(self.cell, expression=brief(describe())))
 
-    def _as_frame(self, method: str, call: Call) -> Any:
-        machine = self.scene.machine
+    def _as_frame(self, method: str, call: Arguments) -> Any:
+        machine = self.scan.machine
         name = (
             call.get(0 if method == "to_frame" else None, "name") if method not in methods.WRITERS else None
         )
         data = self.but(name=text(name)) if name else self
-        frame = machine.call(Symbol("DataFrame", Symbol("pandas")), Call([data]))
+        frame = machine.call(Symbol("DataFrame", Symbol("pandas")), Arguments([data]))
         return frame if method == "to_frame" else machine.invoke(frame, method, call)
 
 
-class Row(Rows):
+class Row(RowSet):
     """The row that a loop is at, which stands for all."""
 
     per_row = True
@@ -327,7 +327,7 @@ class Row(Rows):
         return (
             DECLINED
             if operator in (ast.List, ast.In, ast.Is, ast.Not, ast.FormattedValue)
-            else combine(self.scene, [self, other])
+            else combine(self.scan, [self, other])
         )
 
     def attribute(self, name: str) -> Any:
@@ -348,9 +348,9 @@ class Row(Rows):
     def elements(self) -> Sequence[Any]:
         return [self.pick(name) for name in self.names()]
 
-    def invoke(self, name: str, call: Call) -> Any:
+    def invoke(self, name: str, call: Arguments) -> Any:
         if name == "get":
-            return combine(self.scene, [self.pick(call.get(0)), call.get(1)], Subtype.IDENTITY)
+            return combine(self.scan, [self.pick(call.get(0)), call.get(1)], Subtype.IDENTITY)
         if name == "pop":
             value = self.pick(call.get(0))
             self.delete_item(call.get(0))
@@ -368,8 +368,8 @@ class Row(Rows):
         if name in ("items", "keys"):
             return [(each, self.pick(each)) if name == "items" else each for each in self.names()]
         if name in methods.WRITERS or name in ("to_frame", "reset_index"):  # as a Series
-            return combine(self.scene, [self]).invoke(name, call)
-        return combine(self.scene, [self, *call.values()])
+            return combine(self.scan, [self]).invoke(name, call)
+        return combine(self.scan, [self, *call.values()])
 
 
 class OnlyRow(Row):
@@ -382,9 +382,9 @@ def brief(expression: str) -> str:
     return expression if len(expression) <= _MAX_EXPRESSION else expression[: _MAX_EXPRESSION - 3] + "..."
 
 
-def data_in(value: Any, depth: int = 5) -> list[Values | Rows]:
+def data_in(value: Any, depth: int = 5) -> list[Values | RowSet]:
     """The columns and rows that a value holds."""
-    if isinstance(value, Values | Rows):
+    if isinstance(value, Values | RowSet):
         return [value]
     if isinstance(value, dict):
         keys = [key.derived(Subtype.CONDITIONAL) for key in value if isinstance(key, Values)]
@@ -400,7 +400,7 @@ def _per_row(conditions: Iterable[Any]) -> list[Values]:
 
 
 def combine(
-    scene: Scene, operands: Any, subtype: Subtype = Subtype.TRANSFORMATION, masking: bool = False
+    scan: ScanContext, operands: Any, subtype: Subtype = Subtype.TRANSFORMATION, masking: bool = False
 ) -> Values:
     """A value computed from all the data among `operands`."""
     cells, rows, name = [], Frame(from_code=True), None
@@ -410,33 +410,31 @@ def combine(
             cells.append(operand.cell)
             rows, name, index = rows.reading(operand.rows), name or operand.name, index or operand.index
         else:
-            cells.append(operand.frame.everything(scene.at))
+            cells.append(operand.frame.everything(scan.at))
             rows = rows.reading(operand.frame)
     cell = union(cells).through(subtype, masking) if cells else CONSTANT
-    result = Values(
-        scene, cell if subtype == Subtype.IDENTITY else replace(cell, expression=None), rows, name
-    )
+    result = Values(scan, cell if subtype == Subtype.IDENTITY else replace(cell, expression=None), rows, name)
     result.index, result.per_row = index, bool(_per_row(data))
     result.spread = next((v.spread for v in data if isinstance(v, Values) and v.spread is not None), None)
     return result
 
 
 def is_function(value: Any) -> bool:
-    return isinstance(value, Thing) and not isinstance(value, Values | Rows)
+    return isinstance(value, SymbolicObject) and not isinstance(value, Values | RowSet)
 
 
-def called(scene: Scene, value: Any, argument: Any) -> Any:
+def called(scan: ScanContext, value: Any, argument: Any) -> Any:
     """Where pandas takes a value or a function that computes it."""
     return (
-        applied(scene, value, Call([argument]))
+        applied(scan, value, Arguments([argument]))
         if is_function(value) and not isinstance(value, Symbol)
         else value
     )
 
 
-def applied(scene: Scene, function: Any, call: Call) -> Any:
+def applied(scan: ScanContext, function: Any, call: Arguments) -> Any:
     """A function's result, counting the values that its conditions test."""
-    machine = scene.machine
+    machine = scan.machine
     outer, machine.tested = machine.tested, []
     try:
         result = machine.call(function, call)
@@ -444,26 +442,26 @@ def applied(scene: Scene, function: Any, call: Call) -> Any:
         tested, machine.tested = machine.tested, outer
     if isinstance(result, Row | dict) or not (data_in(tested) or isinstance(result, Choice)):
         return result
-    if all(isinstance(leaf, Rows) for leaf in leaves(result)):
+    if all(isinstance(leaf, RowSet) for leaf in leaves(result)):
         return result
-    return combine(scene, [combine(scene, [result]), combine(scene, tested, Subtype.CONDITIONAL)])
+    return combine(scan, [combine(scan, [result]), combine(scan, tested, Subtype.CONDITIONAL)])
 
 
-def frame_of(scene: Scene, value: Any, names: Any = None) -> Frame | None:
+def frame_of(scan: ScanContext, value: Any, names: Any = None) -> Frame | None:
     """The rows in a frame, a dict of columns, or a list of records; None for data from elsewhere."""
     if not data_in(value):
         return None
-    holder = Rows(scene, Frame(from_code=True))
+    holder = RowSet(scan, Frame(from_code=True))
     if isinstance(value, Values):
         listed = names if isinstance(names, list) and names else value.spread
         if listed is None:
             listed = [value.name or "0"]
         elif not listed:
             message = "values are spread over columns that are named at run time"
-            unknown = union([value.cell, doubt("W_OPAQUE_COLUMN", message, scene.at)])
+            unknown = union([value.cell, warning("W_OPAQUE_COLUMN", message, scan.at)])
             return replace(holder.frame.reading(value.rows), rest=(Rest(unknown),))
         value = dict.fromkeys(listed, value.derived() if len(listed) > 1 else value)
-    if isinstance(value, Rows):
+    if isinstance(value, RowSet):
         return value.frame if names is None else value.relabelled(names)
     if isinstance(value, dict):
         frame = holder.frame
@@ -473,7 +471,7 @@ def frame_of(scene: Scene, value: Any, names: Any = None) -> Frame | None:
     records = leaves(value) if isinstance(value, Choice) else value
     frames = [
         frame_of(
-            scene,
+            scan,
             dict(
                 zip(
                     names if isinstance(names, list | tuple) else map(str, range(len(each))),
@@ -484,19 +482,19 @@ def frame_of(scene: Scene, value: Any, names: Any = None) -> Frame | None:
         )
         if isinstance(each, list | tuple)
         # A record that some function made of a row's values may have any fields.
-        else frame_of(scene, each.but(spread=()) if _per_row([each]) else each, names)
+        else frame_of(scan, each.but(spread=()) if _per_row([each]) else each, names)
         for each in records
     ]
     stacked = None
     for each in filter(None, frames):
-        stacked = each if stacked is None else stacked.stack(each, scene.at)
-    if stacked and (tests := _per_row(scene.machine.tested)):
+        stacked = each if stacked is None else stacked.stack(each, scan.at)
+    if stacked and (tests := _per_row(scan.machine.tested)):
         # Any test in the loops that made these records may have left some out.
-        condition = combine(scene, tests)
+        condition = combine(scan, tests)
         return stacked.reading(condition.rows, only_steers=True).steer(condition.cell, Subtype.FILTER)
     return stacked
 
 
-def foreign(scene: Scene, what: str) -> Frame:
+def foreign(scan: ScanContext, what: str) -> Frame:
     """Rows from where the scan cannot see."""
-    return Frame(from_code=True).opaque(f"the rows come from {what}, which is not traced", scene.at)
+    return Frame(from_code=True).opaque(f"the rows come from {what}, which is not traced", scan.at)

@@ -9,10 +9,19 @@ from typing import Any
 
 from lineage_db.scanner.flow.frames import Cell, Frame
 from lineage_db.scanner.libraries.connections import dialect_of, sql_text
-from lineage_db.scanner.libraries.data import OnlyRow, Row, Rows, Values, data_in, foreign, frame_of
+from lineage_db.scanner.libraries.context import ScanContext
+from lineage_db.scanner.libraries.data import OnlyRow, Row, RowSet, Values, data_in, foreign, frame_of
 from lineage_db.scanner.libraries.pandas.frame import DataFrame
-from lineage_db.scanner.libraries.scene import Scene
-from lineage_db.scanner.python.values import DECLINED, Call, Symbol, as_list, is_known, leaves, text, words
+from lineage_db.scanner.python.values import (
+    DECLINED,
+    Arguments,
+    Symbol,
+    as_list,
+    is_known,
+    leaves,
+    text,
+    words,
+)
 from lineage_db.scanner.sql.script import looks_like_sql
 from lineage_db.text.names import fold
 
@@ -29,33 +38,33 @@ _ALL_ROWS = words(
 _ONE_ROW = words("fetchone first get_first one")
 
 
-class Result(Rows):
+class Result(RowSet):
     """The rows of a query: a cursor's, a job's, or a DuckDB relation."""
 
     def elements(self) -> Sequence[Any]:
-        return [Row(self.scene, self.frame)]
+        return [Row(self.scan, self.frame)]
 
     def item(self, key: Any) -> Any:
-        return self if isinstance(key, slice) else OnlyRow(self.scene, self.frame)
+        return self if isinstance(key, slice) else OnlyRow(self.scan, self.frame)
 
-    def invoke(self, name: str, call: Call) -> Any:
-        scene, target = self.scene, call.get(0, "table_name", "file_name", "view_name")
+    def invoke(self, name: str, call: Arguments) -> Any:
+        scan, target = self.scan, call.get(0, "table_name", "file_name", "view_name")
         if name in _TO_PANDAS:
-            return DataFrame(scene, self.frame)
+            return DataFrame(scan, self.frame)
         if name in _ALL_ROWS or name in _ONE_ROW:
-            return self if name in _ALL_ROWS else OnlyRow(scene, self.frame)
+            return self if name in _ALL_ROWS else OnlyRow(scan, self.frame)
         if name in ("scalar", "scalar_one", "keys"):
             return self.names() if name == "keys" else self.pick(0)
         if name in ("create", "to_table", "create_view", "to_view"):
-            return scene.storage.write(scene.table(target), self.frame, scene.at, replaces=True)
+            return scan.storage.write(scan.table(target), self.frame, scan.at, replaces=True)
         if name in ("write_parquet", "write_csv", "to_parquet", "to_csv"):
-            return scene.storage.write(scene.file(target), self.frame, scene.at, replaces=True)
+            return scan.storage.write(scan.file(target), self.frame, scan.at, replaces=True)
         if name == "insert_into":
-            return scene.storage.append_by_position(scene.table(target), self.frame, scene.at)
+            return scan.storage.append_by_position(scan.table(target), self.frame, scan.at)
         return None if name in ("show", "close", "commit") else self.unknown_method(name, call)
 
 
-def call(scene: Scene, function: Symbol, call: Call) -> Any:
+def call(scan: ScanContext, function: Symbol, call: Arguments) -> Any:
     name, owner = function.name, function.parent
     if (
         owner
@@ -63,9 +72,9 @@ def call(scene: Scene, function: Symbol, call: Call) -> Any:
         and name in _TO_PANDAS | _ALL_ROWS | _ONE_ROW
         and (not call.args or name == "fetchmany")
     ):
-        return scene.machine.invoke(last, name, call)
+        return scan.machine.invoke(last, name, call)
     if model := _MOVES.get(name):
-        return model(scene, function, call)
+        return model(scan, function, call)
     if not _RUNS_SQL.search(name):
         return DECLINED
     given = [
@@ -76,135 +85,133 @@ def call(scene: Scene, function: Symbol, call: Call) -> Any:
         scripts = [each for each in call.values()[1:] if isinstance(each, str) and looks_like_sql(each)]
         if not scripts and given and name in _SURELY_RUNS_SQL and _is_database(owner):
             scripts = given
-    return _run(scene, function, scripts, call) if scripts else DECLINED
+    return _run(scan, function, scripts, call) if scripts else DECLINED
 
 
 def _is_database(owner: Symbol | None) -> bool:
     return owner is not None and bool(dialect_of(owner) or _DATABASE_WORDS.search(owner.path))
 
 
-def _run(scene: Scene, function: Symbol, scripts: list[Any], call: Call) -> Any:
+def _run(scan: ScanContext, function: Symbol, scripts: list[Any], call: Arguments) -> Any:
     dialect = dialect_of(function, *(each for each in call.values() if isinstance(each, Symbol)))
-    variable = _variables(scene) if dialect == "duckdb" else None
-    bound = bound_to(scene, call.get(1, "parameters", "params", "vars", "seq_of_parameters"), function.name)
-    request = replace(scene.request(dialect, variable), bound=bound)
+    variable = _variables(scan) if dialect == "duckdb" else None
+    bound = bound_to(scan, call.get(1, "parameters", "params", "vars", "seq_of_parameters"), function.name)
+    request = replace(scan.request(dialect, variable), bound=bound)
     rows = None
     for script in scripts:
-        rows = scene.session.run(text(script), request) or rows
+        rows = scan.session.run(text(script), request) or rows
     if any(isinstance(each, Values) for each in as_list(call.get(0))) and rows is None:
-        scene.report("W_DYNAMIC_SQL", "data is formatted into the text of a statement, and is not traced")
+        scan.report("W_DYNAMIC_SQL", "data is formatted into the text of a statement, and is not traced")
     if rows is None:
-        return Symbol("()", function, Call())
+        return Symbol("()", function, Arguments())
     job_config = call.kwargs.get("job_config")
     if isinstance(job_config, Symbol) and job_config.arguments:
         destination = job_config.memory.get("destination") or job_config.arguments.kwargs.get("destination")
         if destination is not None:
-            scene.storage.write(scene.table(destination), rows, scene.at, sql=text(scripts[-1]))
-    result = Result(scene, rows)
+            scan.storage.write(scan.table(destination), rows, scan.at, sql=text(scripts[-1]))
+    result = Result(scan, rows)
     if function.parent:
-        scene.machine.branches.store(function.parent.memory, "last result", result)
-    return result.invoke(function.name, Call()) if function.name in _TO_PANDAS | _ONE_ROW else result
+        scan.machine.branches.store(function.parent.memory, "last result", result)
+    return result.invoke(function.name, Arguments()) if function.name in _TO_PANDAS | _ONE_ROW else result
 
 
-def _variables(scene: Scene) -> Callable[[str], Frame | None]:
+def _variables(scan: ScanContext) -> Callable[[str], Frame | None]:
     """DuckDB reads a data frame by its variable's name."""
 
     def find(name: str) -> Frame | None:
-        found = [each for each in leaves(scene.machine.lookup(name, None)) if isinstance(each, Rows)]
-        return frame_of(scene, found)
+        found = [each for each in leaves(scan.machine.lookup(name, None)) if isinstance(each, RowSet)]
+        return frame_of(scan, found)
 
     return find
 
 
-def bound_to(scene: Scene, parameters: Any, method: str) -> tuple[Frame, dict[int | str, Cell]] | None:
+def bound_to(scan: ScanContext, parameters: Any, method: str) -> tuple[Frame, dict[int | str, Cell]] | None:
     many = "many" in method or (
-        isinstance(parameters, list) and isinstance(next(iter(parameters), None), Rows | dict)
+        isinstance(parameters, list) and isinstance(next(iter(parameters), None), RowSet | dict)
     )
-    frame = frame_of(scene, parameters if many or isinstance(parameters, Rows) else [parameters])
+    frame = frame_of(scan, parameters if many or isinstance(parameters, RowSet) else [parameters])
     if frame is None and "many" in method and not is_known(parameters):
-        frame = foreign(scene, "outside the scanned code")
+        frame = foreign(scan, "outside the scanned code")
     if frame is None:
         return None
-    holder = Row(scene, frame)
+    holder = Row(scan, frame)
     positions = range(100 if frame.rest else len(frame.columns))
     keys: list[int | str] = [*positions, *(name for name in frame.columns if name.isidentifier())]
     return frame, {key: holder.pick(key).cell for key in keys}
 
 
-def _insert(scene: Scene, table: str, rows: Any, names: Any) -> None:
-    frame = frame_of(scene, rows)
+def _insert(scan: ScanContext, table: str, rows: Any, names: Any) -> None:
+    frame = frame_of(scan, rows)
     if frame is None and not is_known(rows):
-        frame = foreign(scene, "outside the scanned code")
+        frame = foreign(scan, "outside the scanned code")
     if frame is None:
-        scene.storage.write(table, Frame(from_code=True), scene.at)
+        scan.storage.write(table, Frame(from_code=True), scan.at)
     elif names:
-        scene.storage.write(table, replace(Rows(scene, frame).relabelled(names), from_code=True), scene.at)
+        scan.storage.write(table, replace(RowSet(scan, frame).relabelled(names), from_code=True), scan.at)
     else:
-        scene.storage.append_by_position(table, replace(frame, from_code=True), scene.at)
+        scan.storage.append_by_position(table, replace(frame, from_code=True), scan.at)
 
 
-def _insert_rows(scene: Scene, function: Symbol, call: Call) -> Any:
-    return _insert(
-        scene, scene.table(call.get(0, "table")), call.get(1, "rows"), call.get(2, "target_fields")
-    )
+def _insert_rows(scan: ScanContext, function: Symbol, call: Arguments) -> Any:
+    return _insert(scan, scan.table(call.get(0, "table")), call.get(1, "rows"), call.get(2, "target_fields"))
 
 
-def _execute_values(scene: Scene, function: Symbol, call: Call) -> Any:
+def _execute_values(scan: ScanContext, function: Symbol, call: Arguments) -> Any:
     """psycopg2's, whose one `%s` stands for all rows."""
     statement = text(call.get(1, "sql"))
     listed = re.search(r"\(([^()]*)\)\s*values\s*%s", statement, re.IGNORECASE)
     if listed:
         statement = statement.replace("%s", "(" + ", ".join(["%s"] * len(listed[1].split(","))) + ")", 1)
     return _run(
-        scene, Symbol("executemany", function), [statement], Call([statement, call.get(2, "argslist")])
+        scan, Symbol("executemany", function), [statement], Arguments([statement, call.get(2, "argslist")])
     )
 
 
-def _write_frame(rows: tuple[int, str], table: tuple[int, str]) -> Callable[[Scene, Symbol, Call], Any]:
-    def model(scene: Scene, function: Symbol, call: Call) -> Any:
-        frame = frame_of(scene, call.get(*rows)) or foreign(scene, "outside the scanned code")
-        dataset = scene.table(call.kwargs.get("database"), call.kwargs.get("schema"), call.get(*table))
-        scene.storage.write(dataset, frame, scene.at)
+def _write_frame(
+    rows: tuple[int, str], table: tuple[int, str]
+) -> Callable[[ScanContext, Symbol, Arguments], Any]:
+    def model(scan: ScanContext, function: Symbol, call: Arguments) -> Any:
+        frame = frame_of(scan, call.get(*rows)) or foreign(scan, "outside the scanned code")
+        dataset = scan.table(call.kwargs.get("database"), call.kwargs.get("schema"), call.get(*table))
+        scan.storage.write(dataset, frame, scan.at)
         return Symbol("job")
 
     return model
 
 
-def _load(table: tuple[int, str], files: tuple[int, str]) -> Callable[[Scene, Symbol, Call], Any]:
-    def model(scene: Scene, function: Symbol, call: Call) -> Any:
-        dataset = scene.table(call.get(*table))
+def _load(table: tuple[int, str], files: tuple[int, str]) -> Callable[[ScanContext, Symbol, Arguments], Any]:
+    def model(scan: ScanContext, function: Symbol, call: Arguments) -> Any:
+        dataset = scan.table(call.get(*table))
         for file in as_list(call.get(*files)):
-            rows = scene.storage.loaded(scene.file(file), scene.storage.peek(dataset), [], scene.at)
-            scene.storage.write(dataset, replace(rows, from_code=True), scene.at)
+            rows = scan.storage.loaded(scan.file(file), scan.storage.peek(dataset), [], scan.at)
+            scan.storage.write(dataset, replace(rows, from_code=True), scan.at)
         return Symbol("job")
 
     return model
 
 
-def _dump(scene: Scene, function: Symbol, call: Call) -> Any:
-    rows = scene.storage.read(scene.table(call.get(0, "table", "source")))
+def _dump(scan: ScanContext, function: Symbol, call: Arguments) -> Any:
+    rows = scan.storage.read(scan.table(call.get(0, "table", "source")))
     for file in as_list(call.get(1, "tmp_file", "destination_uris")):
-        scene.storage.write(scene.file(file), rows, scene.at, replaces=True)
+        scan.storage.write(scan.file(file), rows, scan.at, replaces=True)
     return Symbol("job")
 
 
-def _copy_expert(scene: Scene, function: Symbol, call: Call) -> Any:
+def _copy_expert(scan: ScanContext, function: Symbol, call: Arguments) -> Any:
     file = call.get(1, "filename", "file")
     held = file.memory.get("rows") if isinstance(file, Symbol) else None
     statement = text(call.get(0, "sql"))
     if held and (copy := re.match(r"(?is)\s*copy\s+([^\s(]+)\s*(?:\((.*?)\))?\s*from\b", statement)):
         names = [name.strip(' "\n') for name in copy[2].split(",")] if copy[2] else None
-        return _insert(scene, scene.table(copy[1]), held, names)
+        return _insert(scan, scan.table(copy[1]), held, names)
     path = "'" + text(file).replace("'", "''") + "'"
     return (
-        scene.session.run(
-            re.sub(r"(?i)\bstd(in|out)\b", lambda _: path, statement), scene.request("postgres")
-        )
+        scan.session.run(re.sub(r"(?i)\bstd(in|out)\b", lambda _: path, statement), scan.request("postgres"))
         and None
     )
 
 
-def _copy_from(scene: Scene, function: Symbol, call: Call) -> Any:
+def _copy_from(scan: ScanContext, function: Symbol, call: Arguments) -> Any:
     """psycopg2's short form of `copy_expert`; so is `copy_to`."""
     table, names = call.get(1, "table"), as_list(call.get(None, "columns"))
     if table is None or not _is_database(function.parent):
@@ -212,43 +219,43 @@ def _copy_from(scene: Scene, function: Symbol, call: Call) -> Any:
     listed = f"({', '.join(map(text, names))})" if names else ""
     direction = "FROM STDIN" if function.name == "copy_from" else "TO STDOUT"
     return _copy_expert(
-        scene, function, Call([f"COPY {text(table)} {listed} {direction}", call.get(0, "file")])
+        scan, function, Arguments([f"COPY {text(table)} {listed} {direction}", call.get(0, "file")])
     )
 
 
-def _orm(scene: Scene, function: Symbol, call: Call) -> Any:
+def _orm(scan: ScanContext, function: Symbol, call: Arguments) -> Any:
     if call.discarded and re.search(r"(?i)session", function.path):
-        scene.report("W_OPAQUE_CALL", f"{function.path} writes through an ORM, which is not traced")
+        scan.report("W_OPAQUE_CALL", f"{function.path} writes through an ORM, which is not traced")
         return None
     return DECLINED
 
 
-def _duckdb(model: Callable[[Scene, str, Call], Any]) -> Callable[[Scene, Symbol, Call], Any]:
-    return lambda scene, function, call: (
-        model(scene, function.name, call) if dialect_of(function) == "duckdb" else DECLINED
+def _duckdb(
+    model: Callable[[ScanContext, str, Arguments], Any],
+) -> Callable[[ScanContext, Symbol, Arguments], Any]:
+    return lambda scan, function, call: (
+        model(scan, function.name, call) if dialect_of(function) == "duckdb" else DECLINED
     )
 
 
-def _register(scene: Scene, name: str, call: Call) -> None:
+def _register(scan: ScanContext, name: str, call: Arguments) -> None:
     rows = call.get(1, "python_object")
-    scene.session.temporary[fold(text(call.get(0, "view_name")))] = frame_of(scene, rows) or foreign(
-        scene, "a Python object"
+    scan.session.temporary[fold(text(call.get(0, "view_name")))] = frame_of(scan, rows) or foreign(
+        scan, "a Python object"
     )
 
 
-def _relation(scene: Scene, name: str, call: Call) -> Any:
+def _relation(scan: ScanContext, name: str, call: Arguments) -> Any:
     source = call.get(0)
     if data_in(source):
-        return Result(scene, frame_of(scene, source) or Frame())
+        return Result(scan, frame_of(scan, source) or Frame())
     return Result(
-        scene, scene.storage.read(scene.table(source) if name in ("table", "view") else scene.file(source))
+        scan, scan.storage.read(scan.table(source) if name in ("table", "view") else scan.file(source))
     )
 
 
-_MOVES: dict[str, Callable[[Scene, Symbol, Call], Any]] = {
-    "append": _duckdb(
-        lambda scene, _, call: _insert(scene, scene.table(call.get(0)), call.get(1, "df"), None)
-    ),
+_MOVES: dict[str, Callable[[ScanContext, Symbol, Arguments], Any]] = {
+    "append": _duckdb(lambda scan, _, call: _insert(scan, scan.table(call.get(0)), call.get(1, "df"), None)),
     "bulk_dump": _dump,
     "bulk_load": _load((0, "table"), (1, "tmp_file")),
     "copy_expert": _copy_expert,

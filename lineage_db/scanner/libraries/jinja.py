@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from functools import lru_cache, reduce
 from typing import Any
 
-from lineage_db.scanner.libraries.scene import Scene
+from lineage_db.scanner.libraries.context import ScanContext
 from lineage_db.scanner.python import operations
-from lineage_db.scanner.python.objects import Scope
-from lineage_db.scanner.python.values import DECLINED, Call, Native, Symbol, is_known, text
+from lineage_db.scanner.python.objects import VariableScope
+from lineage_db.scanner.python.values import DECLINED, Arguments, Native, Symbol, is_known, text
 
 _OUTPUT = " output"
 _OPERATORS: dict[str, type[ast.AST]] = {
@@ -37,25 +37,25 @@ _FUNCTION_FILTERS = {"length": "len", "count": "len", "int": "int", "list": "lis
 _DATE_FILTERS = ("ds", "ds_nodash", "ts", "ts_nodash")
 
 
-def render(scene: Scene, template: str, variables: Mapping[str, Any], folders: Sequence[str] = ()) -> Any:
+def render(
+    scan: ScanContext, template: str, variables: Mapping[str, Any], folders: Sequence[str] = ()
+) -> Any:
     """Text with placeholders; alternatives, where a condition is not known; or None, with a diagnostic."""
     if "{{" not in template and "{%" not in template and "{#" not in template:
         return template
     try:
         from jinja2 import TemplateSyntaxError
     except ImportError:
-        return scene.report("E_MISSING_EXTRA", "templates need Jinja: pip install 'lineage-db[scan]'")
+        return scan.report("E_MISSING_EXTRA", "templates need Jinja: pip install 'lineage-db[scan]'")
     try:
         tree = _parse(template)
-        with _scope(scene, dict(variables)):
-            return _Renderer(scene, folders).capture(tree.body, {})
+        with _scope(scan, dict(variables)):
+            return _Renderer(scan, folders).capture(tree.body, {})
     except TemplateSyntaxError as error:
-        return scene.report(
-            "W_TEMPLATE", f"not a valid template, at its line {error.lineno}: {error.message}"
-        )
+        return scan.report("W_TEMPLATE", f"not a valid template, at its line {error.lineno}: {error.message}")
 
 
-def call(scene: Scene, function: Symbol, call: Call) -> Any:
+def call(scan: ScanContext, function: Symbol, call: Arguments) -> Any:
     """`jinja2.Template(text).render(...)`, and the same through an Environment."""
     made = function.parent
     if (
@@ -66,10 +66,10 @@ def call(scene: Scene, function: Symbol, call: Call) -> Any:
         return DECLINED
     template = made.arguments.get(0)
     if made.parent.name == "get_template":
-        file = scene.repository.find(text(template), [posixpath.dirname(scene.at.file)])
-        template = file and scene.source(file)
+        file = scan.repository.find(text(template), [posixpath.dirname(scan.at.file)])
+        template = file and scan.source(file)
     variables = {**(call.args[0] if call.args and isinstance(call.args[0], dict) else {}), **call.kwargs}
-    return render(scene, template, variables) or Symbol("sql") if isinstance(template, str) else DECLINED
+    return render(scan, template, variables) or Symbol("sql") if isinstance(template, str) else DECLINED
 
 
 @lru_cache(maxsize=1)
@@ -85,9 +85,11 @@ def _parse(template: str) -> Any:
 
 
 @contextmanager
-def _scope(scene: Scene, variables: dict[str, Any], parent: Scope | None = None) -> Iterator[None]:
-    machine = scene.machine
-    outer, machine.scope = machine.scope, Scope(machine.scope.file, parent, variables)
+def _scope(
+    scan: ScanContext, variables: dict[str, Any], parent: VariableScope | None = None
+) -> Iterator[None]:
+    machine = scan.machine
+    outer, machine.scope = machine.scope, VariableScope(machine.scope.file, parent, variables)
     try:
         yield
     finally:
@@ -97,14 +99,16 @@ def _scope(scene: Scene, variables: dict[str, Any], parent: Scope | None = None)
 class _Renderer:
     """Has a method for each kind of Jinja's nodes."""
 
-    def __init__(self, scene: Scene, folders: Sequence[str]) -> None:
-        self._scene = scene
-        self._machine = scene.machine
+    def __init__(self, scan: ScanContext, folders: Sequence[str]) -> None:
+        self._scan = scan
+        self._machine = scan.machine
         self._folders = folders
 
-    def capture(self, nodes: list[Any], variables: dict[str, Any], parent: Scope | None = None) -> Any:
+    def capture(
+        self, nodes: list[Any], variables: dict[str, Any], parent: VariableScope | None = None
+    ) -> Any:
         variables[_OUTPUT] = ""
-        with _scope(self._scene, variables, parent or self._machine.scope):
+        with _scope(self._scan, variables, parent or self._machine.scope):
             self._run(nodes)
         return variables[_OUTPUT]
 
@@ -137,8 +141,8 @@ class _Renderer:
         else:
             self._machine.bind(target.name, value)
 
-    def _arguments(self, node: Any) -> Call:
-        return Call(
+    def _arguments(self, node: Any) -> Arguments:
+        return Arguments(
             [self._value(each) for each in node.args],
             {each.key: self._value(each.value) for each in node.kwargs},
         )
@@ -146,10 +150,10 @@ class _Renderer:
     def _loaded(self, node: Any) -> dict[str, Any]:
         """The variables that another template sets, among them its output."""
         name = text(self._value(node.template))
-        file = self._scene.repository.find(name, self._folders)
-        source = file and self._scene.source(file)
+        file = self._scan.repository.find(name, self._folders)
+        source = file and self._scan.source(file)
         if source is None:
-            self._scene.report("W_FILE_NOT_FOUND", f"the template {name} is not among the scanned files")
+            self._scan.report("W_FILE_NOT_FOUND", f"the template {name} is not among the scanned files")
         variables: dict[str, Any] = {}
         self.capture(_parse(source or "").body, variables)
         return variables
@@ -200,7 +204,7 @@ class _Renderer:
         names, scope = [each.name for each in node.args], self._machine.scope
         defaults = dict(zip(reversed(names), map(self._value, reversed(node.defaults)), strict=False))
 
-        def expand(call: Call) -> Any:
+        def expand(call: Arguments) -> Any:
             return self.capture(
                 node.body, defaults | dict(zip(names, call.args, strict=False)) | call.kwargs, scope
             )
@@ -211,7 +215,7 @@ class _Renderer:
         self._emit(self._loaded(node)[_OUTPUT])
 
     def _Extends(self, node: Any) -> None:
-        self._scene.report("W_TEMPLATE", "template inheritance is not followed")
+        self._scan.report("W_TEMPLATE", "template inheritance is not followed")
 
     def _Import(self, node: Any) -> None:
         self._machine.bind(node.target, self._loaded(node))
@@ -305,9 +309,9 @@ class _Renderer:
         if name in _METHOD_FILTERS and not (isinstance(value, Symbol) and name != "replace"):
             return machine.invoke(value, _METHOD_FILTERS[name], call)
         if name in _FUNCTION_FILTERS:
-            return machine.call(machine.lookup(_FUNCTION_FILTERS[name]), Call([value]))
+            return machine.call(machine.lookup(_FUNCTION_FILTERS[name]), Arguments([value]))
         if name == "join":
-            return machine.invoke(call.get(0, "d", default=""), "join", Call([value]))
+            return machine.invoke(call.get(0, "d", default=""), "join", Arguments([value]))
         if name in ("default", "d", "string", "safe", "indent", *_METHOD_FILTERS):
             return call.get(0) if value is None else value
         if (
@@ -316,4 +320,4 @@ class _Renderer:
             and value.path in ("logical_date", "execution_date")
         ):
             return Symbol(name)
-        return machine.call(machine.lookup(name), Call([value, *call.args], call.kwargs))
+        return machine.call(machine.lookup(name), Arguments([value, *call.args], call.kwargs))

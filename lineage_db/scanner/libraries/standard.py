@@ -15,18 +15,27 @@ from itertools import pairwise
 from typing import Any
 
 from lineage_db.scanner.flow.jobs import SCRATCH
+from lineage_db.scanner.libraries.context import ScanContext
 from lineage_db.scanner.libraries.data import Row, data_in, frame_of
-from lineage_db.scanner.libraries.scene import Scene
 from lineage_db.scanner.python import operations
 from lineage_db.scanner.python.objects import Function
-from lineage_db.scanner.python.values import DECLINED, Call, Native, Symbol, Thing, as_list, substitute, text
+from lineage_db.scanner.python.values import (
+    DECLINED,
+    Arguments,
+    Native,
+    Symbol,
+    SymbolicObject,
+    as_list,
+    substitute,
+    text,
+)
 
 
-class _Path(Thing):
+class _Path(SymbolicObject):
     """A path, or the file opened at it."""
 
-    def __init__(self, scene: Scene, path: str, *, is_handle: bool = False) -> None:
-        self._scene = scene
+    def __init__(self, scan: ScanContext, path: str, *, is_handle: bool = False) -> None:
+        self._scan = scan
         self._path = path
         #: It is an open file, whose `name` is the whole path.
         self.is_handle = is_handle
@@ -38,16 +47,15 @@ class _Path(Thing):
         return True
 
     def at(self, *parts: Any) -> _Path:
-        return _Path(self._scene, posixpath.join(self._path, *map(text, parts)))
+        return _Path(self._scan, posixpath.join(self._path, *map(text, parts)))
 
     def attribute(self, name: str) -> Any:
         base = posixpath.basename(self._path)
         if name == "parent":
-            return _Path(self._scene, posixpath.dirname(self._path.rstrip("/")))
+            return _Path(self._scan, posixpath.dirname(self._path.rstrip("/")))
         if name == "parents":
             return [
-                _Path(self._scene, self._path.rsplit("/", up)[0])
-                for up in range(1, self._path.count("/") + 1)
+                _Path(self._scan, self._path.rsplit("/", up)[0]) for up in range(1, self._path.count("/") + 1)
             ]
         stem, suffix = posixpath.splitext(base)
         return {"name": self._path if self.is_handle else base, "stem": stem, "suffix": suffix}.get(
@@ -57,9 +65,9 @@ class _Path(Thing):
     def operate(self, operator: type[ast.AST], other: Any, reflected: bool) -> Any:
         if operator is not ast.Div:
             return DECLINED
-        return _Path(self._scene, text(other)).at(self) if reflected else self.at(other)
+        return _Path(self._scan, text(other)).at(self) if reflected else self.at(other)
 
-    def invoke(self, name: str, call: Call) -> Any:
+    def invoke(self, name: str, call: Arguments) -> Any:
         if name in ("resolve", "absolute", "expanduser", "open"):
             return self
         if name in ("read", "read_text", "read_bytes"):
@@ -68,37 +76,37 @@ class _Path(Thing):
             return self.save([call.get(0)] if name == "writerow" else call.get(0))
         if name in ("glob", "rglob", "iterdir"):
             pattern = ("**/" if name == "rglob" else "") + text(call.get(0, default="*"))
-            return [_Path(self._scene, file) for file in _glob(self._scene, self.at(pattern).text())]
+            return [_Path(self._scan, file) for file in _glob(self._scan, self.at(pattern).text())]
         if name == "with_suffix":
-            return _Path(self._scene, posixpath.splitext(self._path)[0] + text(call.get(0)))
+            return _Path(self._scan, posixpath.splitext(self._path)[0] + text(call.get(0)))
         if name == "with_name":
             return self.attribute("parent").at(call.get(0))
         return self.at(*call.args) if name == "joinpath" else self._path if name == "as_posix" else DECLINED
 
     def save(self, data: Any) -> Any:
-        scene = self._scene
-        frame = frame_of(scene, data)
-        return DECLINED if frame is None else scene.storage.write(scene.file(self), frame, scene.at)
+        scan = self._scan
+        frame = frame_of(scan, data)
+        return DECLINED if frame is None else scan.storage.write(scan.file(self), frame, scan.at)
 
     def content(self) -> Any:
-        file = self._scene.repository.find(self._path, [posixpath.dirname(self._scene.at.file)])
-        content = self._scene.source(file) if file else None
+        file = self._scan.repository.find(self._path, [posixpath.dirname(self._scan.at.file)])
+        content = self._scan.source(file) if file else None
         return Symbol("content", Symbol(posixpath.basename(self._path))) if content is None else content
 
 
-class _Arguments(Thing):
+class _ArgumentParser(SymbolicObject):
     """An argparse parser and its result: the values that a task passes, or else the defaults."""
 
-    def __init__(self, scene: Scene) -> None:
-        self._given = [part for each in scene.arguments or () for part in _split_option(each)]
-        self._known = scene.arguments is not None
+    def __init__(self, scan: ScanContext) -> None:
+        self._given = [part for each in scan.arguments or () for part in _split_option(each)]
+        self._known = scan.arguments is not None
         self._values: dict[str, Any] = {}
         self._position = 0
 
     def attribute(self, name: str) -> Any:
         return self._values.get(name, Symbol(name))
 
-    def invoke(self, name: str, call: Call) -> Any:
+    def invoke(self, name: str, call: Arguments) -> Any:
         if name == "add_argument":
             self._add([text(flag) for flag in call.args], call.kwargs)
         return (self, []) if name == "parse_known_args" else self
@@ -117,19 +125,19 @@ class _Arguments(Thing):
             self._values[name] = values[0] if values else options["default"]
 
 
-def call(scene: Scene, function: Symbol, call: Call) -> Any:
+def call(scan: ScanContext, function: Symbol, call: Arguments) -> Any:
     model = _FUNCTIONS.get(function.name) and (_FUNCTIONS[function.name].get(function.path))
     try:
-        return model(scene, call) if model else DECLINED
+        return model(scan, call) if model else DECLINED
     except operations.FAILURES:
         return DECLINED
 
 
-def item(scene: Scene, container: Symbol, key: Any) -> Any:
+def item(scan: ScanContext, container: Symbol, key: Any) -> Any:
     if container.name == "environ":
         return Symbol(text(key))
-    if container.name == "argv" and scene.arguments and isinstance(key, int | slice):
-        return operations.item(scene.machine, [scene.at.file, *scene.arguments], key)
+    if container.name == "argv" and scan.arguments and isinstance(key, int | slice):
+        return operations.item(scan.machine, [scan.at.file, *scan.arguments], key)
     return DECLINED
 
 
@@ -138,18 +146,18 @@ def _split_option(argument: Any) -> list[str]:
     return word.split("=", 1) if word.startswith("--") else [word]
 
 
-def _glob(scene: Scene, pattern: str) -> list[Any]:
-    files = scene.repository.glob(pattern, posixpath.dirname(scene.at.file))
-    return [scene.repository.absolute(file) for file in files] or [pattern]
+def _glob(scan: ScanContext, pattern: str) -> list[Any]:
+    files = scan.repository.glob(pattern, posixpath.dirname(scan.at.file))
+    return [scan.repository.absolute(file) for file in files] or [pattern]
 
 
-def _listdir(scene: Scene, call: Call) -> Any:
-    files = scene.repository.glob(text(call.get(0)) + "/*", posixpath.dirname(scene.at.file))
+def _listdir(scan: ScanContext, call: Arguments) -> Any:
+    files = scan.repository.glob(text(call.get(0)) + "/*", posixpath.dirname(scan.at.file))
     return [posixpath.basename(file) for file in files] or DECLINED
 
 
-def _load(parse: Callable[[str], Any]) -> Callable[[Scene, Call], Any]:
-    def model(scene: Scene, call: Call) -> Any:
+def _load(parse: Callable[[str], Any]) -> Callable[[ScanContext, Arguments], Any]:
+    def model(scan: ScanContext, call: Arguments) -> Any:
         content = call.get(0)
         content = content.content() if isinstance(content, _Path) else content
         return parse(content) if isinstance(content, str) else DECLINED
@@ -168,17 +176,17 @@ def _yaml(content: str) -> Any:
         return DECLINED
 
 
-def _partial(scene: Scene, call: Call) -> Any:
+def _partial(scan: ScanContext, call: Arguments) -> Any:
     function, *args = call.args
     result = Native(
-        lambda later: scene.machine.call(function, Call([*args, *later.args], call.kwargs | later.kwargs))
+        lambda later: scan.machine.call(function, Arguments([*args, *later.args], call.kwargs | later.kwargs))
     )
     result.label = getattr(function, "label", "partial")
     return result
 
 
-def _wraps(scene: Scene, call: Call) -> Any:
-    def keep_name(later: Call) -> Any:
+def _wraps(scan: ScanContext, call: Arguments) -> Any:
+    def keep_name(later: Arguments) -> Any:
         if isinstance(wrapper := later.get(0), Function):
             wrapper.label = getattr(call.get(0), "label", wrapper.label)
         return wrapper
@@ -186,13 +194,13 @@ def _wraps(scene: Scene, call: Call) -> Any:
     return Native(keep_name)
 
 
-def _reduce(scene: Scene, call: Call) -> Any:
+def _reduce(scan: ScanContext, call: Arguments) -> Any:
     members = [*call.args[2:], *operations.elements(call.args[1])]
-    return reduce(lambda one, other: scene.machine.call(call.args[0], Call([one, other])), members)
+    return reduce(lambda one, other: scan.machine.call(call.args[0], Arguments([one, other])), members)
 
 
-def _template(scene: Scene, call: Call) -> Any:
-    def substitute_names(later: Call) -> str:
+def _template(scan: ScanContext, call: Arguments) -> Any:
+    def substitute_names(later: Arguments) -> str:
         values = dict(*later.args, **later.kwargs)
         return re.sub(r"\$\{?(\w+)\}?", lambda m: text(values.get(m[1], Symbol(m[1]))), text(call.get(0)))
 
@@ -201,24 +209,24 @@ def _template(scene: Scene, call: Call) -> Any:
     return template
 
 
-def _on_text(function: Callable[..., Any]) -> Callable[[Scene, Call], Any]:
+def _on_text(function: Callable[..., Any]) -> Callable[[ScanContext, Arguments], Any]:
     return lambda _, call: DECLINED if data_in(call.args) else function(*map(text, call.args))
 
 
-def _csv_rows(scene: Scene, call: Call) -> Any:
-    return [Row(scene, scene.storage.read(scene.file(call.get(0))))]
+def _csv_rows(scan: ScanContext, call: Arguments) -> Any:
+    return [Row(scan, scan.storage.read(scan.file(call.get(0))))]
 
 
-def _temporary(scene: Scene, call: Call) -> Any:
-    return _Path(scene, f"{SCRATCH}{scene.machine.steps}", is_handle=True)
+def _temporary(scan: ScanContext, call: Arguments) -> Any:
+    return _Path(scan, f"{SCRATCH}{scan.machine.steps}", is_handle=True)
 
 
-def _path(scene: Scene, call: Call) -> Any:
-    return DECLINED if data_in(call.args) else _Path(scene, "").at(*call.args)
+def _path(scan: ScanContext, call: Arguments) -> Any:
+    return DECLINED if data_in(call.args) else _Path(scan, "").at(*call.args)
 
 
-_BY_PATH: dict[str, Callable[[Scene, Call], Any]] = {
-    "argparse.ArgumentParser": lambda scene, _: _Arguments(scene),
+_BY_PATH: dict[str, Callable[[ScanContext, Arguments], Any]] = {
+    "argparse.ArgumentParser": lambda scan, _: _ArgumentParser(scan),
     "contextlib.closing": lambda _, call: call.get(0),
     "copy.copy": lambda _, call: substitute(call.get(0), lambda value: value, 1),
     "copy.deepcopy": lambda _, call: substitute(call.get(0), lambda value: value),
@@ -230,7 +238,7 @@ _BY_PATH: dict[str, Callable[[Scene, Call], Any]] = {
     "functools.partial": _partial,
     "functools.reduce": _reduce,
     "functools.wraps": _wraps,
-    "glob.glob": lambda scene, call: _glob(scene, text(call.get(0))),
+    "glob.glob": lambda scan, call: _glob(scan, text(call.get(0))),
     "itertools.chain": lambda _, call: [each for member in call.args for each in as_list(member)],
     "itertools.product": lambda _, call: reduce(
         lambda rows, more: operations.bounded([(*row, each) for row in rows[:10_000] for each in more]),
@@ -240,7 +248,7 @@ _BY_PATH: dict[str, Callable[[Scene, Call], Any]] = {
     "json.dump": lambda _, call: call.args[1].save(call.args[0]),
     "json.load": _load(json.loads),
     "json.loads": _load(json.loads),
-    "open": lambda scene, call: _Path(scene, text(call.get(0, "file")), is_handle=True),
+    "open": lambda scan, call: _Path(scan, text(call.get(0, "file")), is_handle=True),
     "os.environ.get": lambda _, call: Symbol(text(call.get(0))),
     "os.fspath": _on_text(str),
     "os.getenv": lambda _, call: Symbol(text(call.get(0))),
@@ -265,6 +273,6 @@ _BY_PATH: dict[str, Callable[[Scene, Call], Any]] = {
     "yaml.load": _load(_yaml),
     "yaml.safe_load": _load(_yaml),
 }
-_FUNCTIONS: dict[str, dict[str, Callable[[Scene, Call], Any]]] = {}
+_FUNCTIONS: dict[str, dict[str, Callable[[ScanContext, Arguments], Any]]] = {}
 for _name, _model in _BY_PATH.items():
     _FUNCTIONS.setdefault(_name.rpartition(".")[2], {})[_name] = _model

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from lineage_db.scanner.flow.frames import Frame
-from lineage_db.scanner.libraries.data import Rows
-from lineage_db.scanner.libraries.scene import Scene
-from lineage_db.scanner.python.values import DECLINED, Call, Symbol, text
+from lineage_db.scanner.libraries.context import ScanContext
+from lineage_db.scanner.libraries.data import RowSet
+from lineage_db.scanner.python.values import DECLINED, Arguments, Symbol, text
 
 _Argument = tuple[Any, ...]
 #: By method: the scheme, the bucket, the key, what is sent or where it lands, and whether it is an upload.
@@ -46,10 +46,10 @@ def address(scheme: str, bucket: Any, key: Any) -> str:
     return f"{scheme}://{text(bucket).removeprefix(scheme + '://').rstrip('/')}/{path.lstrip('/')}"
 
 
-def call(scene: Scene, function: Symbol, call: Call) -> Any:
+def call(scan: ScanContext, function: Symbol, call: Arguments) -> Any:
     if isinstance(function, _Download):
         return function
-    if function.name in ("StringIO", "BytesIO") and isinstance(call.get(0), Rows | _Download):
+    if function.name in ("StringIO", "BytesIO") and isinstance(call.get(0), RowSet | _Download):
         return call.get(0)
     if function.name == "getvalue" and function.parent:
         return function.parent.memory.get("rows", DECLINED)
@@ -60,14 +60,14 @@ def call(scene: Scene, function: Symbol, call: Call) -> Any:
     scheme, bucket, key, local, uploads = _METHODS[function.name]
     remote, content = address(scheme, call.get(*bucket), call.get(*key)), call.get(*local)
     content = content.memory.get("rows", content) if isinstance(content, Symbol) else content
-    storage = scene.storage
-    if uploads and isinstance(content, Rows):
-        storage.write(scene.file(remote), content.frame, scene.at, replaces=True)
+    storage = scan.storage
+    if uploads and isinstance(content, RowSet):
+        storage.write(scan.file(remote), content.frame, scan.at, replaces=True)
     elif uploads and function.name not in ("load_file", "upload_file") and "filename" not in call.kwargs:
-        storage.write(scene.file(remote), Frame(from_code=True), scene.at)
+        storage.write(scan.file(remote), Frame(from_code=True), scan.at)
     elif content is None:
         return _Download(remote)
     else:
         source, target = (content, remote) if uploads else (remote, content)
-        storage.write(scene.file(target), storage.read(scene.file(source)), scene.at, replaces=True)
+        storage.write(scan.file(target), storage.read(scan.file(source)), scan.at, replaces=True)
     return None

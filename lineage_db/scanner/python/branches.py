@@ -13,7 +13,7 @@ from lineage_db.scanner.python.values import (
     SCALARS,
     Choice,
     Symbol,
-    Thing,
+    SymbolicObject,
     leaves,
     substitute,
     within,
@@ -127,7 +127,10 @@ def choose(condition: Any, if_true: Any, if_false: Any) -> Any:
         if_false = if_false.if_false
     if if_true is if_false or (isinstance(if_true, SCALARS) and if_true == if_false):
         return if_true
-    if isinstance(condition, Thing) and (selected := condition.select(if_true, if_false)) is not DECLINED:
+    if (
+        isinstance(condition, SymbolicObject)
+        and (selected := condition.select(if_true, if_false)) is not DECLINED
+    ):
         return selected
     alternatives = [*leaves(if_true), *leaves(if_false)]
     if len(alternatives) <= MAX_ALTERNATIVES:
@@ -135,7 +138,9 @@ def choose(condition: Any, if_true: Any, if_false: Any) -> Any:
     for longer, shorter in ((if_true, if_false), (if_false, if_true)):
         if all(any(_adds_a_clause(one, other) for one in leaves(longer)) for other in leaves(shorter)):
             return longer
-    merged = reduce(lambda one, other: one.merge(other) if isinstance(one, Thing) else DECLINED, alternatives)
+    merged = reduce(
+        lambda one, other: one.merge(other) if isinstance(one, SymbolicObject) else DECLINED, alternatives
+    )
     return Symbol("alternatives") if merged is DECLINED else merged
 
 

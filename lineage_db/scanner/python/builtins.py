@@ -12,10 +12,10 @@ from lineage_db.scanner.python import operations
 from lineage_db.scanner.python.operations import FAILURES, bounded, elements
 from lineage_db.scanner.python.values import (
     DECLINED,
-    Call,
+    Arguments,
     Native,
     Symbol,
-    Thing,
+    SymbolicObject,
     as_list,
     is_known,
     text,
@@ -44,7 +44,7 @@ def named(machine: Machine, name: str) -> Any:
         return Symbol(name)
 
     def attempt(*args: Any, **kwargs: Any) -> Any:
-        call = Call(list(args), kwargs)
+        call = Arguments(list(args), kwargs)
         try:
             result = model(machine, call)
         except FAILURES:
@@ -57,34 +57,34 @@ def named(machine: Machine, name: str) -> Any:
 
 
 class _Builtin(Native):
-    def __init__(self, name: str, model: Callable[[Call], Any]) -> None:
+    def __init__(self, name: str, model: Callable[[Arguments], Any]) -> None:
         super().__init__(model)
         self.label = name
 
     def attribute(self, name: str) -> Any:
         if self.label == "str" and name in _EDITS:
-            return Native(lambda call: _text_method(text(call.get(0)), name, Call(call.args[1:])))
+            return Native(lambda call: _text_method(text(call.get(0)), name, Arguments(call.args[1:])))
         if self.label == "dict" and name == "fromkeys":
             return Native(lambda call: dict.fromkeys(elements(call.get(0)), call.get(1)))
         return super().attribute(name)
 
 
-class EachText(Thing):
+class EachText(SymbolicObject):
     """`.str` on a frame's column names, which are a list here."""
 
     def __init__(self, machine: Machine, names: list[Any]) -> None:
         self._machine = machine
         self._names = names
 
-    def invoke(self, name: str, call: Call) -> Any:
+    def invoke(self, name: str, call: Arguments) -> Any:
         names = [text(each) for each in self._names]
         if call.kwargs.get("regex"):
             return Symbol("columns")
-        edited = [method(self._machine, each, name, Call(call.args)) for each in names]
+        edited = [method(self._machine, each, name, Arguments(call.args)) for each in names]
         return Symbol("columns") if any(each is DECLINED for each in edited) else edited
 
 
-def method(machine: Machine, receiver: Any, name: str, call: Call) -> Any:
+def method(machine: Machine, receiver: Any, name: str, call: Arguments) -> Any:
     try:
         if isinstance(receiver, str):
             return _string_method(machine, receiver, name, call)
@@ -97,11 +97,11 @@ def method(machine: Machine, receiver: Any, name: str, call: Call) -> Any:
     return DECLINED
 
 
-def _string_method(machine: Machine, receiver: str, name: str, call: Call) -> Any:
+def _string_method(machine: Machine, receiver: str, name: str, call: Arguments) -> Any:
     if name == "format":
         return operations.carried(operations.format_method(machine, receiver, call), call.values())
     if name == "format_map":
-        return operations.format_method(machine, receiver, Call([], dict(call.args[0])))
+        return operations.format_method(machine, receiver, Arguments([], dict(call.args[0])))
     if name == "join":
         members = elements(call.args[0])
         texts = [text(member) for member in members]
@@ -111,7 +111,7 @@ def _string_method(machine: Machine, receiver: str, name: str, call: Call) -> An
     return operations.carried(result, call.args) if isinstance(result, str) else result
 
 
-def _text_method(receiver: str, name: str, call: Call) -> Any:
+def _text_method(receiver: str, name: str, call: Arguments) -> Any:
     args = call.args
     if name == "replace":
         args = [args[0], text(args[1]), *args[2:]]
@@ -129,7 +129,7 @@ def _text_method(receiver: str, name: str, call: Call) -> Any:
     return getattr(receiver, name)(*args, **call.kwargs) if name in _EDITS | _QUESTIONS else DECLINED
 
 
-def _dict_method(machine: Machine, receiver: dict[Any, Any], name: str, call: Call) -> Any:
+def _dict_method(machine: Machine, receiver: dict[Any, Any], name: str, call: Arguments) -> Any:
     if name in ("items", "keys", "values"):
         return list(getattr(receiver, name)())
     if name == "update":
@@ -143,12 +143,12 @@ def _dict_method(machine: Machine, receiver: dict[Any, Any], name: str, call: Ca
     return DECLINED
 
 
-def _list_method(machine: Machine, receiver: list[Any], name: str, call: Call) -> Any:
+def _list_method(machine: Machine, receiver: list[Any], name: str, call: Arguments) -> Any:
     """Sets and a frame's column names are lists here, so their methods are too."""
     if name in ("tolist", "to_list", "to_flat_index"):
         return list(receiver)
     if name == "map":
-        return [machine.call(call.args[0], Call([member])) for member in receiver]
+        return [machine.call(call.args[0], Arguments([member])) for member in receiver]
     if name in ("difference", "drop", "intersection") and is_known(others := as_list(call.args[0])):
         return [member for member in receiver if (member in others) == (name == "intersection")]
     if name in ("extend", "update"):
@@ -160,17 +160,17 @@ def _list_method(machine: Machine, receiver: list[Any], name: str, call: Call) -
     return receiver.append(call.args[0]) if name == "add" else DECLINED
 
 
-def _pure(function: Callable[..., Any]) -> Callable[[Machine, Call], Any]:
-    def model(_: Machine, call: Call) -> Any:
+def _pure(function: Callable[..., Any]) -> Callable[[Machine, Arguments], Any]:
+    def model(_: Machine, call: Arguments) -> Any:
         return function(*call.args) if is_known(call.args) and not call.kwargs else DECLINED
 
     return model
 
 
-def _listed(build: Callable[[list[Any]], Any]) -> Callable[[Machine, Call], Any]:
-    def model(_: Machine, call: Call) -> Any:
+def _listed(build: Callable[[list[Any]], Any]) -> Callable[[Machine, Arguments], Any]:
+    def model(_: Machine, call: Arguments) -> Any:
         value = call.get(0, default=[])
-        if isinstance(value, Thing):
+        if isinstance(value, SymbolicObject):
             converted = value.operate(ast.List, None, False)
             return value if converted is DECLINED else converted
         return build(list(elements(value)))
@@ -178,24 +178,24 @@ def _listed(build: Callable[[list[Any]], Any]) -> Callable[[Machine, Call], Any]
     return model
 
 
-def _sorted(_: Machine, call: Call) -> Any:
+def _sorted(_: Machine, call: Arguments) -> Any:
     members = list(elements(call.args[0]))
     if "key" in call.kwargs or not is_known(members):
         return members
     return sorted(members, reverse=call.kwargs.get("reverse") is True)
 
 
-def _dict(_: Machine, call: Call) -> dict[Any, Any]:
-    given = [operations.as_dict(each) if isinstance(each, Thing) else each for each in call.args]
+def _dict(_: Machine, call: Arguments) -> dict[Any, Any]:
+    given = [operations.as_dict(each) if isinstance(each, SymbolicObject) else each for each in call.args]
     return dict(*given, **call.kwargs)
 
 
-def _range(_: Machine, call: Call) -> Any:
+def _range(_: Machine, call: Arguments) -> Any:
     numbers = range(*call.args)
     return list(numbers) if len(numbers) <= _MAX_RANGE else DECLINED
 
 
-def _zip(_: Machine, call: Call) -> Any:
+def _zip(_: Machine, call: Arguments) -> Any:
     columns = [elements(value) for value in call.args]
     longest = max(map(len, columns))
     # An unknown iterable may be as long as any other.
@@ -206,28 +206,28 @@ def _zip(_: Machine, call: Call) -> Any:
     return list(zip(*padded, strict=False))
 
 
-def _enumerate(_: Machine, call: Call) -> Any:
+def _enumerate(_: Machine, call: Arguments) -> Any:
     if isinstance(call.args[0], Symbol):
         return [(Symbol("index"), call.args[0].item(0))]
     return list(enumerate(elements(call.args[0]), call.get(1, "start", default=0)))
 
 
-def _getattr(machine: Machine, call: Call) -> Any:
+def _getattr(machine: Machine, call: Arguments) -> Any:
     return operations.attribute(machine, call.args[0], call.args[1]) if is_known(call.args[1]) else DECLINED
 
 
-def _isinstance(_: Machine, call: Call) -> Any:
+def _isinstance(_: Machine, call: Arguments) -> Any:
     value, kinds = call.args
     names = [getattr(kind, "label", None) for kind in (kinds if isinstance(kinds, tuple) else [kinds])]
-    return DECLINED if isinstance(value, Thing) else type(value).__name__ in names
+    return DECLINED if isinstance(value, SymbolicObject) else type(value).__name__ in names
 
 
-def _text(_: Machine, call: Call) -> Any:
+def _text(_: Machine, call: Arguments) -> Any:
     value = call.get(0, default="")
     return operations.carried(text(value), [value])
 
 
-_FUNCTIONS: dict[str, Callable[[Machine, Call], Any]] = {
+_FUNCTIONS: dict[str, Callable[[Machine, Arguments], Any]] = {
     "dict": _dict,
     "enumerate": _enumerate,
     "filter": lambda _, call: list(elements(call.args[1])) if call.args[0] is None else DECLINED,
@@ -237,7 +237,7 @@ _FUNCTIONS: dict[str, Callable[[Machine, Call], Any]] = {
     "isinstance": _isinstance,
     "list": _listed(list),
     "locals": lambda machine, _: dict(machine.scope.variables),
-    "map": lambda machine, call: [machine.call(call.args[0], Call([v])) for v in elements(call.args[1])],
+    "map": lambda machine, call: [machine.call(call.args[0], Arguments([v])) for v in elements(call.args[1])],
     "next": lambda _, call: elements(call.args[0])[0],
     "print": lambda *_: None,
     "range": _range,

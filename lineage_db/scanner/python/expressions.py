@@ -9,8 +9,8 @@ from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 from lineage_db.scanner.python import builtins, operations
-from lineage_db.scanner.python.objects import Function, FunctionNode, Scope
-from lineage_db.scanner.python.values import Call, Symbol, Thing, leaves
+from lineage_db.scanner.python.objects import Function, FunctionNode, VariableScope
+from lineage_db.scanner.python.values import Arguments, Symbol, SymbolicObject, leaves
 
 if TYPE_CHECKING:
     from lineage_db.scanner.python.machine import Machine
@@ -54,10 +54,10 @@ class Expressions:
             )
 
     def described(self, value: Any, node: ast.expr) -> Any:
-        return value.described(lambda: ast.unparse(node)) if isinstance(value, Thing) else value
+        return value.described(lambda: ast.unparse(node)) if isinstance(value, SymbolicObject) else value
 
     def _set_attribute(self, owner: Any, name: str, value: Any) -> None:
-        if isinstance(owner, Thing):
+        if isinstance(owner, SymbolicObject):
             owner.set_attribute(name, value)
 
     def _set_item(self, container: Any, key: Any, value: Any) -> None:
@@ -66,11 +66,13 @@ class Expressions:
                 self.machine.branches.store(container, key, value)
             elif isinstance(container, list):
                 container[key] = value
-        if isinstance(container, Thing):
+        if isinstance(container, SymbolicObject):
             container.set_item(key, value)
 
     def _unpack(self, targets: list[ast.expr], value: Any) -> None:
-        values = list(value.unpack(len(targets)) if isinstance(value, Thing) else operations.elements(value))
+        values = list(
+            value.unpack(len(targets)) if isinstance(value, SymbolicObject) else operations.elements(value)
+        )
         for position, target in enumerate(targets):
             if isinstance(target, ast.Starred):
                 end = max(position, len(values) - (len(targets) - position - 1))
@@ -201,7 +203,7 @@ class Expressions:
     def _Call(self, node: ast.Call, discarded: bool = False) -> Any:
         machine, function = self.machine, node.func
         callee = self.value(function.value if isinstance(function, ast.Attribute) else function)
-        call = Call(self._members(node.args), discarded=discarded)
+        call = Arguments(self._members(node.args), discarded=discarded)
         for keyword in node.keywords:
             value = self.value(keyword.value)
             if keyword.arg:
@@ -236,11 +238,11 @@ class Expressions:
                 machine.step()
                 self.assign(loops[depth].target, member)
                 tests = [leaves(self.value(test)) for test in loops[depth].ifs]
-                machine.tested += [one for test in tests for one in test if isinstance(one, Thing)]
+                machine.tested += [one for test in tests for one in test if isinstance(one, SymbolicObject)]
                 if all(any(operations.truth(one) is not False for one in test) for test in tests):
                     run(depth + 1)
 
-        outer, machine.scope = machine.scope, Scope(machine.scope.file, machine.scope)
+        outer, machine.scope = machine.scope, VariableScope(machine.scope.file, machine.scope)
         try:
             run(0)
         finally:

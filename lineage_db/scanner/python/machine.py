@@ -9,25 +9,33 @@ from typing import Any, Protocol
 from lineage_db.scanner.python import builtins, operations
 from lineage_db.scanner.python.branches import Branches, choose
 from lineage_db.scanner.python.modules import Modules
-from lineage_db.scanner.python.objects import Function, Instance, Scope
+from lineage_db.scanner.python.objects import Function, Instance, VariableScope
 from lineage_db.scanner.python.statements import Statements
-from lineage_db.scanner.python.values import DECLINED, Call, Choice, LimitError, Symbol, Thing, leaves
+from lineage_db.scanner.python.values import (
+    DECLINED,
+    Arguments,
+    Choice,
+    LimitError,
+    Symbol,
+    SymbolicObject,
+    leaves,
+)
 from lineage_db.scanner.repository import Repository
 from lineage_db.scanner.weave.document import Location
 
 MAX_STEPS = 1_000_000
 
 
-class Host(Protocol):
+class Dispatcher(Protocol):
     """Gives meaning to the libraries that the program uses."""
 
-    def call(self, function: Symbol, call: Call) -> Any:
+    def call(self, function: Symbol, call: Arguments) -> Any:
         """The result of a library call, or DECLINED."""
 
     def item(self, container: Symbol, key: Any) -> Any:
         """The result of a subscript, or DECLINED."""
 
-    def extend(self, base: Symbol, instance: Instance, call: Call) -> Any:
+    def extend(self, base: Symbol, instance: Instance, call: Arguments) -> Any:
         """Construct the part of an instance that a library class contributes."""
 
     def starred(self, module: Symbol, name: str) -> Any:
@@ -42,11 +50,11 @@ class Host(Protocol):
 
 
 class Machine:
-    def __init__(self, repository: Repository, host: Host) -> None:
-        self.host = host
+    def __init__(self, repository: Repository, dispatcher: Dispatcher) -> None:
+        self.dispatcher = dispatcher
         self.branches = Branches(self.step)
         self.modules = Modules(self, repository)
-        self.scope: Scope = Scope("")
+        self.scope: VariableScope = VariableScope("")
         self.line = 0
         self.steps = 0
         #: The values whose truth has decided a branch. A caller that cares starts it anew.
@@ -66,7 +74,7 @@ class Machine:
             raise LimitError(f"following the code takes more than {MAX_STEPS:,} steps")
 
     def lookup(self, name: str, default: Any = DECLINED) -> Any:
-        scope: Scope | None = self.scope
+        scope: VariableScope | None = self.scope
         while scope is not None:
             if name in scope.variables:
                 return self.branches.settle(scope.variables[name])
@@ -76,7 +84,7 @@ class Machine:
     def bind(self, name: str, value: Any) -> None:
         self.branches.store(self.scope.borrowed.get(name, self.scope.variables), name, value)
 
-    def run_module(self, tree: ast.Module, scope: Scope) -> None:
+    def run_module(self, tree: ast.Module, scope: VariableScope) -> None:
         outer = self.scope, self.line
         self.scope = scope
         try:
@@ -84,18 +92,18 @@ class Machine:
         finally:
             self.scope, self.line = outer
 
-    def run_function(self, function: Function, call: Call) -> Any:
+    def run_function(self, function: Function, call: Arguments) -> Any:
         node = function.node
         if self._active.count(node) > 2:
             return self.call(Symbol(function.label), call)
         self.step()
         self.entered.add(function.at)
         outer = self.scope, self.line
-        scope = Scope(function.scope.file, function.scope, function.bind(call))
+        scope = VariableScope(function.scope.file, function.scope, function.bind(call))
         self.scope, self.line = scope, node.lineno
         self._active.append(node)
         try:
-            self.host.entering(function)
+            self.dispatcher.entering(function)
             if isinstance(node, ast.Lambda):
                 return self.statements.value(node.body)
             self.statements.block(node.body)
@@ -104,12 +112,12 @@ class Machine:
             self._active.pop()
         return self._result(scope) if scope.yielded is None else scope.yielded
 
-    def call(self, function: Any, call: Call) -> Any:
+    def call(self, function: Any, call: Arguments) -> Any:
         if isinstance(function, Choice):
             return self.branches.spread(lambda one: self._call(one, call), [function])
         return self._call(function, call)
 
-    def invoke(self, receiver: Any, name: str, call: Call) -> Any:
+    def invoke(self, receiver: Any, name: str, call: Arguments) -> Any:
         """A method call."""
         if isinstance(receiver, Choice):
             return self.branches.spread(lambda one: self._invoke(one, name, call), [receiver])
@@ -137,26 +145,26 @@ class Machine:
 
     def _undefined(self, name: str) -> Any:
         module = list(self.scope.outwards())[-1]
-        starred = (self.host.starred(each, name) for each in reversed(module.starred))
+        starred = (self.dispatcher.starred(each, name) for each in reversed(module.starred))
         value = next((each for each in starred if each is not DECLINED), None) or builtins.named(self, name)
         return module.variables.setdefault(name, value)
 
-    def _call(self, function: Any, call: Call) -> Any:
+    def _call(self, function: Any, call: Arguments) -> Any:
         if isinstance(function, Symbol):
             return self._each(lambda one: self._call_library(function, one), call)
-        result = function.call(call) if isinstance(function, Thing) else DECLINED
+        result = function.call(call) if isinstance(function, SymbolicObject) else DECLINED
         return self._call(Symbol("function"), call) if result is DECLINED else result
 
-    def _call_library(self, function: Symbol, call: Call) -> Any:
-        result = self.host.call(function, call)
+    def _call_library(self, function: Symbol, call: Arguments) -> Any:
+        result = self.dispatcher.call(function, call)
         return Symbol("()", function, call) if result is DECLINED else result
 
-    def _invoke(self, receiver: Any, name: str, call: Call) -> Any:
+    def _invoke(self, receiver: Any, name: str, call: Arguments) -> Any:
         if isinstance(receiver, list | dict) and name in ("append", "insert", "update"):
             result = builtins.method(self, receiver, name, call)
-        elif not isinstance(receiver, Thing):
+        elif not isinstance(receiver, SymbolicObject):
             result = self._each(lambda one: builtins.method(self, receiver, name, one), call)
-        elif type(receiver).invoke is not Thing.invoke:
+        elif type(receiver).invoke is not SymbolicObject.invoke:
             result = self._each(lambda one: receiver.invoke(name, one), call)
         else:
             result = DECLINED
@@ -164,16 +172,16 @@ class Machine:
             return self.call(operations.attribute(self, receiver, name), call)
         return result
 
-    def _each(self, operation: Any, call: Call) -> Any:
+    def _each(self, operation: Any, call: Arguments) -> Any:
         """An operation once for each alternative of a call's arguments."""
         self.step(2)
         return self.branches.spread(
-            lambda args, kwargs: operation(Call(args, kwargs, call.incomplete, call.discarded)),
+            lambda args, kwargs: operation(Arguments(args, kwargs, call.incomplete, call.discarded)),
             [call.args, call.kwargs],
             deep=True,
         )
 
-    def _result(self, scope: Scope) -> Any:
+    def _result(self, scope: VariableScope) -> Any:
         returned = [(assumed, value) for assumed, value in scope.returned if value is not None]
         result = returned.pop()[1] if returned else None
         for assumed, value in reversed(returned):

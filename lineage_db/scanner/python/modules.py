@@ -8,8 +8,8 @@ from collections import defaultdict
 from functools import reduce
 from typing import TYPE_CHECKING, Any
 
-from lineage_db.scanner.python.objects import Scope
-from lineage_db.scanner.python.values import Symbol, Thing
+from lineage_db.scanner.python.objects import VariableScope
+from lineage_db.scanner.python.values import Symbol, SymbolicObject
 from lineage_db.scanner.repository import Repository
 
 if TYPE_CHECKING:
@@ -23,10 +23,10 @@ _LIBRARIES = frozenset(
 _IMPORT_ROOTS = ("", "dags", "plugins", "include", "src", "config")
 
 
-class Module(Thing):
+class Module(SymbolicObject):
     """A file, or a folder of them. `path` has no suffix."""
 
-    def __init__(self, modules: Modules, path: str, scope: Scope) -> None:
+    def __init__(self, modules: Modules, path: str, scope: VariableScope) -> None:
         self._modules = modules
         self.path = path
         self.scope = scope
@@ -71,12 +71,12 @@ class Modules:
             scope = self.new_scope(file, path.replace("/", "."))
             self._loaded[path] = Module(self, path, scope)
             if file in self._repository and (tree := self._repository.tree(file)):
-                with self._machine.host.importing():
+                with self._machine.dispatcher.importing():
                     self._machine.run_module(tree, scope)
         return self._loaded[path]
 
-    def new_scope(self, file: str, name: str) -> Scope:
-        return Scope(file, variables={"__name__": name, "__file__": self._repository.absolute(file)})
+    def new_scope(self, file: str, name: str) -> VariableScope:
+        return VariableScope(file, variables={"__name__": name, "__file__": self._repository.absolute(file)})
 
     def _search(self, parts: list[str], importer: str) -> Module | None:
         path, folder = "/".join(parts), importer

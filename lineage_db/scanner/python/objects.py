@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from lineage_db.scanner.python.values import DECLINED, Call, Native, Symbol, Thing, text
+from lineage_db.scanner.python.values import DECLINED, Arguments, Native, Symbol, SymbolicObject, text
 from lineage_db.scanner.weave.document import Location
 
 if TYPE_CHECKING:
@@ -17,9 +17,9 @@ FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 
 @dataclass(slots=True)
-class Scope:
+class VariableScope:
     file: str
-    parent: Scope | None = None
+    parent: VariableScope | None = None
     variables: dict[str, Any] = field(default_factory=dict)
     #: The variables of the scopes that `global` and `nonlocal` names belong to.
     borrowed: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -29,15 +29,17 @@ class Scope:
     returned: list[tuple[dict[Any, bool], Any]] = field(default_factory=list)
     yielded: list[Any] | None = None
 
-    def outwards(self) -> Iterator[Scope]:
-        scope: Scope | None = self
+    def outwards(self) -> Iterator[VariableScope]:
+        scope: VariableScope | None = self
         while scope is not None:
             yield scope
             scope = scope.parent
 
 
-class Function(Thing):
-    def __init__(self, machine: Machine, node: FunctionNode, scope: Scope, defaults: dict[str, Any]) -> None:
+class Function(SymbolicObject):
+    def __init__(
+        self, machine: Machine, node: FunctionNode, scope: VariableScope, defaults: dict[str, Any]
+    ) -> None:
         self.machine = machine
         self.node = node
         self.scope = scope
@@ -58,13 +60,13 @@ class Function(Thing):
     def attribute(self, name: str) -> Any:
         return self.label if name == "__name__" else super().attribute(name)
 
-    def call(self, call: Call) -> Any:
+    def call(self, call: Arguments) -> Any:
         return self.machine.run_function(self, call)
 
     def truth(self) -> bool:
         return True
 
-    def bind(self, call: Call) -> dict[str, Any]:
+    def bind(self, call: Arguments) -> dict[str, Any]:
         """The variables with which the body starts. A missing argument is an unknown of its name."""
         arguments, names = self.node.args, self.parameters
         positional = names[: len(names) - len(arguments.kwonlyargs)]
@@ -79,7 +81,7 @@ class Function(Thing):
         return variables
 
 
-class Class(Thing):
+class Class(SymbolicObject):
     def __init__(self, machine: Machine, name: str, bases: list[Any], members: dict[str, Any]) -> None:
         self.machine = machine
         self.label = name
@@ -108,8 +110,10 @@ class Class(Thing):
         if receiver is None:
             return found
         if found.binding == "property":
-            return found.call(Call([receiver]))
-        return Native(lambda call: found.call(Call([receiver, *call.args], call.kwargs, call.incomplete)))
+            return found.call(Arguments([receiver]))
+        return Native(
+            lambda call: found.call(Arguments([receiver, *call.args], call.kwargs, call.incomplete))
+        )
 
     def attribute(self, name: str) -> Any:
         found = self.member(name, None)
@@ -118,13 +122,13 @@ class Class(Thing):
     def elements(self) -> list[Any]:
         return list(self.members.values())
 
-    def call(self, call: Call) -> Any:
+    def call(self, call: Arguments) -> Any:
         instance = Instance(self)
         instance.initialise(call, None)
         return instance
 
 
-class Instance(Thing):
+class Instance(SymbolicObject):
     def __init__(self, kind: Class) -> None:
         self.kind = kind
         self.label = kind.label
@@ -132,7 +136,7 @@ class Instance(Thing):
         #: What the constructor of its library base gave.
         self.base: Any = None
 
-    def initialise(self, call: Call, after: Class | None) -> None:
+    def initialise(self, call: Arguments, after: Class | None) -> None:
         kind = self.kind
         if (constructor := kind.member("__init__", self, after)) is not DECLINED:
             kind.machine.call(constructor, call)
@@ -140,35 +144,39 @@ class Instance(Thing):
         fields = [name for each in reversed(kind.lineage) for name in each.fields]
         self.members = dict(zip(fields, call.args, strict=False)) | call.kwargs | self.members
         if kind.foreign:
-            self.base = kind.machine.host.extend(kind.foreign[0], self, call)
+            self.base = kind.machine.dispatcher.extend(kind.foreign[0], self, call)
         if (finish := kind.member("__post_init__", self)) is not DECLINED:
-            kind.machine.call(finish, Call())
+            kind.machine.call(finish, Arguments())
 
     def attribute(self, name: str) -> Any:
         found = self.members[name] if name in self.members else self.kind.member(name, self)
         return self.inherited(name) if found is DECLINED else found
 
     def inherited(self, name: str) -> Any:
-        return self.base.attribute(name) if isinstance(self.base, Thing) else Symbol(name)
+        return self.base.attribute(name) if isinstance(self.base, SymbolicObject) else Symbol(name)
 
     def set_attribute(self, name: str, value: Any) -> None:
         self.kind.machine.branches.store(self.members, name, value)
 
-    def call(self, call: Call) -> Any:
+    def call(self, call: Arguments) -> Any:
         return self.kind.machine.call(self.attribute("__call__"), call)
 
     def operate(self, operator: type[ast.AST], other: Any, reflected: bool) -> Any:
-        return self.base.operate(operator, other, reflected) if isinstance(self.base, Thing) else DECLINED
+        return (
+            self.base.operate(operator, other, reflected)
+            if isinstance(self.base, SymbolicObject)
+            else DECLINED
+        )
 
     def enter(self) -> Any:
         method = self.kind.member("__enter__", self)
-        return self if method is DECLINED else self.kind.machine.call(method, Call())
+        return self if method is DECLINED else self.kind.machine.call(method, Arguments())
 
     def truth(self) -> bool:
         return True
 
 
-class _Super(Thing):
+class _Super(SymbolicObject):
     def __init__(self, instance: Any, after: Class | None) -> None:
         self._instance = instance
         self._after = after
@@ -183,7 +191,7 @@ class _Super(Thing):
         return instance.inherited(name) if found is DECLINED else found
 
 
-class _Member(Thing):
+class _Member(SymbolicObject):
     """A member of an Enum."""
 
     def __init__(self, name: str, value: Any) -> None:

@@ -13,12 +13,12 @@ from lineage_db.scanner.placeholders import has_placeholder, is_placeholder
 from lineage_db.scanner.python.values import (
     DECLINED,
     SCALARS,
-    Call,
+    Arguments,
     Choice,
     LimitError,
     Native,
     Symbol,
-    Thing,
+    SymbolicObject,
     is_known,
     leaves,
     text,
@@ -53,7 +53,7 @@ _PERCENT = re.compile(r"%(?:\((\w+)\))?([-+ #0]?\d{0,2}(?:\.\d{1,2})?[sdifr%])")
 
 
 def truth(value: Any) -> bool | None:
-    if isinstance(value, Thing):
+    if isinstance(value, SymbolicObject):
         return value.truth()
     return None if isinstance(value, str) and is_placeholder(value) else bool(value)
 
@@ -63,7 +63,7 @@ def negate(value: Any) -> Any:
         return not known
     opposite = Symbol("not")
     opposite.negates = value
-    result = value.operate(ast.Not, None, False) if isinstance(value, Thing) else DECLINED
+    result = value.operate(ast.Not, None, False) if isinstance(value, SymbolicObject) else DECLINED
     return opposite if result is DECLINED else result
 
 
@@ -75,7 +75,10 @@ def _binary(kind: type[ast.AST], left: Any, right: Any) -> Any:
     if kind in _OPPOSITES:
         return negate(_binary(_OPPOSITES[kind], left, right))
     for one, other, reflected in ((left, right, False), (right, left, True)):
-        if isinstance(one, Thing) and (result := one.operate(kind, other, reflected)) is not DECLINED:
+        if (
+            isinstance(one, SymbolicObject)
+            and (result := one.operate(kind, other, reflected)) is not DECLINED
+        ):
             return result
     if kind is ast.Is and right is None and not isinstance(left, Symbol | Choice):
         return left is None
@@ -83,8 +86,8 @@ def _binary(kind: type[ast.AST], left: Any, right: Any) -> Any:
     if result is not DECLINED:
         return result
     if not isinstance(left, Symbol):
-        return Symbol("+", Symbol("value"), Call([kind.__name__, left, right]))
-    derived = Symbol("+", left, Call([kind.__name__, right]))
+        return Symbol("+", Symbol("value"), Arguments([kind.__name__, left, right]))
+    derived = Symbol("+", left, Arguments([kind.__name__, right]))
     return left.memory.setdefault((kind, right), derived) if isinstance(right, SCALARS) else derived
 
 
@@ -124,9 +127,9 @@ def bounded(value: Any) -> Any:
 
 def attribute(machine: Machine, value: Any, name: str) -> Any:
     def of(one: Any) -> Any:
-        if isinstance(one, Thing):
+        if isinstance(one, SymbolicObject):
             return machine.branches.settle(one.attribute(name))
-        return Symbol(name, Symbol("value", None, Call([one])))
+        return Symbol(name, Symbol("value", None, Arguments([one])))
 
     return machine.branches.spread(of, [value])
 
@@ -136,11 +139,14 @@ def item(machine: Machine, container: Any, key: Any) -> Any:
 
 
 def _item(machine: Machine, container: Any, key: Any) -> Any:
-    if isinstance(container, Symbol) and (result := machine.host.item(container, key)) is not DECLINED:
+    if isinstance(container, Symbol) and (result := machine.dispatcher.item(container, key)) is not DECLINED:
         return result
-    if isinstance(container, Thing):
+    if isinstance(container, SymbolicObject):
         return container.item(key)
-    if isinstance(key, Thing) and (result := key.operate(ast.Subscript, container, True)) is not DECLINED:
+    if (
+        isinstance(key, SymbolicObject)
+        and (result := key.operate(ast.Subscript, container, True)) is not DECLINED
+    ):
         return result
     try:
         if not (isinstance(container, str) and has_placeholder(container)):
@@ -149,14 +155,14 @@ def _item(machine: Machine, container: Any, key: Any) -> Any:
         pass
     if isinstance(key, str) and isinstance(container, dict):
         return Symbol(key if key.isidentifier() else "value")
-    return Symbol("[]", key if isinstance(key, Symbol) else Symbol("value"), Call([0, container, key]))
+    return Symbol("[]", key if isinstance(key, Symbol) else Symbol("value"), Arguments([0, container, key]))
 
 
 def elements(value: Any) -> Sequence[Any]:
     """What a loop goes over. For an unknown, that is one unknown."""
     if isinstance(value, Choice):
         return list({id(each): each for leaf in leaves(value) for each in elements(leaf)}.values())
-    if isinstance(value, Thing):
+    if isinstance(value, SymbolicObject):
         return value.elements()
     if isinstance(value, list | tuple | dict) or (isinstance(value, str) and is_known(value)):
         return list(value)
@@ -169,15 +175,15 @@ def as_dict(value: Any) -> dict[Any, Any]:
         return {key: member for leaf in value.leaves for key, member in as_dict(leaf).items()} | {
             Symbol("key"): None
         }
-    converted = value.operate(ast.Dict, None, False) if isinstance(value, Thing) else value
+    converted = value.operate(ast.Dict, None, False) if isinstance(value, SymbolicObject) else value
     return converted if isinstance(converted, dict) else {Symbol("key"): value}
 
 
 def formatted(value: Any, conversion: str | None, specification: str) -> str:
-    if conversion == "r" and (isinstance(value, str | Thing)):
+    if conversion == "r" and (isinstance(value, str | SymbolicObject)):
         return repr(text(value))
     if specification and isinstance(value, Symbol):
-        return Symbol("()", Symbol("strftime", value), Call([specification])).text()
+        return Symbol("()", Symbol("strftime", value), Arguments([specification])).text()
     try:
         if specification and is_known(value) and not re.search(r"\d{4}", specification):
             return format(value, specification)
@@ -189,14 +195,14 @@ def formatted(value: Any, conversion: str | None, specification: str) -> str:
 def carried(result: str, values: Sequence[Any]) -> Any:
     """Text made of `values`. If one of them is data, the text is data too."""
     for value in values:
-        if isinstance(value, Thing):
+        if isinstance(value, SymbolicObject):
             data = value.operate(ast.FormattedValue, (result, list(values)), False)
             if data is not DECLINED:
                 return data
     return result
 
 
-def format_method(machine: Machine, template: str, call: Call) -> str:
+def format_method(machine: Machine, template: str, call: Arguments) -> str:
     """`str.format`. Python's own would look up the attributes that a template names."""
     pieces, position = [], 0
     for literal, name, specification, conversion in string.Formatter().parse(template):

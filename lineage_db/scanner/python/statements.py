@@ -12,8 +12,8 @@ from lineage_db.scanner.python import operations
 from lineage_db.scanner.python.branches import Exit
 from lineage_db.scanner.python.expressions import Expressions
 from lineage_db.scanner.python.modules import Module
-from lineage_db.scanner.python.objects import Class, Function, Scope
-from lineage_db.scanner.python.values import Call, Native, Symbol, Thing, leaves, within
+from lineage_db.scanner.python.objects import Class, Function, VariableScope
+from lineage_db.scanner.python.values import Arguments, Native, Symbol, SymbolicObject, leaves, within
 
 _BINDINGS = {"staticmethod": "staticmethod", "classmethod": "classmethod"} | dict.fromkeys(
     ("property", "cached_property"), "property"
@@ -50,14 +50,14 @@ class Statements(Expressions):
     def _AugAssign(self, node: ast.AugAssign) -> None:
         before, operand = self.value(node.target), self.value(node.value)
         if isinstance(before, list) and isinstance(node.op, ast.Add):
-            self.machine.invoke(before, "extend", Call([operand]))
+            self.machine.invoke(before, "extend", Arguments([operand]))
         else:
             result = operations.binary(self.machine, type(node.op), before, operand)
             self.assign(node.target, self.described(result, ast.BinOp(node.target, node.op, node.value)))
 
     def _Delete(self, node: ast.Delete) -> None:
         def delete(container: Any, key: Any) -> None:
-            if isinstance(container, Thing):
+            if isinstance(container, SymbolicObject):
                 container.delete_item(key)
             else:
                 with suppress(*operations.FAILURES):
@@ -136,7 +136,7 @@ class Statements(Expressions):
             for each in node.items:
                 value = self.value(each.context_expr)
                 manager = leaves(value)[0]
-                if isinstance(manager, Thing):
+                if isinstance(manager, SymbolicObject):
                     entered = manager.enter()
                     value = value if entered is manager else entered
                     stack.callback(manager.leave)
@@ -194,7 +194,7 @@ class Statements(Expressions):
 
     def _FunctionDef(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
         function = self.function(node)
-        self.machine.host.defining(function)
+        self.machine.dispatcher.defining(function)
         self.machine.bind(node.name, self._decorate(function, node.decorator_list))
 
     _AsyncFunctionDef = _FunctionDef
@@ -202,7 +202,7 @@ class Statements(Expressions):
     def _ClassDef(self, node: ast.ClassDef) -> None:
         machine = self.machine
         bases = [self.value(base) for base in node.bases]
-        outer, body = machine.scope, Scope(machine.scope.file, machine.scope)
+        outer, body = machine.scope, VariableScope(machine.scope.file, machine.scope)
         machine.scope = body
         try:
             self.block(node.body)
@@ -223,8 +223,8 @@ class Statements(Expressions):
             if isinstance(decorator, Symbol) and decorator.name in _BINDINGS:
                 function.binding = _BINDINGS[decorator.name]
                 continue
-            result = self.machine.call(decorator, Call([value]))
-            if isinstance(result, Thing) and not isinstance(result, Symbol):
+            result = self.machine.call(decorator, Arguments([value]))
+            if isinstance(result, SymbolicObject) and not isinstance(result, Symbol):
                 if isinstance(result, Function | Native):
                     result.label = function.label
                 value = result
@@ -232,4 +232,6 @@ class Statements(Expressions):
 
 
 def _holds_a_row(value: Any) -> bool:
-    return any(isinstance(one, Thing) and one.per_row for each in within(value) for one in leaves(each))
+    return any(
+        isinstance(one, SymbolicObject) and one.per_row for each in within(value) for one in leaves(each)
+    )

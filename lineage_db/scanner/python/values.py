@@ -22,7 +22,7 @@ class LimitError(Exception):
 
 
 @dataclass(slots=True)
-class Call:
+class Arguments:
     args: list[Any] = field(default_factory=list)
     kwargs: dict[str, Any] = field(default_factory=dict)
     #: It has `*` or `**` arguments that are not known.
@@ -39,7 +39,7 @@ class Call:
         return [*self.args, *self.kwargs.values()]
 
 
-class Thing:
+class SymbolicObject:
     """A value that is not a constant. What a subclass does not model gives an unknown."""
 
     label = "value"
@@ -49,15 +49,15 @@ class Thing:
     def attribute(self, name: str) -> Any:
         return Symbol(name, Symbol(self.label))
 
-    def invoke(self, name: str, call: Call) -> Any:
+    def invoke(self, name: str, call: Arguments) -> Any:
         """A method call. If it declines, the attribute is called."""
         return DECLINED
 
-    def call(self, call: Call) -> Any:
+    def call(self, call: Arguments) -> Any:
         return DECLINED
 
     def item(self, key: Any) -> Any:
-        return Symbol("[]", Symbol(self.label), Call([key]))
+        return Symbol("[]", Symbol(self.label), Arguments([key]))
 
     def operate(self, operator: type[ast.AST], other: Any, reflected: bool) -> Any:
         return DECLINED
@@ -103,10 +103,10 @@ class Thing:
         return self
 
 
-class Symbol(Thing):
+class Symbol(SymbolicObject):
     """An unknown, and how it came about: an import, a parameter, or an attribute or call of another."""
 
-    def __init__(self, name: str, parent: Symbol | None = None, arguments: Call | None = None) -> None:
+    def __init__(self, name: str, parent: Symbol | None = None, arguments: Arguments | None = None) -> None:
         self.name = name
         self.parent = parent
         self.arguments = arguments
@@ -153,10 +153,10 @@ class Symbol(Thing):
         self.memory[name] = value
 
     def item(self, key: Any) -> Any:
-        return Symbol("[]", self, Call([key]))
+        return Symbol("[]", self, Arguments([key]))
 
 
-class Choice(Thing):
+class Choice(SymbolicObject):
     """One of two values, by a condition that is known only at run time."""
 
     def __init__(self, condition: Any, if_true: Any, if_false: Any) -> None:
@@ -166,13 +166,13 @@ class Choice(Thing):
         self.leaves: list[Any] = [*leaves(if_true), *leaves(if_false)]
 
 
-class Native(Thing):
+class Native(SymbolicObject):
     """A function that the scanner models."""
 
-    def __init__(self, model: Callable[[Call], Any]) -> None:
+    def __init__(self, model: Callable[[Arguments], Any]) -> None:
         self._model = model
 
-    def call(self, call: Call) -> Any:
+    def call(self, call: Arguments) -> Any:
         return self._model(call)
 
     def truth(self) -> bool:
@@ -208,12 +208,14 @@ def substitute(value: Any, change: Callable[[Any], Any], depth: int = DEPTH) -> 
 
 def is_known(value: Any) -> bool:
     """It is a constant through and through."""
-    return not any(isinstance(v, Thing) or (isinstance(v, str) and has_placeholder(v)) for v in within(value))
+    return not any(
+        isinstance(v, SymbolicObject) or (isinstance(v, str) and has_placeholder(v)) for v in within(value)
+    )
 
 
 def text(value: Any, depth: int = 2) -> str:
     """`str(value)`, with placeholders for what is not known."""
-    if isinstance(value, Thing):
+    if isinstance(value, SymbolicObject):
         return value.text()
     if isinstance(value, SCALARS):
         return str(value)

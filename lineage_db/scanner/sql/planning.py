@@ -13,7 +13,7 @@ from sqlglot import exp
 
 from lineage_db import planner
 from lineage_db.model import Gap, QueryLineage, Relation, Subtype, Target
-from lineage_db.scanner.flow.frames import SAME, Cell, Frame, Rest, doubt, union
+from lineage_db.scanner.flow.frames import SAME, Cell, Frame, Rest, union, warning
 from lineage_db.scanner.flow.jobs import Storage
 from lineage_db.scanner.placeholders import has_placeholder, is_placeholder
 from lineage_db.scanner.sql.catalog import StaticCatalog
@@ -73,7 +73,7 @@ class Planning:
     def _merged_whole(self, target: Target, catalog: StaticCatalog, found: Written) -> Written:
         """MERGE copies whole rows into a table whose columns are not known."""
         message = f"MERGE writes all columns of {target.relation.name}, and no schema says which those are"
-        frame = found.frame.steer(doubt("W_SQL_WILDCARD", message, self.at), Subtype.FILTER)
+        frame = found.frame.steer(warning("W_SQL_WILDCARD", message, self.at), Subtype.FILTER)
         if len(target.sources) == 1:
             frame = frame.beside(catalog.partly_known(target.sources[0].relation.id or "").map(Cell.guessed))
         return found._replace(frame=frame)
@@ -109,11 +109,11 @@ class Planning:
             return found._replace(frame=_open(second, assumed, catalog))
         better = {
             name: cell
-            if not cell.doubts or second.column(name, self.at).doubts
+            if not cell.warnings or second.column(name, self.at).warnings
             else second.column(name, self.at)
             for name, cell in found.frame.columns.items()
         }
-        frame = found.frame if second.steering.doubts else second
+        frame = found.frame if second.steering.warnings else second
         return found._replace(frame=frame.only(better))
 
     def _written(self, target: Target, lineage: QueryLineage, catalog: StaticCatalog) -> Written:
@@ -134,9 +134,9 @@ class Planning:
                     frame = frame.steer(self._cell(rows, steering.column.name), steering.subtype)
         for gap in lineage.gaps:
             if gap.relation in (None, target.relation) and gap.column is not None:
-                parts[gap.column].append(self._doubt(gap))
+                parts[gap.column].append(self._warning(gap))
             elif gap.relation in (None, target.relation):
-                frame = frame.steer(self._doubt(gap), Subtype.FILTER)
+                frame = frame.steer(self._warning(gap), Subtype.FILTER)
         cells = {name: union(cells) for name, cells in parts.items()}
         cells |= {name: replace(cells[name], expression=text) for name, text in expressions.items()}
         return Written(target.relation, frame.only(cells), target.replaces)
@@ -145,12 +145,12 @@ class Planning:
         if name.startswith(_OTHERS):
             return union(rest.cell for rest in rows.rest)
         if is_placeholder(name) and rows.find(name) is None:
-            return doubt("W_DYNAMIC_SQL", f"{name} is SQL that is known only at run time", self.at)
+            return warning("W_DYNAMIC_SQL", f"{name} is SQL that is known only at run time", self.at)
         return rows.column(name, self.at)
 
-    def _doubt(self, gap: Gap) -> Cell:
+    def _warning(self, gap: Gap) -> Cell:
         dynamic = gap.code == "UNRESOLVED_COLUMN" and has_placeholder(gap.message.split()[-1])
-        return doubt(
+        return warning(
             "W_DYNAMIC_SQL" if dynamic else _CODES.get(gap.code, "W_OPAQUE_COLUMN"), gap.message, self.at
         )
 

@@ -12,7 +12,7 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from lineage_db.scanner.flow.frames import Cell, Frame, doubt
+from lineage_db.scanner.flow.frames import Cell, Frame, warning
 from lineage_db.scanner.flow.jobs import Storage
 from lineage_db.scanner.flow.names import overlay, table_parts
 from lineage_db.scanner.placeholders import has_placeholder
@@ -58,7 +58,7 @@ def quiet_parser() -> Iterator[None]:
         logger.removeFilter(silence)
 
 
-class Session:
+class SqlSession:
     def __init__(self, storage: Storage) -> None:
         self.storage = storage
         #: By folded name: temporary tables and views, which lineage bridges.
@@ -108,7 +108,9 @@ class Session:
                 f"SELECT {select.expressions[0].unalias().sql(dialect)} AS v FROM {_PARAMETERS}"
             )
         except (SqlglotError, NotTracedError, IndexError):
-            return text, doubt("W_SQL_NOT_PARSED", f"not understood: {statements.excerpt(text)}", request.at)
+            return text, warning(
+                "W_SQL_NOT_PARSED", f"not understood: {statements.excerpt(text)}", request.at
+            )
         cell = rows.everything(request.at)
         return name, replace(cell, expression=text) if cell.expression else cell
 

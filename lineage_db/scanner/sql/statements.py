@@ -11,7 +11,7 @@ from sqlglot import exp
 from lineage_db.model import Column, ObjectKind, Relation
 from lineage_db.scanner.flow.frames import CONSTANT, Frame
 from lineage_db.scanner.flow.names import table_parts
-from lineage_db.scanner.flow.schemas import Evidence
+from lineage_db.scanner.flow.schemas import SchemaEvidence
 from lineage_db.scanner.placeholders import shown
 from lineage_db.scanner.sql.catalog import RESULT
 from lineage_db.scanner.sql.planning import NotTracedError, Planning, Written
@@ -212,7 +212,7 @@ def _create(tree: exp.Create, sql: str, effects: Effects) -> None:
     if relation.transient:
         effects.write(relation, Frame({column.name: CONSTANT for column in columns}), True)
     elif columns:
-        evidence = Evidence("define" if complete else "write", tuple(columns))
+        evidence = SchemaEvidence("define" if complete else "write", tuple(columns))
         effects.planning.storage.schemas.tell(relation.id or "", evidence)
     if (location := tree.find(exp.LocationProperty)) and tree.find(exp.ExternalProperty):
         effects.load(relation, location.name, [column.name for column in columns])
@@ -280,15 +280,17 @@ def _alter(tree: exp.Alter, effects: Effects) -> None:
             effects.write(other, rows, isinstance(action, exp.AlterRename))
         elif isinstance(action, exp.RenameColumn):
             was, now = action.this.name, action.args["to"].name
-            evidence = [Evidence("rename", (Column(was), Column(now)))]
+            evidence = [SchemaEvidence("rename", (Column(was), Column(now)))]
             if not relation.transient:  # or what was written under the old name would reach no reader
                 old = Frame.stored(relation.id or relation.name, [was], complete=True)
                 effects.write(relation, old.rename({was: now}, effects.planning.at), False)
         elif isinstance(action, exp.Drop) and action.args.get("kind") == "COLUMN":
-            evidence = [Evidence("drop", (Column(each.name),)) for each in action.find_all(exp.Identifier)]
+            evidence = [
+                SchemaEvidence("drop", (Column(each.name),)) for each in action.find_all(exp.Identifier)
+            ]
         elif isinstance(action, exp.ColumnDef | exp.Schema):
             added = [action] if isinstance(action, exp.ColumnDef) else action.expressions
-            evidence = [Evidence("add", tuple(_column(each, effects) for each in added))]
+            evidence = [SchemaEvidence("add", tuple(_column(each, effects) for each in added))]
         for each in evidence:
             if relation.transient:
                 effects.write(relation, _altered(effects.rows(relation), each, effects), True)
@@ -296,7 +298,7 @@ def _alter(tree: exp.Alter, effects: Effects) -> None:
                 effects.planning.storage.schemas.tell(relation.id or "", each)
 
 
-def _altered(rows: Frame, evidence: Evidence, effects: Effects) -> Frame:
+def _altered(rows: Frame, evidence: SchemaEvidence, effects: Effects) -> Frame:
     names = [column.name for column in evidence.columns]
     if evidence.kind == "add":
         return replace(rows, columns={**rows.columns, **dict.fromkeys(names, CONSTANT)})

@@ -23,11 +23,11 @@ class Fact(NamedTuple):
         return f"{self.kind} " + " -> ".join(".".join(filter(None, end)) for end in ends if end[0])
 
 
-class Facts(dict[tuple[str, ...], tuple[Fact, set[str]]]):
+class FactSet(dict[tuple[str, ...], tuple[Fact, set[str]]]):
     """Facts by their folded names, each with how it comes about."""
 
     @classmethod
-    def of(cls, facts: Iterable[tuple[Fact, str | None]]) -> Facts:
+    def of(cls, facts: Iterable[tuple[Fact, str | None]]) -> FactSet:
         found = cls()
         for fact, how in facts:
             key = tuple(part if "/" in part else fold(part) for part in (each or "" for each in fact))
@@ -35,7 +35,7 @@ class Facts(dict[tuple[str, ...], tuple[Fact, set[str]]]):
         return found
 
 
-class Change(NamedTuple):
+class Difference(NamedTuple):
     #: added, removed or changed.
     change: str
     fact: Fact
@@ -48,21 +48,23 @@ class Change(NamedTuple):
         return f"{'+' if self.change == 'added' else '-'} {self.fact}"
 
 
-def facts(weave: Weave, *, edges_only: bool = False) -> Facts:
+def facts(weave: Weave, *, edges_only: bool = False) -> FactSet:
     """With `edges_only`, just what a run would show too."""
     found = _facts(weave)
-    return Facts.of(
+    return FactSet.of(
         ((fact, None) for fact, _ in found if fact.kind in ("edge", "column")) if edges_only else found
     )
 
 
-def compare(old: Facts, new: Facts) -> list[Change]:
-    changes = [Change("removed", fact) for key, (fact, _) in old.items() if key not in new]
+def compare(old: FactSet, new: FactSet) -> list[Difference]:
+    changes = [Difference("removed", fact) for key, (fact, _) in old.items() if key not in new]
     for key, (fact, how) in new.items():
         if key not in old:
-            changes.append(Change("added", fact))
+            changes.append(Difference("added", fact))
         elif how != old[key][1]:
-            changes.append(Change("changed", fact, "; ".join(sorted(old[key][1])), "; ".join(sorted(how))))
+            changes.append(
+                Difference("changed", fact, "; ".join(sorted(old[key][1])), "; ".join(sorted(how)))
+            )
     return sorted(
         changes, key=lambda each: (_KINDS.index(each.fact.kind), [part or "" for part in each.fact])
     )

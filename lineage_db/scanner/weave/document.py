@@ -20,7 +20,7 @@ class Location:
 
 
 @dataclass(frozen=True, slots=True)
-class Origin:
+class Provenance:
     source: Literal["declared", "inferred_sql", "inferred_code"]
     confidence: float | None = None
     note: str | None = None
@@ -30,10 +30,10 @@ class Origin:
         return 1.0 if self.source == "declared" else self.confidence or 0.0
 
 
-DECLARED = Origin("declared")
-FROM_SQL = Origin("inferred_sql", 0.85)
-FROM_CODE = Origin("inferred_code", 0.7)
-SAME_NAME = Origin("inferred_code", 0.4, "same name")
+DECLARED = Provenance("declared")
+FROM_SQL = Provenance("inferred_sql", 0.85)
+FROM_CODE = Provenance("inferred_code", 0.7)
+SAME_NAME = Provenance("inferred_code", 0.4, "same name")
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,27 +60,27 @@ class Fqn:
 
 
 @dataclass(frozen=True, slots=True)
-class Field:
+class WeaveField:
     name: str
     type: str | None = None
 
 
 @dataclass(slots=True)
-class Dataset:
+class WeaveDataset:
     name: str
-    origin: Origin
+    origin: Provenance
     namespace: str | None = None
     #: "file" for a path or a URL.
     platform: str | None = None
     fqn: Fqn | None = None
-    schema: list[Field] = field(default_factory=list)
+    schema: list[WeaveField] = field(default_factory=list)
 
 
 @dataclass(slots=True)
-class Job:
+class WeaveJob:
     id: str
     name: str
-    origin: Origin
+    origin: Provenance
     engine: str = "unknown"
     dag: str | None = None
     location: Location | None = None
@@ -103,7 +103,7 @@ class ColumnRef:
 @dataclass(slots=True)
 class ColumnLineage:
     to_column: ColumnRef
-    origin: Origin
+    origin: Provenance
     from_columns: list[ColumnRef] = field(default_factory=list)
     transform_type: Literal["identity", "transformation", "aggregation", "indirect"] = "transformation"
     function: str | None = None
@@ -117,10 +117,10 @@ class Transform:
 
 
 @dataclass(slots=True)
-class Edge:
+class WeaveEdge:
     from_: str
     to: str
-    origin: Origin
+    origin: Provenance
     job: str | None = None
     transform: Transform = Transform()
     column_lineage: list[ColumnLineage] = field(default_factory=list)
@@ -139,9 +139,9 @@ class Weave:
     weave_version: str
     producer: str
     namespace: str
-    datasets: list[Dataset]
-    jobs: list[Job]
-    edges: list[Edge]
+    datasets: list[WeaveDataset]
+    jobs: list[WeaveJob]
+    edges: list[WeaveEdge]
     diagnostics: list[Diagnostic] = field(default_factory=list)
     #: The name of what was scanned. In a history, a scan replaces the earlier one of its name.
     name: str | None = None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from lineage_db.scanner.weave.document import Diagnostic, Edge, Location, Weave
+from lineage_db.scanner.weave.document import Diagnostic, Location, Weave, WeaveEdge
 from lineage_db.text.names import fold
 
 
@@ -51,7 +51,7 @@ def _faults(weave: Weave) -> Iterator[Diagnostic]:
         yield from _edge_faults(edge, columns, jobs.get(edge.job or ""))
 
 
-def _edge_faults(edge: Edge, columns: dict[str, set[str]], at: Location | None) -> Iterator[Diagnostic]:
+def _edge_faults(edge: WeaveEdge, columns: dict[str, set[str]], at: Location | None) -> Iterator[Diagnostic]:
     for name in (edge.from_, edge.to):
         if name not in columns:
             yield Diagnostic.of("E_UNKNOWN_DATASET", f"an edge names {name}, which is not listed", at)

@@ -8,20 +8,20 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from lineage_db.scanner.libraries.airflow import operators
-from lineage_db.scanner.libraries.airflow.tasks import Group, Label, Task, link
-from lineage_db.scanner.libraries.scene import Scene
+from lineage_db.scanner.libraries.airflow.tasks import EdgeLabel, Group, Task, link
+from lineage_db.scanner.libraries.context import ScanContext
 from lineage_db.scanner.python.objects import Instance
 from lineage_db.scanner.python.operations import elements
-from lineage_db.scanner.python.values import DECLINED, Call, Native, Symbol, Thing, text
+from lineage_db.scanner.python.values import DECLINED, Arguments, Native, Symbol, SymbolicObject, text
 
 _FLAVOURS = {"sql": "SQLDecorator", "bash": "BashDecorator"}
 
 
 @dataclass(eq=False)
-class Decorated(Thing):
+class Decorated(SymbolicObject):
     """A function under `@task`, `@task_group` or `@dag`, or the `partial` of an operator."""
 
-    start: Callable[[Decorated, Call, Call | None], Any]
+    start: Callable[[Decorated, Arguments, Arguments | None], Any]
     function: Any
     options: dict[str, Any]
     fixed: dict[str, Any] = field(default_factory=dict)
@@ -36,88 +36,93 @@ class Decorated(Thing):
     def attribute(self, name: str) -> Any:
         return self.function if name in ("function", "__wrapped__") else Symbol(name)
 
-    def call(self, call: Call) -> Any:
+    def call(self, call: Arguments) -> Any:
         return self.start(self, call, None)
 
-    def invoke(self, name: str, call: Call) -> Any:
+    def invoke(self, name: str, call: Arguments) -> Any:
         if name == "override":
             return replace(self, options=self.options | call.kwargs)
         if name == "partial":
             return replace(self, fixed=self.fixed | call.kwargs)
-        return self.start(self, Call([], self.fixed), call) if name.startswith("expand") else DECLINED
+        return self.start(self, Arguments([], self.fixed), call) if name.startswith("expand") else DECLINED
 
 
-def call(scene: Scene, function: Symbol, call: Call) -> Any:
+def call(scan: ScanContext, function: Symbol, call: Arguments) -> Any:
     name, owner = function.name, function.parent
     if "task_id" in call.kwargs and name == "partial" and owner:
         return Decorated(
-            lambda me, _, mapped: _operator(scene, owner.name, me.options, mapped), None, call.kwargs
+            lambda me, _, mapped: _operator(scan, owner.name, me.options, mapped), None, call.kwargs
         )
     if name[:1].isupper() and ("task_id" in call.kwargs or (name.endswith("Operator") and call.incomplete)):
-        return _operator(scene, name, call.kwargs, None)
+        return _operator(scan, name, call.kwargs, None)
     if function.root != "airflow":
         return DECLINED
     if owner and owner.name == "task" and name != "task":
-        return _decorator(call, "task_id", _task(scene, _FLAVOURS.get(name, "PythonOperator")))
+        return _decorator(call, "task_id", _task(scan, _FLAVOURS.get(name, "PythonOperator")))
     if function.path.endswith("Variable.get"):
         return Symbol(text(call.get(0, "key")))
     model = _FUNCTIONS.get(name)
-    return model(scene, call) if model else DECLINED
+    return model(scan, call) if model else DECLINED
 
 
-def extend(scene: Scene, base: Symbol, instance: Instance, call: Call) -> Any:
+def extend(scan: ScanContext, base: Symbol, instance: Instance, call: Arguments) -> Any:
     """An operator or DAG class of the scanned code's own."""
     if base.name.endswith(("Operator", "Sensor")):
-        return _operator(scene, base.name, call.kwargs, None, instance)
-    return scene.machine.call(base, call)
+        return _operator(scan, base.name, call.kwargs, None, instance)
+    return scan.machine.call(base, call)
 
 
 def _operator(
-    scene: Scene, kind: str, options: dict[str, Any], mapped: Call | None, own: Instance | None = None
+    scan: ScanContext,
+    kind: str,
+    options: dict[str, Any],
+    mapped: Arguments | None,
+    own: Instance | None = None,
 ) -> Task:
     def run(task: Task) -> Any:
         results = [
-            operators.run(scene, task, kind, task.options | each, own) for each in _expansions(scene, mapped)
+            operators.run(scan, task, kind, task.options | each, own) for each in _expansions(scan, mapped)
         ]
         return results if mapped else results[0]
 
-    task = scene.workflow.add(options.get("task_id", Symbol("task_id")), options, run)
+    task = scan.workflow.add(options.get("task_id", Symbol("task_id")), options, run)
     link(mapped.values() if mapped else [], task)
     return task
 
 
-def _expansions(scene: Scene, mapped: Call | None) -> list[dict[str, Any]]:
+def _expansions(scan: ScanContext, mapped: Arguments | None) -> list[dict[str, Any]]:
     """The arguments of each instance of a mapped task."""
     if mapped is None:
         return [{}]
     if mapped.args:
         return [
-            each if isinstance(each, dict) else {}
-            for each in elements(scene.workflow.resolve(mapped.args[0]))
+            each if isinstance(each, dict) else {} for each in elements(scan.workflow.resolve(mapped.args[0]))
         ]
-    choices = [elements(scene.workflow.resolve(value)) for value in mapped.kwargs.values()]
+    choices = [elements(scan.workflow.resolve(value)) for value in mapped.kwargs.values()]
     expansions = []
     for values in itertools.product(*choices):
-        scene.machine.step()
+        scan.machine.step()
         expansions.append(dict(zip(mapped.kwargs, values, strict=True)))
     return expansions
 
 
-def _decorator(call: Call, name_key: str, start: Callable[[Decorated, Call, Call | None], Any]) -> Any:
+def _decorator(
+    call: Arguments, name_key: str, start: Callable[[Decorated, Arguments, Arguments | None], Any]
+) -> Any:
     """Works bare, and called with arguments."""
     first = call.get(0)
-    if isinstance(first, Thing) and not isinstance(first, Symbol):
+    if isinstance(first, SymbolicObject) and not isinstance(first, Symbol):
         return Decorated(start, first, {name_key: None, **call.kwargs})
     options = {name_key: first, **call.kwargs}
     return Native(lambda later: Decorated(start, later.get(0), options))
 
 
-def _task(scene: Scene, kind: str) -> Callable[[Decorated, Call, Call | None], Any]:
-    def start(me: Decorated, call: Call, mapped: Call | None) -> Task:
+def _task(scan: ScanContext, kind: str) -> Callable[[Decorated, Arguments, Arguments | None], Any]:
+    def start(me: Decorated, call: Arguments, mapped: Arguments | None) -> Task:
         def run(task: Task) -> Any:
             results = [
-                operators.run(scene, task, kind, task.options | {"op_kwargs": call.kwargs | each}, None)
-                for each in _expansions(scene, mapped)
+                operators.run(scan, task, kind, task.options | {"op_kwargs": call.kwargs | each}, None)
+                for each in _expansions(scan, mapped)
             ]
             return results if mapped else results[0]
 
@@ -126,7 +131,7 @@ def _task(scene: Scene, kind: str) -> Callable[[Decorated, Call, Call | None], A
             "op_args": call.args,
             "op_kwargs": call.kwargs,
         }
-        task = scene.workflow.add(me.named("task_id"), options, run, numbered=True)
+        task = scan.workflow.add(me.named("task_id"), options, run, numbered=True)
         task.job.at = getattr(me.function, "at", task.job.at)
         link(mapped.values() if mapped else [], task)
         return task
@@ -134,87 +139,89 @@ def _task(scene: Scene, kind: str) -> Callable[[Decorated, Call, Call | None], A
     return start
 
 
-def _new_dag(scene: Scene, name: Any, options: dict[str, Any]) -> Group:
-    scene.workflow.dags.append(Group(scene.workflow, text(name), options, is_dag=True))
-    return scene.workflow.dags[-1]
+def _new_dag(scan: ScanContext, name: Any, options: dict[str, Any]) -> Group:
+    scan.workflow.dags.append(Group(scan.workflow, text(name), options, is_dag=True))
+    return scan.workflow.dags[-1]
 
 
-def _new_group(scene: Scene, name: Any, options: dict[str, Any]) -> Group:
-    return Group(scene.workflow, text(name), options, scene.workflow.container(options))
+def _new_group(scan: ScanContext, name: Any, options: dict[str, Any]) -> Group:
+    return Group(scan.workflow, text(name), options, scan.workflow.container(options))
 
 
-def _filled(scene: Scene, group: Group, function: Any, call: Call) -> Any:
+def _filled(scan: ScanContext, group: Group, function: Any, call: Arguments) -> Any:
     group.enter()
     try:
-        return scene.machine.call(function, call)
+        return scan.machine.call(function, call)
     finally:
         group.leave()
 
 
-def _dag(scene: Scene, call: Call) -> Any:
-    def start(me: Decorated, call: Call, _: Call | None) -> Group:
+def _dag(scan: ScanContext, call: Arguments) -> Any:
+    def start(me: Decorated, call: Arguments, _: Arguments | None) -> Group:
         defaults = getattr(me.function, "defaults", {})
         given = me.options.get("params")
         options = me.options | {"params": defaults | call.kwargs | (given if isinstance(given, dict) else {})}
-        dag = _new_dag(scene, me.named("dag_id"), options)
-        _filled(scene, dag, me.function, call)
+        dag = _new_dag(scan, me.named("dag_id"), options)
+        _filled(scan, dag, me.function, call)
         return dag
 
     return _decorator(call, "dag_id", start)
 
 
-def _task_group(scene: Scene, call: Call) -> Any:
-    def start(me: Decorated, call: Call, mapped: Call | None) -> Any:
-        group = _new_group(scene, me.named("group_id"), me.options)
-        group.name += scene.workflow.repeat(" ".join(each.name for each in group.outwards()))
+def _task_group(scan: ScanContext, call: Arguments) -> Any:
+    def start(me: Decorated, call: Arguments, mapped: Arguments | None) -> Any:
+        group = _new_group(scan, me.named("group_id"), me.options)
+        group.name += scan.workflow.repeat(" ".join(each.name for each in group.outwards()))
         if mapped is None:
-            return _filled(scene, group, me.function, call) or group
+            return _filled(scan, group, me.function, call) or group
         # Each expansion makes the same tasks again.
-        for each in _expansions(scene, mapped):
-            with scene.workflow.repeating():
-                _filled(scene, group, me.function, Call([], call.kwargs | each))
+        for each in _expansions(scan, mapped):
+            with scan.workflow.repeating():
+                _filled(scan, group, me.function, Arguments([], call.kwargs | each))
         link(mapped.values(), group)
         return group
 
     return _decorator(call, "group_id", start)
 
 
-def _asset(scene: Scene, call: Call) -> Any:
+def _asset(scan: ScanContext, call: Arguments) -> Any:
     """Airflow 3's `@asset` is a DAG with one task, both named after the function."""
 
-    def define(later: Call) -> Any:
-        me = Decorated(_task(scene, "PythonOperator"), later.get(0), {})
-        return _filled(scene, _new_dag(scene, call.kwargs.get("dag_id") or me.named("name"), {}), me, Call())
+    def define(later: Arguments) -> Any:
+        me = Decorated(_task(scan, "PythonOperator"), later.get(0), {})
+        return _filled(
+            scan, _new_dag(scan, call.kwargs.get("dag_id") or me.named("name"), {}), me, Arguments()
+        )
 
     return define(call) if call.args else Native(define)
 
 
-def _chain(scene: Scene, call: Call, *, pairwise: bool = True) -> None:
+def _chain(scan: ScanContext, call: Arguments, *, pairwise: bool = True) -> None:
     for before, after in itertools.pairwise(call.args):
         paired = pairwise and isinstance(before, list | tuple) and isinstance(after, list | tuple)
         for pair in zip(before, after, strict=False) if paired else [(before, after)]:
             link(*pair)
 
 
-def _address(_: Scene, call: Call) -> Any:
+def _address(_: ScanContext, call: Arguments) -> Any:
     return call.kwargs.get("uri") or call.get(1) or call.get(0, "name")
 
 
-_FUNCTIONS: dict[str, Callable[[Scene, Call], Any]] = {
+_FUNCTIONS: dict[str, Callable[[ScanContext, Arguments], Any]] = {
     "Asset": _address,
-    "DAG": lambda scene, call: _new_dag(scene, call.get(0, "dag_id"), call.kwargs),
+    "DAG": lambda scan, call: _new_dag(scan, call.get(0, "dag_id"), call.kwargs),
     "Dataset": _address,
-    "Label": lambda *_: Label(),
+    "Label": lambda *_: EdgeLabel(),
     "Param": lambda _, call: call.get(0, "default", default=DECLINED),
-    "TaskGroup": lambda scene, call: _new_group(scene, call.get(0, "group_id"), call.kwargs),
+    "TaskGroup": lambda scan, call: _new_group(scan, call.get(0, "group_id"), call.kwargs),
     "asset": _asset,
     "chain": _chain,
-    "chain_linear": lambda scene, call: _chain(scene, call, pairwise=False),
+    "chain_linear": lambda scan, call: _chain(scan, call, pairwise=False),
     "cross_downstream": lambda _, call: link(call.get(0, "from_tasks"), call.get(1, "to_tasks")),
     "dag": _dag,
-    "get_current_context": lambda scene, _: scene.context,
-    "setup": lambda scene, call: _decorator(call, "task_id", _task(scene, "PythonOperator")),
-    "task": lambda scene, call: _decorator(call, "task_id", _task(scene, "PythonOperator")),
+    "get_current_context": lambda scan, _: scan.context,
+    "setup": lambda scan, call: _decorator(call, "task_id", _task(scan, "PythonOperator")),
+    "task": lambda scan, call: _decorator(call, "task_id", _task(scan, "PythonOperator")),
     "task_group": _task_group,
-    "teardown": lambda scene, call: _decorator(call, "task_id", _task(scene, "PythonOperator")),
+    "teardown": lambda scan, call: _decorator(call, "task_id", _task(scan, "PythonOperator")),
 }

@@ -8,8 +8,8 @@ from typing import Any
 
 from lineage_db.model import Column
 from lineage_db.scanner.flow.names import overlay
-from lineage_db.scanner.flow.schemas import Evidence
-from lineage_db.scanner.libraries.airflow.context import Running
+from lineage_db.scanner.flow.schemas import SchemaEvidence
+from lineage_db.scanner.libraries.airflow.context import RunningTask
 from lineage_db.scanner.libraries.airflow.transfers import column_names, load
 from lineage_db.scanner.python.values import Symbol, as_list, text
 from lineage_db.scanner.weave.document import Fqn
@@ -25,37 +25,37 @@ def _get(mapping: Any, *path: str) -> Any:
     return mapping
 
 
-def _table(running: Running, reference: Any) -> str:
+def _table(running: RunningTask, reference: Any) -> str:
     reference = running.fill(reference)
     if not isinstance(reference, dict):
-        return running.scene.table(text(reference).partition("$")[0])
+        return running.scan.table(text(reference).partition("$")[0])
     table = text(_get(reference, "tableId") or Symbol("table")).partition("$")[0]
-    return running.scene.table(_get(reference, "projectId"), _get(reference, "datasetId"), table)
+    return running.scan.table(_get(reference, "projectId"), _get(reference, "datasetId"), table)
 
 
-def _files(running: Running, addresses: Any) -> list[str]:
-    return [running.scene.file(each) for each in as_list(running.fill(addresses))]
+def _files(running: RunningTask, addresses: Any) -> list[str]:
+    return [running.scan.file(each) for each in as_list(running.fill(addresses))]
 
 
-def _query(running: Running, sql: Any, destination: Any, disposition: Any, defaults: Fqn) -> None:
-    scene = running.scene
+def _query(running: RunningTask, sql: Any, destination: Any, disposition: Any, defaults: Fqn) -> None:
+    scan = running.scan
     if destination is None:
         running.sql(sql, defaults, "bigquery")
         return
     rows, table = running.rows(sql, defaults, "bigquery"), _table(running, destination)
-    statement = scene.job.statements[-1] if scene.job.statements else None
-    scene.storage.write(table, rows, scene.at, replaces=disposition != "WRITE_APPEND", sql=statement)
+    statement = scan.job.statements[-1] if scan.job.statements else None
+    scan.storage.write(table, rows, scan.at, replaces=disposition != "WRITE_APPEND", sql=statement)
 
 
-def _job(running: Running) -> None:
-    scene, configuration = running.scene, running.options.get("configuration")
+def _job(running: RunningTask) -> None:
+    scan, configuration = running.scan, running.options.get("configuration")
     if (
         isinstance(configuration, str)
         and configuration.endswith(".json")
         and (file := running.find(configuration))
     ):
         try:
-            configuration = json.loads(scene.source(file) or "")
+            configuration = json.loads(scan.source(file) or "")
         except ValueError:
             configuration = None
     query, loading, copying, extract = (
@@ -64,7 +64,7 @@ def _job(running: Running) -> None:
     if _get(query, "query") is not None:
         dataset = running.fill(_get(query, "defaultDataset"))
         defaults = overlay(
-            scene.defaults, database=_get(dataset, "projectId"), schema=_get(dataset, "datasetId")
+            scan.defaults, database=_get(dataset, "projectId"), schema=_get(dataset, "datasetId")
         )
         _query(
             running,
@@ -83,42 +83,40 @@ def _job(running: Running) -> None:
         )
     elif isinstance(copying, dict):
         for source in as_list(_get(copying, "sourceTables") or _get(copying, "sourceTable")):
-            rows = scene.storage.read(_table(running, source))
-            scene.storage.write(
-                _table(running, _get(copying, "destinationTable")), rows, scene.at, replaces=True
+            rows = scan.storage.read(_table(running, source))
+            scan.storage.write(
+                _table(running, _get(copying, "destinationTable")), rows, scan.at, replaces=True
             )
     elif isinstance(extract, dict):
-        rows = scene.storage.read(_table(running, _get(extract, "sourceTable")))
+        rows = scan.storage.read(_table(running, _get(extract, "sourceTable")))
         for file in _files(running, _get(extract, "destinationUris") or _get(extract, "destinationUri")):
-            scene.storage.write(file, rows, scene.at, replaces=True)
+            scan.storage.write(file, rows, scan.at, replaces=True)
     else:
-        scene.report("W_DYNAMIC_SQL", "the job's configuration is known only at run time")
+        scan.report("W_DYNAMIC_SQL", "the job's configuration is known only at run time")
 
 
-def _legacy_query(running: Running) -> None:
+def _legacy_query(running: RunningTask) -> None:
     options = running.options
     destination, disposition = options.get("destination_dataset_table"), options.get("write_disposition")
-    _query(
-        running, options.get("sql") or options.get("bql"), destination, disposition, running.scene.defaults
-    )
+    _query(running, options.get("sql") or options.get("bql"), destination, disposition, running.scan.defaults)
 
 
-def _create_table(running: Running) -> None:
+def _create_table(running: RunningTask) -> None:
     options = running.options
     resource = options.get("table_resource") or options
     reference = options if "table_id" in options else _get(resource, "tableReference")
     reference = reference or options.get("destination_project_dataset_table")
     if reference is None:
-        running.scene.report("W_UNKNOWN_OPERATOR", "the table's definition is known only at run time")
+        running.scan.report("W_UNKNOWN_OPERATOR", "the table's definition is known only at run time")
         return
     if isinstance(reference, dict):
         reference = {key: _get(reference, key) for key in ("projectId", "datasetId", "tableId")}
     table = _table(running, reference)
     names = column_names(_get(resource, "schema", "fields") or options.get("schema_fields"))
     if names:
-        running.scene.schemas.tell(table, Evidence("define", tuple(map(Column, names))))
+        running.scan.schemas.tell(table, SchemaEvidence("define", tuple(map(Column, names))))
     if view := _get(resource, "view", "query") or _get(resource, "materializedView", "query"):
-        _query(running, view, reference, None, running.scene.defaults)
+        _query(running, view, reference, None, running.scan.defaults)
     objects = [
         f"gs://{text(options.get('bucket'))}/{text(each)}" for each in as_list(options.get("source_objects"))
     ]
@@ -130,7 +128,7 @@ def _create_table(running: Running) -> None:
     )
 
 
-OPERATORS: dict[str, Callable[[Running], None]] = {
+OPERATORS: dict[str, Callable[[RunningTask], None]] = {
     "BigQueryCreateEmptyTableOperator": _create_table,
     "BigQueryCreateExternalTableOperator": _create_table,
     "BigQueryCreateTableOperator": _create_table,

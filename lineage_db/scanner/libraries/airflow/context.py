@@ -11,9 +11,9 @@ from lineage_db.scanner.flow.frames import Frame
 from lineage_db.scanner.flow.names import overlay
 from lineage_db.scanner.libraries import jinja
 from lineage_db.scanner.libraries.airflow.tasks import Task
+from lineage_db.scanner.libraries.context import ScanContext
 from lineage_db.scanner.libraries.databases import bound_to
-from lineage_db.scanner.libraries.scene import Scene
-from lineage_db.scanner.python.values import Call, Symbol, Thing, as_list, substitute, text
+from lineage_db.scanner.python.values import Arguments, Symbol, SymbolicObject, as_list, substitute, text
 from lineage_db.scanner.repository import SQL_SUFFIXES
 from lineage_db.scanner.sql.dialects import hinted
 from lineage_db.scanner.weave.document import Fqn, Location
@@ -24,7 +24,7 @@ _RUN_TIME_NAMES = (
 )
 
 
-class Variables(Thing):
+class Variables(SymbolicObject):
     """`var` in templates. A variable has one placeholder, however it is read."""
 
     def attribute(self, name: str) -> Any:
@@ -33,15 +33,15 @@ class Variables(Thing):
     def item(self, key: Any) -> Any:
         return self.attribute(text(key))
 
-    def invoke(self, name: str, call: Call) -> Any:
+    def invoke(self, name: str, call: Arguments) -> Any:
         return Symbol(text(call.get(0)))
 
 
 @dataclass(eq=False)
-class Running(Thing):
+class RunningTask(SymbolicObject):
     """A task while it is followed. To the scanned code it is the task instance, `ti`."""
 
-    scene: Scene
+    scan: ScanContext
     task: Task
     operator: str
     options: dict[str, Any]
@@ -72,12 +72,12 @@ class Running(Thing):
         database, schema = self.options.get("database"), self.options.get("schema")
         if self.dialect in ("mysql", "hive", "athena", "spark", "clickhouse"):
             database, schema = None, schema or database
-        return overlay(self.scene.defaults, database=self.fill(database), schema=self.fill(schema))
+        return overlay(self.scan.defaults, database=self.fill(database), schema=self.fill(schema))
 
     def attribute(self, name: str) -> Any:
         return self.task.attribute(name)
 
-    def invoke(self, name: str, call: Call) -> Any:
+    def invoke(self, name: str, call: Arguments) -> Any:
         if name == "xcom_push":
             self.task.results[text(call.get(0, "key"))] = call.get(1, "value")
         if name != "xcom_pull":
@@ -86,9 +86,9 @@ class Running(Thing):
         if names is None:
             pushers = [task for task in self.task.dag.tasks if key in task.results] if self.task.dag else []
             return pushers[-1].results[key] if pushers else Symbol(text(key))
-        tasks = [self.scene.workflow.find(text(each), self.task) or each for each in as_list(names)]
+        tasks = [self.scan.workflow.find(text(each), self.task) or each for each in as_list(names)]
         results = [
-            each.result(self.scene, key) if isinstance(each, Task) else Symbol(text(each)) for each in tasks
+            each.result(self.scan, key) if isinstance(each, Task) else Symbol(text(each)) for each in tasks
         ]
         return results if isinstance(names, list | tuple) else results[0]
 
@@ -98,40 +98,38 @@ class Running(Thing):
         dag, variables = self.task.dag, dict(self.context)
         for key in ("user_defined_macros", "user_defined_filters"):
             variables |= dag.options[key] if dag and isinstance(dag.options.get(key), dict) else {}
-        return jinja.render(self.scene, template, variables, self.folders)
+        return jinja.render(self.scan, template, variables, self.folders)
 
     def fill(self, value: Any) -> Any:
         """An argument with its templates rendered."""
         return substitute(value, lambda each: self.render(each) if isinstance(each, str) else each)
 
     def get(self, *names: str) -> Any:
-        return self.fill(Call([], self.options).get(None, *names))
+        return self.fill(Arguments([], self.options).get(None, *names))
 
     def find(self, path: str) -> str | None:
-        file = self.scene.repository.find(path, self.folders)
+        file = self.scan.repository.find(path, self.folders)
         if file is None:
-            self.scene.report(
-                "W_FILE_NOT_FOUND", f"{path} is not among the scanned files, or matches several"
-            )
+            self.scan.report("W_FILE_NOT_FOUND", f"{path} is not among the scanned files, or matches several")
         return file
 
     def sql(self, scripts: Any, defaults: Fqn | None = None, dialect: str | None = None) -> Frame | None:
         """Run SQL given as text, as a template file or as a list of those. Gives the last query's rows."""
-        scene, results = self.scene, []
-        request = replace(scene.request(dialect or self.dialect), defaults=defaults or self.defaults)
-        request = replace(request, bound=bound_to(scene, self.get("parameters"), "execute"))
+        scan, results = self.scan, []
+        request = replace(scan.request(dialect or self.dialect), defaults=defaults or self.defaults)
+        request = replace(request, bound=bound_to(scan, self.get("parameters"), "execute"))
         for script in map(text, as_list(scripts)):
             one, source = request, script
             if script.lower().endswith(SQL_SUFFIXES) and "\n" not in script:
                 file = self.find(script)
                 one = replace(request, at=Location(file or "", 1), is_file=True)
-                source = (scene.source(file) if file else None) or ""
-            scene.machine.branches.spread(
-                lambda sql, one=one: results.append(sql and scene.session.run(text(sql), one)),
+                source = (scan.source(file) if file else None) or ""
+            scan.machine.branches.spread(
+                lambda sql, one=one: results.append(sql and scan.session.run(text(sql), one)),
                 [self.render(source)],
             )
         return next(filter(None, reversed(results)), None)
 
     def rows(self, query: Any, defaults: Fqn | None = None, dialect: str | None = None) -> Frame:
         found = self.sql(query, defaults, dialect)
-        return found or Frame().opaque("the rows come from SQL that could not be traced", self.scene.at)
+        return found or Frame().opaque("the rows come from SQL that could not be traced", self.scan.at)

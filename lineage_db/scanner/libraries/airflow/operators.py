@@ -9,12 +9,12 @@ from typing import Any
 from lineage_db.scanner.flow.jobs import Declaration
 from lineage_db.scanner.libraries import declarations
 from lineage_db.scanner.libraries.airflow import bigquery, transfers
-from lineage_db.scanner.libraries.airflow.context import Running
+from lineage_db.scanner.libraries.airflow.context import RunningTask
 from lineage_db.scanner.libraries.airflow.tasks import Task
+from lineage_db.scanner.libraries.context import ScanContext
 from lineage_db.scanner.libraries.databases import Result
-from lineage_db.scanner.libraries.scene import Scene
 from lineage_db.scanner.python.objects import Function, Instance
-from lineage_db.scanner.python.values import DECLINED, Call, as_list, is_known, text
+from lineage_db.scanner.python.values import DECLINED, Arguments, as_list, is_known, text
 from lineage_db.scanner.repository import SQL_SUFFIXES
 from lineage_db.scanner.sql.dialects import hinted
 from lineage_db.scanner.sql.script import looks_like_sql
@@ -28,28 +28,28 @@ _HARMLESS_COMMAND = re.compile(
 )
 
 
-def run(scene: Scene, task: Task, kind: str, options: dict[str, Any], own: Instance | None) -> Any:
+def run(scan: ScanContext, task: Task, kind: str, options: dict[str, Any], own: Instance | None) -> Any:
     """Follow one task, and return its result."""
 
     def follow(resolved: dict[str, Any]) -> Any:
-        running = Running(scene, task, kind, resolved)
-        scene.context = running.context
+        running = RunningTask(scan, task, kind, resolved)
+        scan.context = running.context
         return _follow(running, own)
 
     inlets, outlets = (list(filter(is_known, as_list(options.get(key)))) for key in ("inlets", "outlets"))
     if inlets and outlets:
-        ends = declarations.datasets(scene, inlets), declarations.datasets(scene, outlets)
+        ends = declarations.datasets(scan, inlets), declarations.datasets(scan, outlets)
         task.job.declarations.append(Declaration(task.job.at, *ends))
-    return scene.machine.branches.spread(follow, [scene.workflow.resolve(options)], deep=True)
+    return scan.machine.branches.spread(follow, [scan.workflow.resolve(options)], deep=True)
 
 
-def _follow(running: Running, own: Instance | None) -> Any:
-    scene, kind, options, job = running.scene, running.operator, running.options, running.task.job
+def _follow(running: RunningTask, own: Instance | None) -> Any:
+    scan, kind, options, job = running.scan, running.operator, running.options, running.task.job
     if own and (execute := own.kind.member("execute", own)) is not DECLINED:
         for name in as_list(own.attribute("template_fields")):
             if isinstance(name, str) and name in own.members:
                 own.members[name] = running.fill(_file_or_text(running, own.members[name]))
-        result = scene.machine.call(execute, Call([running.context]))
+        result = scan.machine.call(execute, Arguments([running.context]))
         if kind.startswith("Base"):
             return result
     if options.get("python_callable") is not None:
@@ -60,7 +60,7 @@ def _follow(running: Running, own: Instance | None) -> Any:
     job.engine = "sql"
     if model := transfers.OPERATORS.get(kind) or bigquery.OPERATORS.get(kind):
         return model(running)
-    scripts = Call([], options).get(None, "sql", "query", "hql", "bql")
+    scripts = Arguments([], options).get(None, "sql", "query", "hql", "bql")
     is_sql = (
         "query" not in options
         or hinted([kind])
@@ -68,7 +68,7 @@ def _follow(running: Running, own: Instance | None) -> Any:
     )
     if scripts is not None and is_sql and not re.search(r"To[A-Z]", kind):
         rows = running.sql(scripts)
-        return rows and Result(scene, rows)
+        return rows and Result(scan, rows)
     job.engine = "unknown"
     if script := _spark_script(options):
         job.engine = "spark"
@@ -77,27 +77,27 @@ def _follow(running: Running, own: Instance | None) -> Any:
         job.engine = "bash"
         return _shell(running, text(running.get("bash_command")))
     if not _MOVES_NO_DATA.search(kind) and not job.declarations:
-        scene.report("W_UNKNOWN_OPERATOR", f"what {kind} reads and writes is not known")
+        scan.report("W_UNKNOWN_OPERATOR", f"what {kind} reads and writes is not known")
     return None
 
 
-def _file_or_text(running: Running, value: Any) -> Any:
+def _file_or_text(running: RunningTask, value: Any) -> Any:
     is_file = isinstance(value, str) and value.endswith(SQL_SUFFIXES) and "\n" not in value
     file = running.find(value) if is_file else None
-    return running.scene.source(file) if file else value
+    return running.scan.source(file) if file else value
 
 
-def _python(running: Running) -> Any:
+def _python(running: RunningTask) -> Any:
     function, given = running.options["python_callable"], running.get("op_kwargs")
     context = running.context | {"templates_dict": running.get("templates_dict")}
     if not isinstance(function, Function):
         context = {}
         if not hasattr(function, "call") or hasattr(function, "root"):
-            running.scene.report("W_OPAQUE_CALL", "the task's function is not among the scanned files")
+            running.scan.report("W_OPAQUE_CALL", "the task's function is not among the scanned files")
     elif getattr(function.node.args, "kwarg", None) is None:
         context = {name: value for name, value in context.items() if name in function.parameters}
-    call = Call(as_list(running.get("op_args")), context | (given if isinstance(given, dict) else {}))
-    return running.scene.machine.call(function, call)
+    call = Arguments(as_list(running.get("op_args")), context | (given if isinstance(given, dict) else {}))
+    return running.scan.machine.call(function, call)
 
 
 def _spark_script(options: dict[str, Any]) -> tuple[Any, Any] | None:
@@ -115,14 +115,14 @@ def _spark_script(options: dict[str, Any]) -> tuple[Any, Any] | None:
     return next(filter(None, nested), None)
 
 
-def _script(running: Running, path: str, arguments: Any) -> None:
+def _script(running: RunningTask, path: str, arguments: Any) -> None:
     if not path.endswith(".py"):
-        running.scene.report("W_UNKNOWN_OPERATOR", f"{path} is not a Python script, and is not traced")
+        running.scan.report("W_UNKNOWN_OPERATOR", f"{path} is not a Python script, and is not traced")
     elif file := running.find(path):
-        running.scene.run_script(file, as_list(arguments))
+        running.scan.run_script(file, as_list(arguments))
 
 
-def _shell(running: Running, command: str) -> None:
+def _shell(running: RunningTask, command: str) -> None:
     """Follow the Python scripts and SQL that a command names."""
     for part in re.split(r"&&|\n(?=(?:[^'\"]|'[^']*'|\"[^\"]*\")*+$)", command.replace("\\\n", " ")):
         try:
@@ -142,4 +142,4 @@ def _shell(running: Running, command: str) -> None:
         elif sql:
             running.sql(sql, dialect=hinted(words[:1]))
         elif not running.task.job.declarations:
-            running.scene.report("W_UNKNOWN_OPERATOR", "what a shell command reads and writes is not known")
+            running.scan.report("W_UNKNOWN_OPERATOR", "what a shell command reads and writes is not known")

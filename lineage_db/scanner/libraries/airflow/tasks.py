@@ -12,13 +12,22 @@ from lineage_db.scanner.flow.jobs import Findings
 from lineage_db.scanner.ordering import dependencies_first
 from lineage_db.scanner.python.objects import Instance
 from lineage_db.scanner.python.operations import item
-from lineage_db.scanner.python.values import DECLINED, Call, Symbol, Thing, leaves, substitute, text, within
+from lineage_db.scanner.python.values import (
+    DECLINED,
+    Arguments,
+    Symbol,
+    SymbolicObject,
+    leaves,
+    substitute,
+    text,
+    within,
+)
 
 if TYPE_CHECKING:
-    from lineage_db.scanner.libraries.scene import Scene
+    from lineage_db.scanner.libraries.context import ScanContext
 
 
-class Node(Thing):
+class TaskNode(SymbolicObject):
     """What can stand on either side of `>>`."""
 
     def first(self) -> list[Task]:
@@ -37,13 +46,13 @@ class Node(Thing):
         link(*((left, right) if operator is ast.RShift else (right, left)))
         return right
 
-    def invoke(self, name: str, call: Call) -> Any:
+    def invoke(self, name: str, call: Arguments) -> Any:
         if name in ("set_upstream", "set_downstream"):
             self.operate(ast.RShift, call.get(0), name == "set_upstream")
         return self
 
 
-class Label(Node):
+class EdgeLabel(TaskNode):
     """Stands between two tasks, and passes the order on."""
 
     def __init__(self) -> None:
@@ -54,7 +63,7 @@ class Label(Node):
 
 
 @dataclass(eq=False)
-class Group(Node):
+class Group(TaskNode):
     """A task group, or a DAG."""
 
     workflow: Workflow
@@ -85,14 +94,14 @@ class Group(Node):
     def attribute(self, name: str) -> Any:
         return self.name if name in ("dag_id", "group_id") else self.options.get(name, Symbol(name))
 
-    def invoke(self, name: str, call: Call) -> Any:
+    def invoke(self, name: str, call: Arguments) -> Any:
         if name == "task":
-            return self.workflow.scene.machine.call(Symbol("task", Symbol("airflow")), call)
+            return self.workflow.scan.machine.call(Symbol("task", Symbol("airflow")), call)
         return super().invoke(name, call)
 
 
 @dataclass(eq=False)
-class Task(Node):
+class Task(TaskNode):
     """A task, and as a value its result."""
 
     job: Findings
@@ -125,15 +134,15 @@ class Task(Node):
     def item(self, key: Any) -> Any:
         return _Part(self, key)
 
-    def result(self, scene: Scene, key: Any = "return_value") -> Any:
+    def result(self, scan: ScanContext, key: Any = "return_value") -> Any:
         returned = self.results.get("return_value")
         if key in self.results or returned is None:
             return self.results.get(key) or Symbol(self.job.name)
-        return item(scene.machine, returned, key)
+        return item(scan.machine, returned, key)
 
 
 @dataclass(eq=False)
-class _Part(Node):
+class _Part(TaskNode):
     """One key of a task's result."""
 
     task: Task
@@ -148,8 +157,8 @@ class _Part(Node):
 class Workflow:
     """The tasks that one file makes. They are followed after the file, upstream first."""
 
-    def __init__(self, scene: Scene) -> None:
-        self.scene = scene
+    def __init__(self, scan: ScanContext) -> None:
+        self.scan = scan
         self.open: list[Group] = []
         self.dags: list[Group] = []
         self.tasks: list[Task] = []
@@ -170,13 +179,13 @@ class Workflow:
         groups = group.outwards()[::-1] if group else []
         prefix = [g.name for g in groups if not g.is_dag and g.options.get("prefix_group_id") is not False]
         dag = next((each.name for each in groups if each.is_dag), None)
-        job = Findings(".".join([*prefix, text(name)]), self.scene.at, dag, is_task=True)
+        job = Findings(".".join([*prefix, text(name)]), self.scan.at, dag, is_task=True)
         if numbered:
             job.name += self.repeat(job.id)
         defaults: dict[str, Any] = {}
         for given in (each.options.get("default_args") for each in groups):
             defaults |= given if isinstance(given, dict) else {}
-        task = Task(job, group, defaults | options, run, self.scene.machine.branches.assumed)
+        task = Task(job, group, defaults | options, run, self.scan.machine.branches.assumed)
         link([value for key, value in options.items() if key not in ("dag", "task_group")], task)
         for each in groups:
             each.tasks.append(task)
@@ -205,13 +214,13 @@ class Workflow:
         def result(member: Any) -> Any:
             member = _node(member) or member
             if isinstance(member, _Part):
-                return member.task.result(self.scene, member.key)
-            return member.result(self.scene) if isinstance(member, Task) else member
+                return member.task.result(self.scan, member.key)
+            return member.result(self.scan) if isinstance(member, Task) else member
 
         return substitute(value, result)
 
     def run(self) -> None:
-        branches = self.scene.machine.branches
+        branches = self.scan.machine.branches
         tasks, self.tasks = self.tasks, []
         for task in tasks:
             # A task that was given no DAG joins that of the tasks around it.
@@ -220,7 +229,7 @@ class Workflow:
         for task in dependencies_first(tasks, lambda each: each.upstream):
             task.job.upstream = {before.job.id for before in task.upstream}
             outer, branches.assumed = branches.assumed, task.assumed
-            with self.scene.inside(task.job):
+            with self.scan.inside(task.job):
                 task.results["return_value"] = task.run(task)
             branches.assumed = outer
 
@@ -228,16 +237,16 @@ class Workflow:
 def link(before: Any, after: Any) -> None:
     upstream = [task for node in _nodes(before) for task in node.last()]
     for node in _nodes(after):
-        if isinstance(node, Label):
+        if isinstance(node, EdgeLabel):
             node.before += upstream
         for task in node.first():
             task.upstream |= dict.fromkeys(each for each in upstream if each is not task)
 
 
-def _node(value: Any) -> Node | None:
+def _node(value: Any) -> TaskNode | None:
     value = value.base if isinstance(value, Instance) else value
-    return value if isinstance(value, Node) else None
+    return value if isinstance(value, TaskNode) else None
 
 
-def _nodes(value: Any) -> Iterable[Node]:
+def _nodes(value: Any) -> Iterable[TaskNode]:
     return [node for member in within([value]) for leaf in leaves(member) if (node := _node(leaf))]

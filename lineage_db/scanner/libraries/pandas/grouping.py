@@ -19,14 +19,14 @@ from lineage_db.scanner.libraries.data import (
     combine,
     is_function,
 )
-from lineage_db.scanner.python.values import Call, Symbol, Thing, as_list, text
+from lineage_db.scanner.python.values import Arguments, Symbol, SymbolicObject, as_list, text
 
 if TYPE_CHECKING:
     from lineage_db.scanner.libraries.pandas.frame import DataFrame
 
 
 @dataclass(eq=False)
-class Groups(Thing):
+class Groups(SymbolicObject):
     owner: DataFrame
     keys: dict[str, Cell]
     as_index: bool
@@ -34,7 +34,7 @@ class Groups(Thing):
     selection: Any = None
 
     @classmethod
-    def of(cls, owner: DataFrame, call: Call) -> Groups:
+    def of(cls, owner: DataFrame, call: Arguments) -> Groups:
         keys = {}
         for key in as_list(call.get(0, "by", "level")):
             if isinstance(key, Symbol) and key.arguments and "key" in key.arguments.kwargs:  # pd.Grouper
@@ -50,9 +50,9 @@ class Groups(Thing):
         return replace(self, selection=key)
 
     def elements(self) -> Sequence[Any]:
-        return [(Values(self.owner.scene, union(self.keys.values()), self.owner.frame), self.owner)]
+        return [(Values(self.owner.scan, union(self.keys.values()), self.owner.frame), self.owner)]
 
-    def invoke(self, name: str, call: Call) -> Any:
+    def invoke(self, name: str, call: Arguments) -> Any:
         owner, first = self.owner, call.get(0, "func")
         if name in ("size", "value_counts") and (name == "size" or self.selection is None):
             return self._result({"size": CONSTANT}, series=True)
@@ -63,10 +63,10 @@ class Groups(Thing):
         if name in ("transform", "cumcount", "ngroup", "fillna", *methods.RUNNING):
             return self._window(name, call)
         if name in ("head", "tail", "nth", "sample", "filter"):
-            test = applied(owner.scene, first, Call([owner])) if name == "filter" else None
-            return owner.filtered([test, Values(owner.scene, union(self.keys.values()), owner.frame)])
+            test = applied(owner.scan, first, Arguments([owner])) if name == "filter" else None
+            return owner.filtered([test, Values(owner.scan, union(self.keys.values()), owner.frame)])
         if name == "apply" and is_function(first):
-            result = applied(owner.scene, first, Call([self._selected()]))
+            result = applied(owner.scan, first, Arguments([self._selected()]))
             if isinstance(result, Values):
                 return self._result(
                     {text(self.selection or 0): result.cell.through(Subtype.AGGREGATION)}, series=True
@@ -88,7 +88,7 @@ class Groups(Thing):
             return CONSTANT
         values = self.owner.pick(column)
         if is_function(how) and not isinstance(how, Symbol):
-            values = combine(values.scene, [applied(values.scene, how, Call([values]))])
+            values = combine(values.scan, [applied(values.scan, how, Arguments([values]))])
         cell = values.cell.through(Subtype.AGGREGATION, isinstance(how, str) and how in methods.COUNTS)
         return replace(cell, expression=f"{_label(how)}({text(column)})")
 
@@ -116,24 +116,24 @@ class Groups(Thing):
         frame: Frame = owner.frame.steer(union(self.keys.values()), Subtype.GROUP_BY)
         if series and self.as_index and len(cells) == 1:
             ((name, cell),) = cells.items()
-            return Values(owner.scene, cell, frame, name).but(index=self.keys)
+            return Values(owner.scan, cell, frame, name).but(index=self.keys)
         others = cells.pop(OTHER_COLUMNS, None)
         gone = frozenset[str]().union(*(rest.without for rest in frame.rest))
         frame = replace(frame.only(self.keys | cells), rest=(Rest(others, gone),) if others else ())
         return owner.like(frame, list(self.keys) if self.as_index else ())
 
-    def _window(self, name: str, call: Call) -> Any:
+    def _window(self, name: str, call: Arguments) -> Any:
         owner = self.owner
-        partition = Values(owner.scene, union(self.keys.values()).through(Subtype.WINDOW), owner.frame)
+        partition = Values(owner.scan, union(self.keys.values()).through(Subtype.WINDOW), owner.frame)
         if name in ("cumcount", "ngroup"):
             return partition
         frame = owner.selected(self._columns())
         for column in self._columns():
             own = owner.pick(column)
-            given = [called(owner.scene, each, own) for each in call.values()]
+            given = [called(owner.scan, each, own) for each in call.values()]
             if name == "rolling" and call.kwargs.get("on") is not None:
                 given.append(owner.pick(call.kwargs["on"]))
-            values = combine(owner.scene, [own, partition, given], Subtype.AGGREGATION)
+            values = combine(owner.scan, [own, partition, given], Subtype.AGGREGATION)
             if isinstance(self.selection, str):
                 return values
             frame = owner.assigned(frame, column, values)
@@ -142,7 +142,7 @@ class Groups(Thing):
 
 def _pair(named: Any) -> tuple[Any, Any]:
     """A named aggregation: a tuple, or pd.NamedAgg."""
-    call = named.arguments if isinstance(named, Symbol) and named.arguments else Call(as_list(named))
+    call = named.arguments if isinstance(named, Symbol) and named.arguments else Arguments(as_list(named))
     return call.get(0, "column"), call.get(1, "aggfunc")
 
 

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 from lineage_db.model import Subtype
 from lineage_db.scanner.flow.frames import CONSTANT, Frame, union
 from lineage_db.scanner.libraries.data import foreign, frame_of
-from lineage_db.scanner.python.values import Call, as_list, is_known, text
+from lineage_db.scanner.python.values import Arguments, as_list, is_known, text
 
 if TYPE_CHECKING:
     from lineage_db.scanner.libraries.pandas.frame import DataFrame
 
 
-def merge(left: DataFrame, call: Call) -> DataFrame:
-    at, options = left.scene.at, call.kwargs
+def merge(left: DataFrame, call: Arguments) -> DataFrame:
+    at, options = left.scan.at, call.kwargs
     right = _as_frame(left, call.get(0, "right", "other"))
     how, on = text(call.get(1, "how", default="inner")), call.get(2, "on")
     ours = left.index if options.get("left_index") else as_list(options.get("left_on", on))
@@ -26,7 +26,7 @@ def merge(left: DataFrame, call: Call) -> DataFrame:
     if not (ours or theirs or how == "cross" or options.get("left_index")):
         ours = theirs = [name for name in one.columns if name in other.columns]
         if one.rest or other.rest:
-            one = one.doubted("the keys of a merge are the shared columns, which are not all known", at)
+            one = one.with_warning("the keys of a merge are the shared columns, which are not all known", at)
     shared = [a for a, b in zip(ours, theirs, strict=False) if isinstance(a, str) and a == b]
     for side, keys in ((left, ours), (right, theirs)):
         for key in (key for key in keys if key not in shared):
@@ -60,7 +60,7 @@ def merge(left: DataFrame, call: Call) -> DataFrame:
     return left.like(frame, None if options.get("left_index") or options.get("right_index") else ())
 
 
-def join(left: DataFrame, call: Call) -> DataFrame:
+def join(left: DataFrame, call: Arguments) -> DataFrame:
     on = call.get(1, "on")
     options = {
         "how": call.get(2, "how", default="left"),
@@ -69,31 +69,31 @@ def join(left: DataFrame, call: Call) -> DataFrame:
         **({"left_on": on} if on else {"left_index": True}),
     }
     return reduce(
-        lambda frame, other: merge(frame, Call([other], options)), as_list(call.get(0, "other")), left
+        lambda frame, other: merge(frame, Arguments([other], options)), as_list(call.get(0, "other")), left
     )
 
 
 def concatenate(first: DataFrame, others: list[Any], *, sideways: bool) -> DataFrame:
     frames = [_as_frame(first, other).frame for other in others]
-    at = first.scene.at
+    at = first.scan.at
     return first.like(reduce(lambda a, b: a.beside(b) if sideways else a.stack(b, at), frames, first.frame))
 
 
-def melt(owner: DataFrame, call: Call) -> DataFrame:
+def melt(owner: DataFrame, call: Arguments) -> DataFrame:
     kept, melted = as_list(call.get(0, "id_vars")), as_list(call.get(1, "value_vars"))
     if not is_known([kept, melted]):
         return owner.opaque("melt over columns that are known only at run time")
     values = owner.selected(melted) if melted else owner.frame.drop(kept)
     frame = owner.selected(kept).assign(text(call.get(2, "var_name", default="variable")), CONSTANT)
-    cell = values.drop(owner.index).everything(owner.scene.at)
+    cell = values.drop(owner.index).everything(owner.scan.at)
     return owner.like(frame.assign(text(call.get(3, "value_name", default="value")), cell).drop(owner.index))
 
 
-def pivot(owner: DataFrame, call: Call) -> DataFrame:
+def pivot(owner: DataFrame, call: Arguments) -> DataFrame:
     """The new columns are named by the data, but what they are made of is known."""
     keys = [text(key) for key in as_list(call.kwargs.get("index"))]
     inputs = [*as_list(call.kwargs.get("values")), *as_list(call.kwargs.get("columns"))]
-    frame = owner.frame.opaque("the columns that a pivot makes are named at run time", owner.scene.at)
+    frame = owner.frame.opaque("the columns that a pivot makes are named at run time", owner.scan.at)
     frame = replace(frame, columns={key: owner.pick(key).cell for key in keys})
     return owner.like(
         frame.steer(union(owner.pick(name).cell for name in (*keys, *inputs)), Subtype.GROUP_BY), keys
@@ -104,13 +104,13 @@ def _as_frame(like: DataFrame, value: Any) -> DataFrame:
     if isinstance(value, type(like)):
         return value
     labels = getattr(value, "index", None)
-    frame: Frame = frame_of(like.scene, value) or foreign(like.scene, "a value")
+    frame: Frame = frame_of(like.scan, value) or foreign(like.scan, "a value")
     if not isinstance(labels, dict):
         return like.like(frame, ())
     return like.like(replace(frame, columns=labels | dict(frame.columns)), list(labels))
 
 
-METHODS: dict[str, Callable[[DataFrame, Call], DataFrame]] = {
+METHODS: dict[str, Callable[[DataFrame, Arguments], DataFrame]] = {
     "append": lambda owner, call: concatenate(owner, as_list(call.get(0, "other")), sideways=False),
     "combine_first": lambda owner, call: concatenate(owner, [call.get(0, "other")], sideways=False),
     "join": join,

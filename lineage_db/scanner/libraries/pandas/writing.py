@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from lineage_db.scanner.flow.frames import CONSTANT
-from lineage_db.scanner.libraries.data import Rows
-from lineage_db.scanner.python.values import Call, Symbol, as_list
+from lineage_db.scanner.libraries.data import RowSet
+from lineage_db.scanner.python.values import Arguments, Symbol, as_list
 
 if TYPE_CHECKING:
     from lineage_db.scanner.libraries.pandas.frame import DataFrame
@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 _UNNAMED_INDEX = {"to_sql": "index", "to_csv": "Unnamed: 0", "to_excel": "Unnamed: 0"}
 
 
-def write(owner: DataFrame, method: str, call: Call) -> Any:
-    scene, options, frame = owner.scene, call.kwargs, owner.frame
+def write(owner: DataFrame, method: str, call: Arguments) -> Any:
+    scan, options, frame = owner.scan, call.kwargs, owner.frame
     if isinstance(options.get("columns"), list):
         frame = owner.selected(options["columns"])
     if isinstance(header := options.get("header"), list):
@@ -25,25 +25,25 @@ def write(owner: DataFrame, method: str, call: Call) -> Any:
     if options.get("index") is False or method == "to_gbq" or options.get("orient") == "records":
         frame = frame.drop(owner.index)
     elif owner.index and (labels := as_list(options.get("index_label"))):
-        frame = frame.rename(dict(zip(owner.index, map(str, labels), strict=False)), scene.at)
+        frame = frame.rename(dict(zip(owner.index, map(str, labels), strict=False)), scan.at)
     elif owner.index:
         frame = owner.like(frame).with_index_names().frame
     elif method in _UNNAMED_INDEX:
         name = str(options.get("index_label") or _UNNAMED_INDEX[method])
         frame = replace(frame, columns={name: CONSTANT, **frame.columns})
     if method in ("to_sql", "to_gbq"):
-        table = scene.table(
+        table = scan.table(
             call.get(2 if method == "to_sql" else None, "schema"), call.get(0, "name", "destination_table")
         )
-        scene.storage.write(
-            table, frame, scene.at, replaces=options.get("if_exists", "fail") in ("fail", "replace")
+        scan.storage.write(
+            table, frame, scan.at, replaces=options.get("if_exists", "fail") in ("fail", "replace")
         )
         return None
     target = call.get(0, "path", "path_or_buf", "excel_writer")
     if target is None:
-        return Rows(scene, frame)
+        return RowSet(scan, frame)
     if isinstance(target, Symbol) and target.path.endswith(("StringIO", "BytesIO")):
-        target.set_attribute("rows", Rows(scene, frame))
+        target.set_attribute("rows", RowSet(scan, frame))
     else:
-        scene.storage.write(scene.file(target), frame, scene.at, replaces=options.get("mode", "w") == "w")
+        scan.storage.write(scan.file(target), frame, scan.at, replaces=options.get("mode", "w") == "w")
     return None

@@ -10,10 +10,19 @@ from typing import TYPE_CHECKING, Any
 
 from lineage_db.model import Subtype
 from lineage_db.scanner.flow.frames import CONSTANT, Cell, Frame, union
-from lineage_db.scanner.libraries.data import Rows, Values, applied, brief, data_in
-from lineage_db.scanner.libraries.scene import Scene
+from lineage_db.scanner.libraries.context import ScanContext
+from lineage_db.scanner.libraries.data import RowSet, Values, applied, brief, data_in
 from lineage_db.scanner.python.objects import Function
-from lineage_db.scanner.python.values import DECLINED, Call, Native, Symbol, Thing, text, within, words
+from lineage_db.scanner.python.values import (
+    DECLINED,
+    Arguments,
+    Native,
+    Symbol,
+    SymbolicObject,
+    text,
+    within,
+    words,
+)
 
 if TYPE_CHECKING:
     from lineage_db.scanner.libraries.spark.frame import SparkFrame
@@ -57,7 +66,7 @@ _SAME_VALUE = words("asc asc_nulls_first asc_nulls_last col column desc desc_nul
 
 
 @dataclass(eq=False)
-class Column(Thing):
+class SparkColumn(SymbolicObject):
     """An expression. Its makings depend on the frame that it is used on."""
 
     resolve: Callable[[SparkFrame], Cell]
@@ -79,7 +88,7 @@ class Column(Thing):
             return DECLINED
         return computed([self, other])
 
-    def invoke(self, name: str, call: Call) -> Any:
+    def invoke(self, name: str, call: Arguments) -> Any:
         if name in ("alias", "name"):
             names = tuple(map(text, call.args))
             return replace(self, name=text(call.get(0)), spread=names if len(names) > 1 else None)
@@ -104,63 +113,65 @@ class Column(Thing):
         def resolve(frame: SparkFrame) -> Cell:
             return replace(self.resolve(frame), expression=brief(describe()))
 
-        return Column(resolve, self.name, spread=self.spread)
+        return SparkColumn(resolve, self.name, spread=self.spread)
 
 
-def as_column(value: Any) -> Column:
+def as_column(value: Any) -> SparkColumn:
     """For places that take a column or its name."""
-    if isinstance(value, Column):
+    if isinstance(value, SparkColumn):
         return value
     if not isinstance(value, str | Symbol):
         return computed([value])
     name = text(value)
-    return Column(
+    return SparkColumn(
         lambda frame: frame.lookup(name), name if name.endswith("*") else name.replace("`", "").split(".")[-1]
     )
 
 
-def expression(scene: Scene, sql: Any) -> Column:
-    request = scene.request("spark")
-    name, _ = scene.session.expression(text(sql), lambda _: Cell(), request)
-    return Column(lambda frame: scene.session.expression(text(sql), frame.column_at, request)[1], name)
+def expression(scan: ScanContext, sql: Any) -> SparkColumn:
+    request = scan.request("spark")
+    name, _ = scan.session.expression(text(sql), lambda _: Cell(), request)
+    return SparkColumn(lambda frame: scan.session.expression(text(sql), frame.column_at, request)[1], name)
 
 
 def computed(
     operands: Sequence[Any], subtype: Subtype = Subtype.TRANSFORMATION, masking: bool = False
-) -> Column:
+) -> SparkColumn:
     """Operands that are not columns are literals."""
-    columns = [each for each in within(operands) if isinstance(each, Column)]
+    columns = [each for each in within(operands) if isinstance(each, SparkColumn)]
     values = [
-        each.frame.everything(each.scene.at) if isinstance(each, Rows) else each.cell
+        each.frame.everything(each.scan.at) if isinstance(each, RowSet) else each.cell
         for each in data_in(operands)
     ]
 
     def resolve(frame: SparkFrame) -> Cell:
-        frame.scene.machine.step()
+        frame.scan.machine.step()
         return union([*(column.resolve(frame) for column in columns), *values]).through(subtype, masking)
 
-    return Column(resolve, is_described=False)
+    return SparkColumn(resolve, is_described=False)
 
 
-def function(scene: Scene, name: str, call: Call) -> Any:
+def function(scan: ScanContext, name: str, call: Arguments) -> Any:
     first = call.get(0, "col", "str", "f")
     if name in ("udf", "pandas_udf"):
         is_function = isinstance(first, Function | Native) or (
             isinstance(first, Symbol) and first.root != "pyspark"
         )
         if isinstance(first, Function):
-            scene.machine.entered.add(first.at)
-            return Native(lambda later: _udf(scene, first, later))
-        return Native(lambda later: function(scene, "function" if is_function else "udf", later))
+            scan.machine.entered.add(first.at)
+            return Native(lambda later: _udf(scan, first, later))
+        return Native(lambda later: function(scan, "function" if is_function else "udf", later))
     if name in _SAME_VALUE or name == "broadcast":
         return first if name == "broadcast" else as_column(first)
     if name in ("expr", "when"):
-        return expression(scene, first) if name == "expr" else _when(call)
+        return expression(scan, first) if name == "expr" else _when(call)
     operands = list(call.args)
     for position, operand in enumerate(operands):
         is_text = name in _TEXT_ONLY or name in (_TEXT_AFTER_THE_FIRST if position else _TEXT_FIRST)
         if isinstance(operand, Function):  # of transform, filter and their like
-            operands[position] = scene.machine.call(operand, Call([computed([])] * len(operand.parameters)))
+            operands[position] = scan.machine.call(
+                operand, Arguments([computed([])] * len(operand.parameters))
+            )
         elif not is_text and (name in _COLUMNS_ONLY or not (position and isinstance(operand, Symbol))):
             operands[position] = [as_column(each) for each in within(operand)]
     takes_text = name in _TEXT_ONLY | _TEXT_FIRST | _TEXT_AFTER_THE_FIRST
@@ -177,11 +188,11 @@ def function(scene: Scene, name: str, call: Call) -> Any:
     return replace(computed(operands, Subtype.AGGREGATION, name in _MASKS), name=title)
 
 
-def _udf(scene: Scene, body: Function, call: Call) -> Column:
+def _udf(scan: ScanContext, body: Function, call: Arguments) -> SparkColumn:
     """It is taken to use all its arguments, and is followed for the data that it takes from around it."""
-    stand_ins = [Values(scene, CONSTANT, Frame()) for _ in call.values()]
-    return computed([function(scene, "function", call), applied(scene, body, Call(stand_ins))])
+    stand_ins = [Values(scan, CONSTANT, Frame()) for _ in call.values()]
+    return computed([function(scan, "function", call), applied(scan, body, Arguments(stand_ins))])
 
 
-def _when(call: Call) -> Column:
+def _when(call: Arguments) -> SparkColumn:
     return computed([computed([call.get(0, "condition")], Subtype.CONDITIONAL), call.get(1, "value")])

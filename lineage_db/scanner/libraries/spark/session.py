@@ -8,53 +8,53 @@ from typing import Any
 
 from lineage_db.scanner.flow.frames import CONSTANT, Frame
 from lineage_db.scanner.libraries.connections import dialect_of
-from lineage_db.scanner.libraries.data import Rows, foreign, frame_of
-from lineage_db.scanner.libraries.scene import Scene
+from lineage_db.scanner.libraries.context import ScanContext
+from lineage_db.scanner.libraries.data import RowSet, foreign, frame_of
 from lineage_db.scanner.libraries.spark import column
 from lineage_db.scanner.libraries.spark.frame import SparkFrame
 from lineage_db.scanner.libraries.spark.writer import FILE_FORMATS, named_table, options_in
-from lineage_db.scanner.python.values import DECLINED, Call, Symbol, as_list, is_known, text, within
+from lineage_db.scanner.python.values import DECLINED, Arguments, Symbol, as_list, is_known, text, within
 from lineage_db.text.names import fold
 
 _SESSION = re.compile(r"(?i)spark|sqlContext|hiveContext")
 _SETS_CURRENT = {"setCurrentDatabase": "SCHEMA", "setCurrentCatalog": "CATALOG"}
 
 
-def call(scene: Scene, function: Symbol, call: Call) -> Any:
+def call(scan: ScanContext, function: Symbol, call: Arguments) -> Any:
     name, owner = function.name, function.parent
     if owner is None:
         return DECLINED
     if function.root == "pyspark" and owner.name == "functions":
-        return column.function(scene, name, call)
+        return column.function(scan, name, call)
     if function.root == "pyspark" and owner.name == "Window":
         return column.computed([]).invoke(name, call)
     if function.root == "pyspark" and owner.name == "DataFrame" and isinstance(call.get(0), SparkFrame):
-        return call.args[0].invoke(name, Call(call.args[1:], call.kwargs))
+        return call.args[0].invoke(name, Arguments(call.args[1:], call.kwargs))
     if name in _SETS_CURRENT and _SESSION.search(function.path):
-        scene.session.run(f"USE {_SETS_CURRENT[name]} {text(call.get(0))}", scene.request("spark"))
+        scan.session.run(f"USE {_SETS_CURRENT[name]} {text(call.get(0))}", scan.request("spark"))
         return Symbol(name)
     reads = name in FILE_FORMATS or name in ("load", "jdbc", "table")
     if not (reads or name in ("sql", "createDataFrame", "range")) or not _SESSION.search(function.path):
         return DECLINED
-    scene.job.engine = "spark"
+    scan.job.engine = "spark"
     if name == "sql":
-        return _sql(scene, call)
+        return _sql(scan, call)
     if name == "range":
-        return SparkFrame(scene, Frame({"id": CONSTANT}))
-    return SparkFrame(scene, _read(scene, function, call) if reads else _created(scene, call))
+        return SparkFrame(scan, Frame({"id": CONSTANT}))
+    return SparkFrame(scan, _read(scan, function, call) if reads else _created(scan, call))
 
 
-def _sql(scene: Scene, call: Call) -> Any:
+def _sql(scan: ScanContext, call: Arguments) -> Any:
     query = text(call.get(0, "sqlQuery"))
     for name, value in call.kwargs.items():
-        if isinstance(value, Rows):
-            scene.session.temporary[fold(name)] = value.frame
-        query = query.replace("{" + name + "}", name if isinstance(value, Rows) else "NULL")
-    rows = scene.session.run(re.sub(r"\bglobal_temp\.", "", query), scene.request("spark"))
-    return SparkFrame(scene, rows or foreign(scene, "a statement"))
+        if isinstance(value, RowSet):
+            scan.session.temporary[fold(name)] = value.frame
+        query = query.replace("{" + name + "}", name if isinstance(value, RowSet) else "NULL")
+    rows = scan.session.run(re.sub(r"\bglobal_temp\.", "", query), scan.request("spark"))
+    return SparkFrame(scan, rows or foreign(scan, "a statement"))
 
 
-def _read(scene: Scene, function: Symbol, call: Call) -> Frame:
+def _read(scan: ScanContext, function: Symbol, call: Arguments) -> Frame:
     options: dict[str, Any] = {}
     for step in [*function.chain_from_root(), Symbol("()", function, call)]:
         if step.arguments and step.parent:
@@ -66,27 +66,25 @@ def _read(scene: Scene, function: Symbol, call: Call) -> Frame:
     name = options.get("query") or named_table(options) or (source if is_table else None)
     if name is None:
         paths = list(within(call.args if function.name == "parquet" and call.args else as_list(source)))
-        frames = [scene.storage.read(scene.file(path)) for path in paths]
-        frame = reduce(lambda a, b: a.stack(b, scene.at), frames) if frames else foreign(scene, "a stream")
+        frames = [scan.storage.read(scan.file(path)) for path in paths]
+        frame = reduce(lambda a, b: a.stack(b, scan.at), frames) if frames else foreign(scan, "a stream")
         fields = _field_names(options.get("schema"))
-        return frame.select(fields, scene.at) if fields else frame
+        return frame.select(fields, scan.at) if fields else frame
     name = text(name).strip()
     if len(name.split()) > 1:
         query = f"SELECT * FROM {name}" if name.startswith("(") else name
-        return scene.session.query(
-            query, scene.request(dialect_of(text(options.get("url", call.get(0))).replace("jdbc:", "")))
+        return scan.session.query(
+            query, scan.request(dialect_of(text(options.get("url", call.get(0))).replace("jdbc:", "")))
         )
-    view = scene.session.temporary.get(fold(name.removeprefix("global_temp.")))
-    return view or scene.storage.read(
-        (scene.session_table if function.name == "table" else scene.table)(name)
-    )
+    view = scan.session.temporary.get(fold(name.removeprefix("global_temp.")))
+    return view or scan.storage.read((scan.session_table if function.name == "table" else scan.table)(name))
 
 
-def _created(scene: Scene, call: Call) -> Frame:
+def _created(scan: ScanContext, call: Arguments) -> Frame:
     data, names = call.get(0, "data"), _field_names(call.get(1, "schema"))
     if is_known(data) and names:
         return Frame(dict.fromkeys(names, CONSTANT))
-    return frame_of(scene, data, names or None) or foreign(scene, "outside the scanned code")
+    return frame_of(scan, data, names or None) or foreign(scan, "outside the scanned code")
 
 
 def _field_names(schema: Any) -> list[str]:

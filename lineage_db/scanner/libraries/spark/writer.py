@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from lineage_db.scanner.flow.frames import Frame
-from lineage_db.scanner.libraries.scene import Scene
-from lineage_db.scanner.python.values import Call, Symbol, Thing, text, words
+from lineage_db.scanner.libraries.context import ScanContext
+from lineage_db.scanner.python.values import Arguments, Symbol, SymbolicObject, text, words
 
 FILE_FORMATS = words("csv json orc parquet text xml")
 _FINISH_V2 = words("append create createOrReplace overwrite overwritePartitions replace")
 
 
-def options_in(name: str, call: Call) -> dict[str, Any]:
+def options_in(name: str, call: Arguments) -> dict[str, Any]:
     """What one call on a reader or writer sets."""
     if name == "option":
         return {text(call.get(0, "key")).lower(): call.get(1, "value")}
@@ -27,32 +27,32 @@ def named_table(options: dict[str, Any]) -> Any:
 
 
 @dataclass(eq=False)
-class Writer(Thing):
-    scene: Scene
+class SparkWriter(SymbolicObject):
+    scan: ScanContext
     frame: Frame
     table: Any = None
     options: dict[str, Any] = field(default_factory=dict)
 
-    def invoke(self, name: str, call: Call) -> Any:
-        scene, options = self.scene, self.options | options_in(name, call)
+    def invoke(self, name: str, call: Arguments) -> Any:
+        scan, options = self.scan, self.options | options_in(name, call)
         target = call.get(1 if name == "jdbc" else 0, "name", "tableName", "table", "path")
         if name == "insertInto":
-            return scene.storage.append_by_position(scene.session_table(target), self.frame, scene.at)
+            return scan.storage.append_by_position(scan.session_table(target), self.frame, scan.at)
         if name in ("foreach", "foreachBatch"):
-            scene.report("W_OPAQUE_CALL", f"rows are handed to {name}, which is not traced")
+            scan.report("W_OPAQUE_CALL", f"rows are handed to {name}, which is not traced")
             return Symbol(name)
         if name in ("saveAsTable", "toTable", "jdbc"):
-            dataset = scene.table(target) if name == "jdbc" else scene.session_table(target)
+            dataset = scan.table(target) if name == "jdbc" else scan.session_table(target)
         elif name in _FINISH_V2 and self.table is not None:
-            dataset = scene.session_table(self.table)
+            dataset = scan.session_table(self.table)
         elif name not in ("save", "start") and name not in FILE_FORMATS:
             if call.discarded:  # Spark's writer changes in place
                 self.options = options
             return replace(self, options=options)
         elif named_table(options) or options.get("format") in ("bigquery", "iceberg"):
-            dataset = scene.table(named_table(options) or target)
+            dataset = scan.table(named_table(options) or target)
         else:
-            dataset = scene.file(target or options.get("path") or Symbol("path"))
+            dataset = scan.file(target or options.get("path") or Symbol("path"))
         adds = options.get("mode") == "append" or name in ("append", "overwrite", "overwritePartitions")
-        scene.storage.write(dataset, self.frame, scene.at, replaces=not adds)
+        scan.storage.write(dataset, self.frame, scan.at, replaces=not adds)
         return Symbol("query")

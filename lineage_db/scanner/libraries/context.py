@@ -10,18 +10,18 @@ from lineage_db.scanner.flow.frames import Frame
 from lineage_db.scanner.flow.jobs import Findings, Storage
 from lineage_db.scanner.flow.names import Names, table_parts
 from lineage_db.scanner.flow.schemas import Schemas
-from lineage_db.scanner.python.machine import Host, Machine
-from lineage_db.scanner.python.objects import Scope
+from lineage_db.scanner.python.machine import Dispatcher, Machine
+from lineage_db.scanner.python.objects import VariableScope
 from lineage_db.scanner.python.values import LimitError, text
 from lineage_db.scanner.repository import Repository
-from lineage_db.scanner.sql.session import Request, Session
+from lineage_db.scanner.sql.session import Request, SqlSession
 from lineage_db.scanner.weave.document import Fqn, Location
 
 if TYPE_CHECKING:
     from lineage_db.scanner.libraries.airflow.tasks import Workflow
 
 
-class Scene:
+class ScanContext:
     def __init__(
         self,
         repository: Repository,
@@ -29,13 +29,13 @@ class Scene:
         schemas: Schemas,
         defaults: Fqn,
         dialect: str | None,
-        host: Host,
+        dispatcher: Dispatcher,
     ) -> None:
         self.repository = repository
         self.names = names
         self.schemas = schemas
         self.dialect = dialect
-        self.machine = Machine(repository, host)
+        self.machine = Machine(repository, dispatcher)
         #: The files that a job runs or reads as SQL, and that are therefore no jobs of their own.
         self.claimed: set[str] = set()
         #: By file: what `configure` set.
@@ -48,7 +48,7 @@ class Scene:
         self.context: dict[str, Any] = {}
         self.workflow: Workflow
         self._defaults = defaults
-        self.session = Session(Storage(Findings("", Location("")), names, schemas))
+        self.session = SqlSession(Storage(Findings("", Location("")), names, schemas))
 
     @property
     def at(self) -> Location:
@@ -72,9 +72,9 @@ class Scene:
         """What happens in the block is that job's. If it cannot be followed to its end, the job says so."""
         machine = self.machine
         outer = self.session, machine.scope, machine.line
-        self.session = Session(Storage(job, self.names, self.schemas))
+        self.session = SqlSession(Storage(job, self.names, self.schemas))
         self.jobs.append(job)
-        machine.scope, machine.line, machine.tested = Scope(job.at.file), job.at.line, []
+        machine.scope, machine.line, machine.tested = VariableScope(job.at.file), job.at.line, []
         try:
             yield
         except LimitError as error:

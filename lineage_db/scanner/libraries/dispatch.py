@@ -15,14 +15,14 @@ from lineage_db.scanner.flow.jobs import Findings
 from lineage_db.scanner.libraries import databases, declarations, jinja, methods, standard, stores
 from lineage_db.scanner.libraries.airflow import authoring
 from lineage_db.scanner.libraries.airflow.tasks import Workflow
-from lineage_db.scanner.libraries.data import Row, Rows, Values, combine, data_in
+from lineage_db.scanner.libraries.context import ScanContext
+from lineage_db.scanner.libraries.data import Row, RowSet, Values, combine, data_in
 from lineage_db.scanner.libraries.pandas import functions as pandas
-from lineage_db.scanner.libraries.scene import Scene
 from lineage_db.scanner.libraries.spark import column
 from lineage_db.scanner.libraries.spark import session as spark
 from lineage_db.scanner.python.objects import Function, Instance
 from lineage_db.scanner.python.operations import elements
-from lineage_db.scanner.python.values import DECLINED, Call, Symbol, within, words
+from lineage_db.scanner.python.values import DECLINED, Arguments, Symbol, within, words
 
 #: The first that does not decline decides.
 _MODELS = (
@@ -50,16 +50,16 @@ _WRITING_SQL = re.compile(
 )
 
 
-class Libraries:
-    scene: Scene
+class LibraryDispatcher:
+    scan: ScanContext
 
     def __init__(self) -> None:
         #: The functions that the file being scanned defines.
         self.defined: list[Function] = []
 
-    def call(self, function: Symbol, call: Call) -> Any:
+    def call(self, function: Symbol, call: Arguments) -> Any:
         for model in _MODELS:
-            if (result := model(self.scene, function, call)) is not DECLINED:
+            if (result := model(self.scan, function, call)) is not DECLINED:
                 return result
         if function.name in ("isinstance", "type") and isinstance(call.get(0), Values):
             return call.args[0].derived()
@@ -68,10 +68,10 @@ class Libraries:
     def item(self, container: Symbol, key: Any) -> Any:
         if isinstance(key, Values):
             return key.derived()
-        return standard.item(self.scene, container, key)
+        return standard.item(self.scan, container, key)
 
-    def extend(self, base: Symbol, instance: Instance, call: Call) -> Any:
-        return authoring.extend(self.scene, base, instance, call)
+    def extend(self, base: Symbol, instance: Instance, call: Arguments) -> Any:
+        return authoring.extend(self.scan, base, instance, call)
 
     def starred(self, module: Symbol, name: str) -> Any:
         is_builtin = hasattr(builtins, name) and name not in _ALSO_IN_SPARK
@@ -84,61 +84,61 @@ class Libraries:
 
     def entering(self, function: Function) -> None:
         for note in function.notes:
-            declarations.apply(self.scene, note)
+            declarations.apply(self.scan, note)
 
     @contextmanager
     def importing(self) -> Iterator[None]:
-        scene = self.scene
-        outer = scene.jobs, scene.workflow, self.defined
-        scene.jobs, scene.workflow, self.defined = [], Workflow(scene), []
+        scan = self.scan
+        outer = scan.jobs, scan.workflow, self.defined
+        scan.jobs, scan.workflow, self.defined = [], Workflow(scan), []
         try:
-            with scene.inside(Findings("", scene.at)), scene.schemas.muted():
+            with scan.inside(Findings("", scan.at)), scan.schemas.muted():
                 yield
         finally:
-            scene.jobs, scene.workflow, self.defined = outer
+            scan.jobs, scan.workflow, self.defined = outer
 
-    def _handed_on(self, name: str, call: Call) -> Any:
+    def _handed_on(self, name: str, call: Arguments) -> Any:
         """A function that goes to an executor, or one without parameters that goes anywhere, is called."""
-        function, machine = call.get(0), self.scene.machine
+        function, machine = call.get(0), self.scan.machine
         if not isinstance(function, Function):
             return DECLINED
         if name == "map" and len(call.args) == 2:
-            return [machine.call(function, Call([each])) for each in elements(call.args[1])]
+            return [machine.call(function, Arguments([each])) for each in elements(call.args[1])]
         if name == "submit" or (function.label == "lambda" and not function.parameters):
-            machine.call(function, Call(call.args[1:], call.kwargs))
+            machine.call(function, Arguments(call.args[1:], call.kwargs))
         return DECLINED
 
-    def _unknown(self, function: Symbol, call: Call) -> Any:
+    def _unknown(self, function: Symbol, call: Arguments) -> Any:
         """A function of single values is taken to use them all. Of one that takes rows, nothing is known."""
-        scene, name, given = self.scene, function.name, call.values()
+        scan, name, given = self.scan, function.name, call.values()
         if function.path == "ds.replace" and call.args == ["-", ""]:
             return Symbol("ds_nodash")
         if (result := self._handed_on(name, call)) is not DECLINED:
             return result
         if _MOVES_DATA.fullmatch(name):
-            scene.report("W_OPAQUE_CALL", f"{function.path} reads or writes data, and is not traced")
-        if any(isinstance(each, column.Column) for each in within(given)):
+            scan.report("W_OPAQUE_CALL", f"{function.path} reads or writes data, and is not traced")
+        if any(isinstance(each, column.SparkColumn) for each in within(given)):
             return column.computed(given)
         data, owner = data_in(given), function.parent
         if owner and owner.arguments:  # an object, such as a hash, remembers the values that it is fed
             data += data_in(owner.memory.get(_FED))
             if name in methods.MUTATORS and (fed := [each for each in data if isinstance(each, Values)]):
-                owner.memory[_FED] = combine(scene, fed, masking=owner.path.split(".")[-1] in _HASHES)
-        rows = next((each for each in data if isinstance(each, Rows) and not isinstance(each, Row)), None)
+                owner.memory[_FED] = combine(scan, fed, masking=owner.path.split(".")[-1] in _HASHES)
+        rows = next((each for each in data if isinstance(each, RowSet) and not isinstance(each, Row)), None)
         if rows is not None:
             if name == "len":
-                return Values(scene, CONSTANT, rows.frame)
+                return Values(scan, CONSTANT, rows.frame)
             return rows.unknown_method(function.path or name, call)
         row = next((each for each in data if isinstance(each, Row)), None)
         if row is not None and function.root != "numpy" and not hasattr(builtins, function.path):
             return row.unknown_method(function.path or name, call).pick("value")
         is_standard = function.root in sys.stdlib_module_names or hasattr(builtins, function.root)
         if call.discarded and not is_standard and any(each.per_row for each in data_in(given)):
-            scene.report(
+            scan.report(
                 "W_OPAQUE_CALL", f"each row's values are handed to {function.path}, which may write them"
             )
         if data:
-            return combine(scene, data, Subtype.TRANSFORMATION, masking=name in _HASHES)
+            return combine(scan, data, Subtype.TRANSFORMATION, masking=name in _HASHES)
         if call.discarded and any(isinstance(each, str) and _WRITING_SQL.match(each) for each in given):
-            scene.report("W_OPAQUE_CALL", f"SQL is handed to {function.path}, which is not traced")
+            scan.report("W_OPAQUE_CALL", f"SQL is handed to {function.path}, which is not traced")
         return DECLINED
