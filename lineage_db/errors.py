@@ -15,17 +15,23 @@ def warn(message: str, error: BaseException | None = None) -> None:
     """Log on the `lineage_db` logger, whose configuration belongs to the host program."""
     import logging
 
-    logger = logging.getLogger("lineage_db")
+    from lineage_db.text.names import printable
+    from lineage_db.text.redact import scrub_text
+
+    logger, message = logging.getLogger("lineage_db"), printable(scrub_text(message))
     if error is None:
         logger.warning("lineage_db: %s", message)
         return
-    logger.warning("lineage_db: %s (%s)", message, describe(error))
-    logger.debug("lineage_db: traceback", exc_info=error)
+    logger.warning("lineage_db: %s (%s)", message, printable(describe(error)))
+    if logger.isEnabledFor(logging.DEBUG):
+        import traceback
+
+        logger.debug("lineage_db: %s", scrub_text("".join(traceback.format_exception(error))))
 
 
 def describe(error: BaseException) -> str:
     """An error in one line. Messages quote SQL, so quoted text, where secrets would be, is left out."""
-    from lineage_db.text.redact import blank_literals
+    from lineage_db.text.redact import blank_literals, scrub_error
 
-    first_line = str(error).partition("\n")[0][:300]
+    first_line = scrub_error(error).partition("\n")[0][:300]
     return f"{type(error).__name__}: {blank_literals(first_line)}"

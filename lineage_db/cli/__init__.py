@@ -10,10 +10,11 @@ from typing import Any
 import click
 import duckdb
 
-from lineage_db.answers.messages import without_secrets
 from lineage_db.cli import commands
 from lineage_db.cli.names import did_you_mean
 from lineage_db.errors import LineageError
+from lineage_db.text.names import printable
+from lineage_db.text.redact import scrub_error, scrub_text
 
 
 class _Commands(click.Group):
@@ -44,9 +45,16 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise
         except duckdb.Error as error:
-            raise click.ClickException(without_secrets(error)) from error
+            raise click.ClickException(_printable(scrub_error(error))) from error
         except (LineageError, OSError) as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(_printable(scrub_text(str(error)))) from error
+        except click.ClickException as error:
+            error.message = _printable(scrub_text(error.message))
+            raise
+
+
+def _printable(message: str) -> str:
+    return "\n".join(map(printable, message.split("\n")))
 
 
 @click.group("lineage-db", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

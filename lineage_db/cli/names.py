@@ -11,6 +11,7 @@ import duckdb
 
 from lineage_db.text.files import read_sql
 from lineage_db.text.names import display
+from lineage_db.text.names import printable as printable
 
 _UNKNOWN_NAME = re.compile(r'no [a-z, ]+ is named "(.*)"', re.DOTALL)
 _UNKNOWN_TAG = re.compile(r'nothing has the tag "(.*)"', re.DOTALL)
@@ -29,11 +30,6 @@ def shortener(con: duckdb.DuckDBPyConnection) -> Callable[[str], str]:
         rf"(?:^|(?<=: )|(?<=read )|(?<=reads ))(?:{'|'.join(map(re.escape, prefixes))})(?=.)"
     )
     return lambda text: pattern.sub("", text)
-
-
-def printable(text: str) -> str:
-    """A name must not move the cursor or recolour the terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def suggestion(con: duckdb.DuckDBPyConnection, message: str) -> str:

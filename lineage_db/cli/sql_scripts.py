@@ -13,11 +13,11 @@ from typing import NamedTuple
 import click
 import duckdb
 
-from lineage_db.answers.messages import without_secrets
 from lineage_db.engine import compat
 from lineage_db.errors import LineageError
 from lineage_db.text.decoding import decode
-from lineage_db.text.redact import scrub
+from lineage_db.text.names import printable
+from lineage_db.text.redact import scrub, scrub_error, secrets_in
 from lineage_db.text.scripts import split_script
 from lineage_db.text.tokens import tokenize
 
@@ -60,14 +60,14 @@ def run_statements(con: duckdb.DuckDBPyConnection, statements: Sequence[ScriptSt
     for number, statement in enumerate(statements, 1):
         if time.monotonic() - reported > _QUIET_SECONDS:
             reported = time.monotonic()
-            click.echo(f"[{number}/{len(statements)}] {statement}", file=sys.stderr)
+            click.echo(printable(f"[{number}/{len(statements)}] {statement}"), file=sys.stderr)
         try:
             con.execute(statement.text)
             while con.description and con.fetchmany(10_000):
                 pass  # a SELECT streams: its errors, and its writes, come with its rows
         except duckdb.Error as error:
             raise LineageError(
-                f"{statement}: {without_secrets(error)}\n\n{_excerpt(statement.text)}"
+                f"{statement}: {scrub_error(error, secrets_in(statement.text))}\n\n{_excerpt(statement.text)}"
             ) from error
     begun = [each for each in statements if each.text.upper().startswith(("BEGIN", "START"))]
     if begun and compat.in_transaction(con):
@@ -152,5 +152,5 @@ def _split(script: str) -> Iterator[tuple[int, str]]:
 
 def _excerpt(text: str) -> str:
     lines = scrub(text).rstrip().splitlines()
-    shown = [f"    {line[:200]}" for line in lines[:_SHOWN_LINES]]
+    shown = [f"    {line[:200].expandtabs(4)}" for line in lines[:_SHOWN_LINES]]
     return "\n".join(shown + ["    ..."] * (len(lines) > _SHOWN_LINES))

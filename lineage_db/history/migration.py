@@ -13,8 +13,10 @@ from lineage_db.engine import compat
 from lineage_db.history import schema
 from lineage_db.history.ledger import annotations
 from lineage_db.history.records import Change, Node
+from lineage_db.history.redaction import rename_columns, scrub_record
 from lineage_db.history.store import LogRow, Store, log_row
 from lineage_db.history.tables import FORMAT_VERSION, SCHEMA, record_tables, sql
+from lineage_db.text.redact.columns import stored_name
 
 Fields: TypeAlias = dict[str, Any]
 #: Changes one record in place. It is given the name of the record's table.
@@ -41,15 +43,26 @@ def _tags_to_annotations(table: str, fields: Fields) -> None:
         ]
 
 
+def _blank_column_names(table: str, fields: Fields) -> None:
+    """Format 1 kept the strings in generated column names, whatever `statement_text` said."""
+    if table == Node.TABLE:
+        rename_columns(fields, lambda name: stored_name(name, blank="'" in name))
+
+
 #: For each format, the steps that lead to the next, in order.
 _STEPS: dict[int, tuple[Step, ...]] = {
-    1: (_fill_new_lists, _tags_to_annotations),
+    1: (_fill_new_lists, scrub_record, _tags_to_annotations),
 }
 
 
-def upgraded(rows: Iterable[LogRow], format_version: int) -> list[LogRow]:
-    """Records of an earlier format, in today's. Keys and versions stay."""
+def upgraded(rows: Iterable[LogRow], format_version: int, *, keeps_strings: bool = True) -> list[LogRow]:
+    """Records of an earlier format, in today's. Keys and versions stay.
+
+    `keeps_strings` says whether the history's statements have their string literals.
+    """
     steps = [step for earlier in range(format_version, FORMAT_VERSION) for step in _STEPS[earlier]]
+    if format_version == 1 and not keeps_strings:
+        steps.insert(0, _blank_column_names)
     found = []
     for version, table, key, text in rows:
         fields = json.loads(text) if text else None
@@ -63,6 +76,7 @@ def upgraded(rows: Iterable[LogRow], format_version: int) -> list[LogRow]:
 def upgrade(store: Store, format_version: int) -> None:
     """Rewrite a history's tables in today's format. Call it within a transaction."""
     tables = [name for name in record_tables() if compat.has_table(store.cursor, store.alias, SCHEMA, name)]
+    [(keeps_strings,)] = store.run(sql("keeps_strings", schema=store.schema))
     for table in tables:
         store.run(sql("set_aside_records", schema=store.schema, table=table))
     # The log only repeats the newest records, and gets them again below.
@@ -72,7 +86,7 @@ def upgrade(store: Store, format_version: int) -> None:
         store.run(statement)
     for table in tables:
         for page in _pages(store, table):
-            store.write_rows(upgraded(page, format_version))
+            store.write_rows(upgraded(page, format_version, keeps_strings=keeps_strings))
     store.set({"format_version": FORMAT_VERSION})
 
 

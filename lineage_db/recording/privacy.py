@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
+from lineage_db.history.redaction import T, secrets_of, with_stored_names
 from lineage_db.model import Gap, QueryLineage, Relation, Target, with_expressions
 from lineage_db.text.names import fold
-from lineage_db.text.redact import blank_literals, scrub
+from lineage_db.text.redact import blank_literals, scrub, scrub_text
 
 StatementText: TypeAlias = Literal["full", "blank", "none"]
 
@@ -15,12 +18,13 @@ StatementText: TypeAlias = Literal["full", "blank", "none"]
 TEXT_LIMIT = 65_536
 
 
-def storable_text(text: str | None, mode: StatementText) -> str | None:
+def storable_text(text: str | None, mode: StatementText, known: Collection[str] = ()) -> str | None:
+    """What to store of a statement, or of an expression whose statement has the `known` secrets."""
     if text is None or mode == "none":
         return None
     # Cut after redacting: half a string would no longer be recognised as one.
     text = (blank_literals(text) if mode == "blank" else text).strip().removesuffix(";")
-    text = scrub(text)
+    text = scrub(text, known)
     return text if len(text) <= TEXT_LIMIT else f"{text[:TEXT_LIMIT]} ..."
 
 
@@ -39,16 +43,29 @@ class Policy:
         return bool(self.encrypted or self.copies) and not all(
             self.is_open(relation)
             for target in lineage.targets
-            for relation in (target.relation, *(source.relation for source in target.sources))
+            for relation in (
+                target.relation,
+                *target.possible,
+                *(source.relation for source in target.sources),
+            )
         )
 
-    def apply(self, lineage: QueryLineage) -> QueryLineage:
-        mode = self.mode
+    def apply(self, lineage: QueryLineage, sql: str | None = None) -> QueryLineage:
+        """What may be stored of a lineage. Its statement, `sql`, tells which literals are secrets."""
+        mode, known = self.mode, secrets_of(lineage, sql)
         if self.withholds(lineage):
             lineage, mode = self._withheld(lineage), "none"
-        lineage = with_expressions(lineage, lambda expression: storable_text(expression, mode))
-        gaps = tuple(replace(gap, message=storable_text(gap.message, "full") or "") for gap in lineage.gaps)
+        targets = tuple(map(_without_unused_logic, lineage.targets))
+        lineage = with_stored_names(replace(lineage, targets=targets), known, blank=self.mode != "full")
+        lineage = with_expressions(lineage, lambda expression: storable_text(expression, mode, known))
+        gaps = tuple(
+            replace(gap, message=_storable_message(gap.message, mode, known)) for gap in lineage.gaps
+        )
         return replace(lineage, gaps=gaps)
+
+    def with_stored_names(self, value: T) -> T:
+        """A relation or an action, with no literal in its columns' names that may not be stored."""
+        return with_stored_names(value, blank=self.mode != "full")
 
     def _withheld(self, lineage: QueryLineage) -> QueryLineage:
         message = "an encrypted database took part, and the history is not encrypted"
@@ -59,12 +76,26 @@ class Policy:
                 self.copies.add(_key(target.relation))
             sources = tuple(source for source in target.sources if self.is_open(source.relation))
             if self.is_open(target.relation):
-                targets.append(replace(target, sources=sources))
+                possible = tuple(filter(self.is_open, target.possible))
+                targets.append(replace(target, sources=sources, possible=possible))
                 noted.append(target.relation)
             else:
                 noted += [source.relation for source in sources]
         gaps = tuple(Gap("ENCRYPTED_DATABASE", message, relation) for relation in noted)
         return replace(lineage, targets=tuple(targets), gaps=gaps)
+
+
+def _without_unused_logic(target: Target) -> Target:
+    """A statement that makes no edge leaves no text: its literals are most likely data."""
+    if target.sources or (target.within and target.within.columns) or not (target.logic or target.conditions):
+        return target
+    return replace(target, logic=(), conditions=())
+
+
+def _storable_message(message: str, mode: StatementText, known: Collection[str]) -> str:
+    if mode != "full":
+        message = re.sub(r"(?<!\w)'[^']*+'", "?", message)
+    return scrub_text(message, known)[:TEXT_LIMIT]
 
 
 def _key(relation: Relation) -> tuple[str, ...]:

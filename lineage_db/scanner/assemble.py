@@ -29,7 +29,7 @@ from lineage_db.scanner.weave.document import (
     WeaveJob,
 )
 from lineage_db.text.names import fold
-from lineage_db.text.redact import scrub
+from lineage_db.text.redact import scrub, scrub_text, secrets_in
 
 _ANSWERED_BY_DECLARING = ("W_DYNAMIC_SQL", "W_OPAQUE_CALL", "W_SQL_NOT_TRACED", "W_UNKNOWN_OPERATOR")
 _ONLY_A_PLACEHOLDER = re.compile(r"\{\w*\}")
@@ -82,7 +82,7 @@ class Assembly:
         ]
 
     def diagnostics(self) -> set[Diagnostic]:
-        return {replace(each, message=_stored(each.message)) for each in self._diagnostics}
+        return {replace(each, message=scrub_text(shown(each.message))) for each in self._diagnostics}
 
     def _infer(self, found: Findings) -> None:
         excused = _ANSWERED_BY_DECLARING if found.declarations else ()
@@ -106,7 +106,7 @@ class Assembly:
         )
         job = self._jobs.setdefault(new.id, new)
         job.upstream += map(shown, found.upstream)
-        self._statements[job.id] |= dict.fromkeys(map(_stored, found.statements))
+        self._statements[job.id] |= dict.fromkeys(scrub(shown(text)) for text in found.statements)
         return job
 
     def _write(self, found: Findings, job: WeaveJob, write: DatasetWrite) -> None:
@@ -118,7 +118,8 @@ class Assembly:
         warnings = {warning for cell in (*cells.values(), *unplaced) for warning in cell.warnings}
         self._diagnostics |= warnings
 
-        statements = dict.fromkeys([_stored(write.sql)] if write.sql else ())
+        statements = dict.fromkeys([scrub(shown(write.sql))] if write.sql else ())
+        secrets = secrets_in(write.sql and shown(write.sql))
 
         def hop(source: str) -> Hop:
             one = self._graph.hop(job.id, source, target, write.origin)
@@ -141,7 +142,7 @@ class Assembly:
                         flow._replace(column=shown(flow.column)),
                         name,
                         origin,
-                        cell.expression and _stored(cell.expression),
+                        cell.expression and scrub(shown(cell.expression), secrets, name=name),
                     )
         written = [self._graph.learn(target, shown(name)) for name in frame.columns]
         for flow in sorted(frame.steering.flows):
@@ -240,7 +241,3 @@ class Assembly:
 
     def _report(self, code: str, message: str, at: Location) -> None:
         self._diagnostics.add(Diagnostic.of(code, message, at))
-
-
-def _stored(text: str) -> str:
-    return scrub(shown(text))

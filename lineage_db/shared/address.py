@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 from lineage_db.errors import LineageError
 from lineage_db.history.ids import derive
+from lineage_db.text.redact import scrub_text
 
 # As libpq reads it: the login ends at the first "@" before any "/".
 _URL = re.compile(r"postgres(?:ql)?://(?:([^:@/]*)(?::([^@/]*))?@)?([^/?]*)/?([^?]*)\??(.*)", re.DOTALL)
@@ -54,9 +55,7 @@ class Address:
         self._secrets = {password, unquote(password), parameters.get("password", "")} - {""}
 
     def without_password(self, text: str) -> str:
-        for secret in sorted(self._secrets, key=len, reverse=True):
-            text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
-        return text
+        return scrub_text(text, self._secrets)
 
 
 def this_host() -> str:

@@ -28,6 +28,11 @@ def display(parts: Iterable[str]) -> str:
     return ".".join(quote(part) if _NEEDS_QUOTES.search(part) else part for part in parts)
 
 
+def printable(text: str) -> str:
+    """Text with its control characters escaped, so that it cannot move a terminal's cursor or recolour it."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
 def split_name(name: str) -> tuple[str, ...]:
     """The parts of a dotted name; a quoted part may hold dots."""
     parts = _PART.findall(name)

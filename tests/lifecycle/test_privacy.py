@@ -1,12 +1,15 @@
 """What never reaches the history, the journal or a warning."""
 
+import lzma
 from pathlib import Path
 
 import duckdb
 import pytest
+from click.testing import CliRunner
 from support import gaps, up
 
 import lineage_db
+from lineage_db.cli import main
 from lineage_db.text.redact import scrub, without_credentials
 
 
@@ -113,3 +116,68 @@ def test_an_encrypted_history_has_no_journal(folder):
         con.execute("USE vault; CREATE TABLE salaries(bonus INT); CREATE TABLE t AS FROM salaries")
         assert [path.name for path in folder.iterdir() if b"salaries" in path.read_bytes()] == []
         assert up(con, "t") == ["salaries>t"]
+
+
+PEPPERED = "sha256((email || 'hunter2'))"
+
+
+@pytest.mark.parametrize("mode", ["blank", "none"])
+def test_an_expression_with_no_alias_is_stored_without_its_literals_and_still_joins(folder, mode):
+    with lineage_db.connect("x.duckdb", statement_text=mode) as con:
+        con.execute("CREATE TABLE s(email TEXT, nick TEXT)")
+        con.execute("CREATE TABLE t AS SELECT sha256(email || 'hunter2'), sha256(nick || 'hunter2b') FROM s")
+        con.execute("CREATE VIEW v AS FROM t; CREATE VIEW w AS SELECT nick || 'hunter2' FROM s")
+        con.execute(f'CREATE TABLE u AS SELECT "{PEPPERED}" AS hashed FROM v')
+        assert "hunter2" not in everything_stored(con)
+    with lineage_db.connect("x.duckdb") as con:  # which would keep literals
+        con.execute("CREATE TABLE later AS SELECT x FROM t AS _(x); ALTER TABLE s ADD more INT")
+        for name, steps in (("u.hashed", 3), ("later.x", 2)):
+            chain = up(con, name, "COLUMN")
+            assert len(chain) == steps and chain[0].startswith("s.email>t.sha256((email || ?))#")
+        assert gaps(con) == []
+        assert "hunter2" not in str(con.execute("FROM system_history.lineage_nodes").fetchall())
+
+
+def test_an_expression_is_judged_by_the_column_that_it_fills(con):
+    con.execute("CREATE TABLE t AS SELECT a || 'hunter2' AS password, b || 'kept' AS other FROM src")
+    stored = everything_stored(con)
+    assert "hunter2" not in stored and "b || 'kept'" in stored
+
+
+def released_history():
+    fixture = Path(__file__).parent.parent / "history" / "formats" / "format_1_secrets.duckdb.xz"
+    Path("shop.duckdb").write_bytes(lzma.decompress(fixture.read_bytes()))
+
+
+def test_an_upgrade_cleans_what_a_released_history_holds(folder):
+    released_history()
+    with duckdb.connect("shop.duckdb", read_only=True) as plain:
+        for table in ("unresolved", "nodes", "facets", "jobs"):
+            assert "hunter2" in str(plain.execute(f"FROM system_history.lineage_{table}").fetchall())
+    with lineage_db.connect("shop.duckdb") as con:
+        con.execute("CREATE TABLE later AS SELECT x FROM unnamed AS _(x)")
+        stored = everything_stored(con)
+        assert "hunter2" not in stored and "(email || 'pepper')" in stored
+        assert up(con, "logins.password", "COLUMN") == ["people.email>logins.password"]
+        assert len(up(con, "later.x", "COLUMN")) == 2
+        assert "OUTSIDE_CHANGE" not in str(gaps(con))
+
+
+def test_an_upgrade_blanks_column_names_where_no_text_was_kept(folder):
+    released_history()
+    with duckdb.connect("shop.duckdb") as plain:
+        plain.execute("UPDATE system_history.lineage_unresolved SET query_text = NULL")
+    with lineage_db.connect("shop.duckdb") as con:
+        con.lineage.flush()
+        assert "pepper" not in str(con.execute("FROM system_history.lineage_nodes").fetchall())
+
+
+@pytest.mark.parametrize(
+    "script",
+    ['FROM "a\x1b]0;title\x07b"', "SELECT 'hunter2'::INT AS password, '\x1b[2J'", ".open \x1b[2J\n.\x9b2J"],
+)
+def test_a_commands_error_holds_no_secret_and_no_terminal_escape(folder, script):
+    Path("s\x1bc.sql").write_text(script)
+    result = CliRunner().invoke(main, ["run", "x.duckdb", "s\x1bc.sql"], color=True)
+    assert result.exit_code == 1 and "\\x1b" in result.output and "hunter2" not in result.output
+    assert result.output.replace("\n", "").isprintable()

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import duckdb
 
-from lineage_db.answers.messages import without_secrets
 from lineage_db.engine import compat
 from lineage_db.model import Column
 from lineage_db.text.files import read_sql
 from lineage_db.text.names import display, fold, quote
+from lineage_db.text.redact import scrub_error
 
 
 class Shape(NamedTuple):
@@ -47,4 +47,4 @@ def read_shapes(con: compat.Connection, alias: str) -> dict[str, Shape]:
 
 
 def first_line(error: duckdb.Error) -> str:
-    return without_secrets(error).partition("\n")[0].strip()
+    return scrub_error(error).partition("\n")[0].strip()

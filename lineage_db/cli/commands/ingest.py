@@ -5,6 +5,8 @@ import click
 from lineage_db.cli.opening import database_argument, opened
 from lineage_db.service.ledger.intake import Intake
 from lineage_db.service.ledger.loading import load_file
+from lineage_db.text.names import printable
+from lineage_db.text.redact import scrub_text
 
 
 @click.command("ingest")
@@ -29,7 +31,7 @@ def command(database: str, history: str | None, files: tuple[str, ...]) -> None:
                 for line, error in load_file(intake, file):
                     accepted, refused = accepted + (error is None), refused + (error is not None)
                     if error:
-                        click.echo(f"{click.format_filename(path)}:{line}: {error}", err=True)
+                        click.echo(printable(scrub_text(f"{path}:{line}: {error}")), err=True)
         intake.flush()
     click.echo(
         f"Ingested {accepted} event{'' if accepted == 1 else 's'}"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -15,7 +15,7 @@ from lineage_db.history.ledger.nodes import Nodes, as_relation
 from lineage_db.history.ledger.writes import Writer
 from lineage_db.history.records import Node
 from lineage_db.history.store import literals
-from lineage_db.model import LineageKind, ObjectKind, QueryLineage, Relation
+from lineage_db.model import Column, LineageKind, ObjectKind, QueryLineage, Relation, Target
 from lineage_db.text.names import fold
 
 Progress = Callable[[int, int], None]
@@ -62,6 +62,11 @@ class Batch:
                 if progress:
                     progress(done, total)
 
+    def storable(self, listed: Iterable[Column]) -> tuple[Column, ...]:
+        """Columns of the live catalog, under the names that may be stored."""
+        target = Target(Relation("", "", ""), written=tuple(listed))
+        return self.redact(QueryLineage(None, (target,))).targets[0].written
+
     def writer(self, kind: str, time_us: int) -> Writer:
         return Writer(self.nodes, Event(self.origin, kind, (), time_us=time_us))
 
@@ -99,7 +104,7 @@ class Batch:
         edges.end_inputs(workspace, node, time_us)
         before = list(columns.present(node))
         for target in lineage.targets:
-            columns.replace_all(node, view.columns or target.written, time_us, retire=False)
+            columns.replace_all(node, self.storable(view.columns or target.written), time_us, retire=False)
             writer.connect(node, target, LineageKind.CREATE_VIEW)
         for gap in lineage.gaps:
             writer.note(gap if gap.relation else replace(gap, relation=view))

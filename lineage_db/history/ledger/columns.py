@@ -3,26 +3,54 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Any, TypeVar
 
 from lineage_db.history.ids import derive
 from lineage_db.history.ledger import periods
 from lineage_db.history.records import Node, StoredColumn
 from lineage_db.model import Column
 from lineage_db.text.names import fold
+from lineage_db.text.redact.columns import column_key, is_redacted, may_hold_literal, stored_name
+
+V = TypeVar("V")
+
+
+class _ByName(dict[str, V]):
+    """Columns by folded name, where a name that holds literals and its redacted form find each other."""
+
+    def __init__(self, columns: dict[str, V]) -> None:
+        super().__init__(columns)
+        self._spellings = {column_key(name): name for name in columns}
+
+    def _spelling(self, name: object) -> str:
+        return self._spellings.get(column_key(str(name)), str(name))
+
+    def __contains__(self, name: object) -> bool:
+        return super().__contains__(self._spelling(name))
+
+    def __getitem__(self, name: str) -> V:
+        return super().__getitem__(self._spelling(name))
+
+    def get(self, name: str, default: Any = None, /) -> Any:
+        return super().get(self._spelling(name), default)
+
+
+def _by_name(columns: dict[str, V]) -> dict[str, V]:
+    return _ByName(columns) if may_hold_literal("".join(columns)) else columns
 
 
 def present(node: Node) -> dict[str, StoredColumn]:
     """By folded name."""
-    return {fold(column["name"]): column for column in node.columns if column["position"] is not None}
+    return _by_name({fold(c["name"]): c for c in node.columns if c["position"] is not None})
 
 
 def by_name(node: Node) -> dict[str, StoredColumn]:
     """The present columns, and those of earlier builds that a name would bring back."""
-    return {fold(column["name"]): column for column in node.columns if not column["retired"]} | present(node)
+    return _by_name({fold(c["name"]): c for c in node.columns if not c["retired"]} | present(node))
 
 
 def ids(node: Node) -> dict[str, str]:
-    return {name: column["column_id"] for name, column in by_name(node).items()}
+    return _by_name({name: column["column_id"] for name, column in by_name(node).items()})
 
 
 def replace_all(node: Node, columns: Iterable[Column], time_us: int, *, retire: bool) -> None:
@@ -73,9 +101,15 @@ def _show(
     if stored is None:
         column_id = derive(node.record_key, fold(column.name), time_us if _taken(node, column) else "")
         stored = StoredColumn(column_id=column_id, name="", type=None, position=0, retired=False, names=[])
-    stored["name"], stored["position"] = column.name, position
+    # What one connection redacted, another with `statement_text="full"` does not bring back.
+    name = stored["name"] if is_redacted(stored["name"]) else stored_name(column.name)
+    if is_redacted(name) and name != stored["name"]:
+        for period in stored["names"]:
+            if column_key(period["name"]) == column_key(name):
+                period["name"] = name
+    stored["name"], stored["position"] = name, position
     stored["type"] = column.type or stored["type"]
-    periods.begin(stored["names"], time_us, column.name)
+    periods.begin(stored["names"], time_us, name)
     return stored
 
 

@@ -16,6 +16,7 @@ from lineage_db.history.records import Node
 from lineage_db.history.store import literals
 from lineage_db.model import Column, ObjectKind, Relation
 from lineage_db.text.names import fold
+from lineage_db.text.redact.columns import column_key
 
 
 class _Found(NamedTuple):
@@ -45,7 +46,7 @@ class _Shape(NamedTuple):
         if found.definition_hash or not self.columns:
             return True
         names = [name for name, _ in found.columns]
-        return names == self.columns or set(map(fold, names)) == set(map(fold, self.columns))
+        return names == self.columns or set(map(column_key, names)) == set(map(column_key, self.columns))
 
 
 def reconcile(batch: Batch, *, first: bool, every_view: bool, busy: Callable[[], Collection[str]]) -> None:
@@ -149,7 +150,7 @@ def _adopt(batch: Batch, found: _Found, *, expected: bool) -> None:
 
 def _take_columns(batch: Batch, node: Node, found: _Found, *, retire: bool) -> None:
     listed = [Column(name, type=type_) for name, type_ in found.columns]
-    columns.replace_all(node, listed, batch.now_us, retire=retire)
+    columns.replace_all(node, batch.storable(listed), batch.now_us, retire=retire)
 
 
 def _note(batch: Batch, node: Node, message: str) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from lineage_db.scanner.weave.document import Weave
-from lineage_db.text.names import fold
+from lineage_db.text.names import fold, printable
 
 _KINDS = ("job", "dataset", "edge", "column", "steering")
 
@@ -44,8 +44,8 @@ class Difference(NamedTuple):
 
     def __str__(self) -> str:
         if self.change == "changed":
-            return f"~ {self.fact}: {self.before} => {self.after}"
-        return f"{'+' if self.change == 'added' else '-'} {self.fact}"
+            return printable(f"~ {self.fact}: {self.before} => {self.after}")
+        return printable(f"{'+' if self.change == 'added' else '-'} {self.fact}")
 
 
 def facts(weave: Weave, *, edges_only: bool = False) -> FactSet:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from lineage_db.model import Subtype
+from lineage_db.text.names import printable
 
 VERSION = "0.1"
 
@@ -48,7 +49,7 @@ class Diagnostic:
         return cls("error" if code.startswith("E_") else "warn", code, message, location)
 
     def __str__(self) -> str:
-        return f"{self.location or 'weave'}: {self.code}: {self.message}"
+        return printable(f"{self.location or 'weave'}: {self.code}: {self.message}")
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from dataclasses import MISSING, fields, is_dataclass
+from dataclasses import MISSING, fields, is_dataclass, replace
 from enum import Enum
 from functools import cache
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from lineage_db.errors import LineageError
 from lineage_db.scanner.weave.document import VERSION, Weave
+from lineage_db.text.redact import scrub, scrub_text, secrets_in
 
 _JSON_NAMES = {str: "a string", int: "a whole number", float: "a number", bool: "true or false"}
 
@@ -37,6 +38,23 @@ def read(path: str | os.PathLike[str]) -> Weave:
         weave: Weave = _build(Weave, content, "$")
     except (ValueError, RecursionError) as error:
         raise LineageError(f"{os.fspath(path)} is not a weave file: {error}") from None
+    return _scrubbed(weave)
+
+
+def _scrubbed(weave: Weave) -> Weave:
+    """The file may come from an earlier release, or from another tool."""
+    for job in weave.jobs:
+        job.sql = job.sql and scrub(job.sql)
+        job.description = job.description and scrub_text(job.description)
+    for edge in weave.edges:
+        sql, description = edge.transform.sql, edge.transform.description
+        known = secrets_in(sql)
+        edge.transform = replace(
+            edge.transform, sql=sql and scrub(sql), description=description and scrub_text(description)
+        )
+        for column in edge.column_lineage:
+            column.function = column.function and scrub(column.function, known, name=column.to_column.column)
+    weave.diagnostics = [replace(each, message=scrub_text(each.message)) for each in weave.diagnostics]
     return weave
 
 

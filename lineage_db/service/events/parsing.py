@@ -6,15 +6,17 @@ import json
 import marshal
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple, TypedDict
 
 from lineage_db.history.ids import derive
 from lineage_db.history.records import Record
-from lineage_db.recording.privacy import StatementText
-from lineage_db.service.events import facets, secrets, values
+from lineage_db.recording.privacy import TEXT_LIMIT, StatementText, storable_text
+from lineage_db.service.events import facets, values
 from lineage_db.service.events.facets import Meaning
 from lineage_db.service.events.values import EventError, Json, Name
+from lineage_db.text.redact import may_hold_secret, scrub_json
+from lineage_db.text.redact.values import MAX_DEPTH
 
 RUN, JOB, DATASET = "RUN", "JOB", "DATASET"
 EVENT_TYPES = ("START", "RUNNING", "COMPLETE", "ABORT", "FAIL", "OTHER")
@@ -169,7 +171,7 @@ class _Parser:
                 _stored(packed, self._mode) if len(packed) < _CACHED_SIZE else _store(value, self._mode)
             )
         except (RecursionError, ValueError):
-            raise EventError(at, f"is nested more than {secrets.MAX_DEPTH} deep") from None
+            raise EventError(at, f"is nested more than {MAX_DEPTH} deep") from None
         self._texts[key] = text
         return key
 
@@ -182,6 +184,7 @@ def _stored(packed: bytes, mode: StatementText) -> tuple[str, str]:
 def _store(value: Json, mode: StatementText) -> tuple[str, str]:
     """The key and the text of a set of facets."""
     text = _encode(value)
-    if secrets.may_need_cleaning(text):
-        text = _encode(secrets.cleaned(value, mode))
+    may_be_deep = text.count("{") + text.count("[") > MAX_DEPTH
+    if mode != "full" or may_be_deep or len(text) > TEXT_LIMIT or '"query"' in text or may_hold_secret(text):
+        text = _encode(scrub_json(value, partial(storable_text, mode=mode)))
     return derive(text), text

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from lineage_db.errors import LineageError
 from lineage_db.history.ids import derive
-from lineage_db.service.events.secrets import without_secrets
+from lineage_db.text.redact import scrub_name
 
 Json: TypeAlias = dict[str, Any]
 
@@ -107,7 +107,7 @@ def name_in(owner: Json, kind: str, field: str) -> Name:
 
 @lru_cache(maxsize=16_384)
 def named(kind: str, namespace: str, name: str) -> Name:
-    namespace, name = without_secrets(word(namespace, "namespace")), without_secrets(word(name, "name"))
+    namespace, name = scrub_name(word(namespace, "namespace")), scrub_name(word(name, "name"))
     return Name(namespace, name, derive(kind, namespace, name))
 
 

@@ -8,10 +8,10 @@ from lineage_db.history.ids import derive
 from lineage_db.history.ledger import annotations, columns
 from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.records import Node
-from lineage_db.service.events.secrets import without_secrets
 from lineage_db.service.events.values import prose, word
 from lineage_db.service.ledger.records import Label, Subject
 from lineage_db.text.names import fold
+from lineage_db.text.redact import scrub_text
 
 
 def label(batch: Batch, kind: str, name: str, **properties: object) -> Label:
@@ -19,7 +19,7 @@ def label(batch: Batch, kind: str, name: str, **properties: object) -> Label:
     found = workspace.get(Label, key) or Label(key, kind, name, batch.now_us, batch.now_us)
     found.updated_us = batch.now_us
     for field, value in properties.items():
-        found.properties[field] = prose(without_secrets(value)) if isinstance(value, str) else value
+        found.properties[field] = prose(scrub_text(value)) if isinstance(value, str) else value
     workspace.save(found)
     return found
 

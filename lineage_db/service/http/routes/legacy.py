@@ -11,7 +11,6 @@ from pydantic.alias_generators import to_camel
 
 from lineage_db.connection import access
 from lineage_db.history import clock
-from lineage_db.service.events.secrets import without_secrets
 from lineage_db.service.events.values import Json, instant, named, timestamp
 from lineage_db.service.http.parameters import History, Reading, Segment
 from lineage_db.service.http.routes.datasets import get_dataset
@@ -20,6 +19,7 @@ from lineage_db.service.http.routes.listings import Description, get_source
 from lineage_db.service.ledger import labelling
 from lineage_db.service.reads import jobs, runs
 from lineage_db.service.reads.reader import Library
+from lineage_db.text.redact import scrub_name
 
 router = APIRouter(deprecated=True)
 
@@ -72,7 +72,7 @@ def put_source(
     url: Annotated[str, Body(alias="connectionUrl")],
     description: Description = None,
 ) -> Response:
-    source = without_secrets(source)
+    source = scrub_name(source)
     with access.editing(history.intake.con) as batch:
         labelling.label(batch, "source", source, type=kind, connectionUrl=url, description=description)
     return get_source(history, source)

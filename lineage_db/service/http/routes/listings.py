@@ -10,13 +10,13 @@ from fastapi import APIRouter, Body, Query, Response
 
 from lineage_db.connection import access
 from lineage_db.errors import LineageError
-from lineage_db.service.events.secrets import without_secrets
 from lineage_db.service.events.values import instant, timestamp
 from lineage_db.service.http.parameters import MAX_LIMIT, History, Paging, Reading, Segment
 from lineage_db.service.http.responses import answer
 from lineage_db.service.ledger import labelling
 from lineage_db.service.reads import event_log, listings
 from lineage_db.service.reads.entities import NotFound
+from lineage_db.text.redact import scrub_name
 
 router = APIRouter()
 
@@ -42,7 +42,7 @@ def put_namespace(
     owner: Annotated[str, Body(alias="ownerName")],
     description: Description = None,
 ) -> Response:
-    namespace = without_secrets(namespace)
+    namespace = scrub_name(namespace)
     with access.editing(history.intake.con) as batch:
         labelling.label(
             batch, "namespace", namespace, ownerName=owner, description=description, isHidden=False
