@@ -4,6 +4,10 @@ from __future__ import annotations
 
 from enum import StrEnum
 
+#: The endings of the AMBIGUOUS_COLUMN messages that only a table's whole list of columns can settle.
+INNER_OR_OUTER = "could be a column of a subquery's own table, or of the query around it"
+COLUMN_OR_ALIAS = "could be a column of the table, or an earlier alias"
+
 
 class GapCode(StrEnum):
     AMBIGUOUS_COLUMN = "AMBIGUOUS_COLUMN"

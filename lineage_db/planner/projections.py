@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 def select_list(resolver: Resolver, items: list[exp.Expr], scope: Scope) -> list[Field]:
     fields: list[Field] = []
     for item in items:
+        scope.item = item
         made = expand(resolver, item, scope)
         fields += made
         if isinstance(item, exp.Alias) or stars.is_star(item):

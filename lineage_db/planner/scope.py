@@ -14,7 +14,7 @@ from lineage_db.planner import builtins, shapes
 from lineage_db.planner.alignment import unique_names
 from lineage_db.planner.context import Context
 from lineage_db.planner.flows import CONSTANT, Field, Reads, Rows, Run, Value, union, unknown
-from lineage_db.planner.gaps import GapCode
+from lineage_db.planner.gaps import COLUMN_OR_ALIAS, INNER_OR_OUTER, GapCode
 from lineage_db.text.names import display, fold
 
 #: The row columns of DuckLake's tables and their like. Few tables have them, so any other meaning wins.
@@ -108,6 +108,8 @@ class Scope:
     steering: bool = False
     #: The column that `COLUMNS(...)` stands for at the moment.
     expansion: Field | None = None
+    #: The item of the SELECT list that is being resolved.
+    item: exp.Expr | None = None
 
     def child(self) -> Scope:
         return Scope(self.context, self, self.inside, self.ctes, self.variables)
@@ -221,7 +223,7 @@ class Scope:
             return Field(written, value)
         if not self.context.is_duckdb and self.context.dialect not in _REUSE_ALIASES:
             return column
-        return Field(written, _ambiguous(written))
+        return Field(written, _ambiguous(written, COLUMN_OR_ALIAS))
 
     def _assume(self, parts: tuple[str, ...], written: tuple[str, ...]) -> Field | None:
         """A name that nothing here is known to have is a column of the only relation that may have it."""
@@ -231,11 +233,35 @@ class Scope:
         outer = list(self._outwards())[1:]
         if len(parts) > 1 and any(scope._qualified(parts, written) for scope in outer):
             return None
-        if any(scope._known(parts[0]) for scope in outer):
-            return Field(written[-1], _ambiguous(written[0])) if self._rivals(parts[0]) else None
-        for scope in outer:
-            scope._rivals(parts[0])
+        is_known_outside = any(scope._known(parts[0]) for scope in outer)
+        may_be_outside = any([scope._rivals(parts[0]) for scope in outer])  # noqa: C419 (each is noted)
+        if is_known_outside and not self._rivals(parts[0]):
+            return None
+        if not any(run.any_name for run in runs):  # such as a pivot's columns, which its form says nothing of
+            is_own = not is_known_outside
+        else:
+            is_own = not (is_known_outside or may_be_outside) or self._shows_own(parts[0], is_known_outside)
+        if not is_own:
+            return Field(written[-1], _ambiguous(written[0], INNER_OR_OUTER))
         return _members(_from_runs(runs, written[0]), written[1:])
+
+    def _shows_own(self, name: str, is_known_outside: bool) -> bool:
+        """Whether a subquery's form shows that a name, which an outer query may also have, is its own."""
+        item = None if self.steering else self.item
+        if item is None:
+            return not is_known_outside
+        holder = item.parent
+        while isinstance(holder, exp.Query):
+            holder = holder.parent
+        if isinstance(holder, exp.From | exp.Join | exp.CTE):
+            return True  # A query in FROM is hardly ever lateral without saying so.
+        # An item, and even more an aggregate, reads at least one column of its own query.
+        columns = list(item.find_all(exp.Column))
+        uses = [column for column in columns if fold(column.parts[0].name) == name]
+        if len(uses) == len(columns):
+            return True
+        aggregates = (use.find_ancestor(exp.AggFunc, exp.Select) for use in uses)
+        return not is_known_outside and any(isinstance(each, exp.AggFunc) for each in aggregates)
 
 
 #: The other dialects in which a SELECT list may use its own earlier aliases.
@@ -266,5 +292,5 @@ def _members(column: Field, path: tuple[str, ...]) -> Field:
     return Field(path[-1], value.computed(display(filter(None, (column.name, *path)))))
 
 
-def _ambiguous(name: str) -> Value:
-    return unknown(GapCode.AMBIGUOUS_COLUMN, f"{name} could belong to more than one part of the query")
+def _ambiguous(name: str, why: str = "could belong to more than one part of the query") -> Value:
+    return unknown(GapCode.AMBIGUOUS_COLUMN, f"{name} {why}")
