@@ -18,7 +18,8 @@ _FIELDS = {"home": "home_of_macro", "start": "start", "at": "r.node", "next": "l
 # What follows this line is stored as text, and parsed when the macro is called. A parsed macro is slow to
 # create, and slow to load and to write again whenever the file is opened. The text sees the CTEs before it.
 _DEFERRED = "{{ deferred }}\n"
-_RUN = """FROM query(replace({}, '$history', coalesce('''' || replace(history, '''', '''''') || '''', 'NULL')))"""
+_RUN = "FROM query(replace({}, '$history', {}))"
+_HISTORY_AS_TEXT = """coalesce('''' || replace(history, '''', '''''') || '''', 'NULL')"""
 #: All that the stored tables, views and macros are made from, but for the views' own folder.
 _SOURCE_FOLDERS = ("functions/macros", "functions/sql", "resolve/sql", "history/sql/tables")
 _SOURCE_FILES = ("functions/__init__.py", "text/files.py", "text/isolation.py")
@@ -31,8 +32,10 @@ def macros() -> dict[str, str]:
 
 def _macro(template: str) -> str:
     head, _, deferred = template.partition(_DEFERRED)
-    tail = isolate(_RUN).format(literal(query(deferred, "$history"))) if deferred else ""
-    return query(head, "history") + tail
+    if not deferred:
+        return query(head, "history")
+    text = literal(query(deferred, "$history"))
+    return query(head, "history") + isolate(_RUN).format(text, isolate(_HISTORY_AS_TEXT))
 
 
 def query(template: str, history: str) -> str:

@@ -69,7 +69,7 @@ class _Area:
         self._edges = {(str(source), str(target), *names) for source, target, *names in rows or ()}
         self._pairs = {edge[:2] for edge in self._edges}
         self.ids = None if rows is None else sorted({end for pair in self._pairs for end in pair})
-        self.is_around_column = not whole_links and any(edge[2] is not None for edge in self._edges)
+        self.is_around_column = not whole_links and any(edge[3] is not None for edge in self._edges)
 
     def has(self, source: str, target: str, source_column: str | None, target_column: str | None) -> bool:
         if self.ids is None:

@@ -25,7 +25,7 @@ _ARGUMENT = re.compile(r"(?:\{\{ \w+ \}\}|\S)+")
 
 
 def render(path: str, /, **fields: object) -> str:
-    """The SQL of `<path>.sql`, filled in. Its tables are in the field `schema`, or else in `system_history`."""
+    """The SQL of `<path>.sql`, filled in. Tables are in the field `schema`, or else in `system_history`."""
     schema = fields.get("schema", "system_history")
     return fill(read_sql(path), lambda table: f"{schema}.{table}", **fields)
 
@@ -39,7 +39,7 @@ def read_sql(path: str) -> str:
 
 
 def fill(template: str, table: Callable[[str], str], /, **fields: object) -> str:
-    """`table` gives the SQL for a table of the history. Nothing in a field's value is taken for a template."""
+    """`table` gives the SQL for a table of the history. A field's value is never read as a template."""
 
     def expand(place: re.Match[str]) -> str:
         word = place[1]

@@ -20,8 +20,8 @@ EXACT = "COLLATE C"
 _TEXT = r"""'[^']*+'|"[^"]*+"|--[^\n]*+"""
 # Not a call: an alias or a table with its columns, and the head of a CTE.
 _CALL = re.compile(
-    rf"{_TEXT}|(?<![\w.])(?<!AS )(?<!\) )(?<!INTO )(?<!TABLE )(?P<name>[a-z_][a-z0-9_]*+)\((?![\w, ]++\) AS [(M])"
-    r"(?P<closed>\))?"
+    rf"{_TEXT}|(?<![\w.])(?<!AS )(?<!\) )(?<!INTO )(?<!TABLE )"
+    r"(?P<name>[a-z_][a-z0-9_]*+)\((?![\w, ]++\) AS [(M])\)?"
 )
 _SORT = re.compile(rf"{_TEXT}|(?P<clause>ORDER BY )|(?P<call>list_sort\()")
 #: These look like functions, but are part of the grammar.

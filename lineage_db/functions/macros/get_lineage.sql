@@ -1,4 +1,5 @@
 -- The strict answer: what was seen to run, between objects and columns that exist today.
+-- On a small history its time goes to planning and to setting up each join, so it has as few as it can.
 (name, domain, direction, distance := 5, history := NULL) AS TABLE
 WITH RECURSIVE
 args AS MATERIALIZED (
@@ -19,32 +20,54 @@ checks AS (
         WHEN coalesce(max_steps, 0) NOT IN (1, 2, 3, 4, 5) THEN error('distance must be a whole number from 1 to 5')
         {{ include functions/check_name what=lower(asked_domain) }}
         ELSE true END AS ok
-    FROM args
+    FROM resolved
 ),
-{{ include resolve/active_edges }},
-{{ include functions/walk columns=columns links=value_links }},
-newest AS (
-    SELECT f.*, e.query_id, e.query_kind, e.lineage_kind, e.event_us, e.job_namespace, e.job_name, e.run_id,
-           bool_and(e.indirect) OVER pair AS only_steers
-    FROM found f JOIN {{ table lineage_unresolved }} e ON e.record_key = f.edge_id
-    WINDOW pair AS (PARTITION BY f.source_id, f.target_id, f.source_column_id, f.target_column_id)
-    QUALIFY row_number() OVER (pair ORDER BY e.event_us DESC, f.edge_id) = 1
-)
+-- A first walk, over objects, only narrows down whose columns are read.
+object_links AS MATERIALIZED (
+    SELECT max_steps, {{ include functions/ends source=source_lineage_key target=target_lineage_key }}
+    FROM {{ table lineage_unresolved }} JOIN args ON ended_us IS NULL
+),
+{{ include functions/reach out=nearby over=object_links key=object_id }},
+-- What a link can join: columns in a column walk, and otherwise objects.
+parts AS MATERIALIZED (
+    SELECT coalesce(c.column_id, object_id) AS part, object_domain, object_name, c.name AS column_name, build
+    FROM (
+        SELECT o.object_id, o.object_domain, {{ include resolve/display o=o }} AS object_name, o.build,
+               unnest(CASE WHEN asked_domain = 'COLUMN' THEN n.columns ELSE [NULL] END) AS c
+        FROM {{ table lineage_nodes }} n JOIN objects o ON o.object_id = n.record_key AND o.status = 'ACTIVE' JOIN args ON true
+        WHERE n.record_key IN (SELECT node FROM nearby)
+    )
+    WHERE c IS NULL OR c.position IS NOT NULL AND object_domain <> 'STAGE'
+),
+links AS MATERIALIZED (
+    SELECT s.object_domain AS source_domain, s.object_name AS source_name, s.column_name AS source_column,
+           t.object_domain AS target_domain, t.object_name AS target_name, t.column_name AS target_column,
+           statement, indirect, max_steps, {{ include functions/ends source=s.part target=t.part }}
+    FROM (
+        SELECT * EXCLUDE (entry), entry.key AS source_part, unnest(entry.value) AS target_part
+        FROM (
+            SELECT {{ include resolve/statement }} AS statement, e.indirect, e.source_build, upstream, max_steps,
+                   unnest(CASE WHEN asked_domain = 'COLUMN' THEN map_entries(e.source_to_target_columns)
+                               ELSE [{'key': e.source_lineage_key, 'value': [e.target_lineage_key]}] END) AS entry
+            FROM {{ table lineage_unresolved }} e JOIN args ON true
+            WHERE {{ include resolve/is_observed }} AND e.target_lineage_key IN (SELECT node FROM nearby)
+        )
+    ) e
+    JOIN parts s ON s.part = e.source_part AND coalesce(e.source_build, s.build) = s.build
+    JOIN parts t ON t.part = e.target_part
+),
+{{ include functions/reach out=reached over=links key=coalesce(column_id,object_id) }}
 SELECT * FROM (
-    SELECT n.steps::INTEGER AS distance,
-           s.object_domain AS source_object_domain,
-           {{ include resolve/display o=s }} AS source_object_name,
-           sc.column_name AS source_column_name,
-           t.object_domain AS target_object_domain,
-           {{ include resolve/display o=t }} AS target_object_name,
-           tc.column_name AS target_column_name,
-           t.status AS target_status,
-           {{ include resolve/process e=n only_steers=n.only_steers text=NULL }} AS process
-    FROM newest n
-    JOIN objects s ON s.object_id = n.source_id
-    JOIN objects t ON t.object_id = n.target_id
-    LEFT JOIN reached_names sc ON sc.column_id = n.source_column_id
-    LEFT JOIN reached_names tc ON tc.column_id = n.target_column_id
+    SELECT hops AS distance, source_domain AS source_object_domain, source_name AS source_object_name,
+           source_column AS source_column_name, target_domain AS target_object_domain, target_name AS target_object_name,
+           target_column AS target_column_name, 'ACTIVE' AS target_status,
+           {{ include resolve/process e=newest only_steers=only_steers text=NULL }} AS process
+    FROM (
+        SELECT source_domain, source_name, source_column, target_domain, target_name, target_column, near, far,
+               min(steps) + 1 AS hops, min(statement) AS newest, bool_and(indirect) AS only_steers
+        FROM links JOIN reached ON node = near WHERE steps < max_steps
+        GROUP BY ALL
+    )
     UNION ALL
     SELECT x::INTEGER, x, x, x, x, x, x, x, x::JSON {{ include functions/refusal }}
 )

@@ -15,7 +15,7 @@ checks AS (
             THEN error('domain must be TABLE, VIEW, STAGE or COLUMN')
         {{ include functions/check_name what=lower(asked_domain) }}
         ELSE true END AS ok
-    FROM args
+    FROM resolved
 ),
 {{ include resolve/active_edges }},
 adjacent AS MATERIALIZED (
@@ -25,25 +25,21 @@ mapped_edges AS MATERIALIZED (SELECT * FROM adjacent WHERE has_columns),
 mapped_objects AS (SELECT unnest([source_id, target_id]) AS object_id FROM mapped_edges),
 reached_names AS MATERIALIZED ({{ include resolve/columns of=mapped_objects }}),
 links AS (
-    SELECT DISTINCT l.source_id, l.target_id, sc.column_name AS source_name, tc.column_name AS target_name
-    FROM (WITH {{ include functions/value_links }} FROM links) l
-    JOIN reached_names sc ON sc.column_id = l.source_column_id
-    JOIN reached_names tc ON tc.column_id = l.target_column_id
+    SELECT l.* FROM ({{ include resolve/named_links }}) l
     JOIN start s ON NOT s.is_column OR s.column_id IN (l.source_column_id, l.target_column_id)
 ),
 maps AS ({{ include resolve/column_map key=source_name value=target_name }}),
 newest AS (
-    SELECT a.*, e.query_id, e.query_kind, e.lineage_kind, e.event_us, e.job_namespace, e.job_name, e.run_id,
-           bool_and(e.indirect) OVER pair AS only_steers
+    SELECT a.source_id, a.target_id, a.upstream, min({{ include resolve/statement }}) AS statement,
+           bool_and(e.indirect) AS only_steers
     FROM adjacent a JOIN {{ table lineage_unresolved }} e ON e.record_key = a.edge_id
-    WINDOW pair AS (PARTITION BY a.source_id, a.target_id)
-    QUALIFY row_number() OVER (pair ORDER BY e.event_us DESC, a.edge_id) = 1
+    GROUP BY ALL
 )
 SELECT * FROM (
     SELECT CASE WHEN n.upstream THEN 'UPSTREAM' ELSE 'DOWNSTREAM' END AS direction,
            o.object_domain, {{ include resolve/display o=o }} AS object_name,
            coalesce(m.mapping, map()) AS source_to_target_columns,
-           {{ include resolve/process e=n only_steers=n.only_steers text=NULL }} AS process,
+           {{ include resolve/process e=n.statement only_steers=n.only_steers text=NULL }} AS process,
            coalesce(g.gaps, []) AS gaps, o.object_id
     FROM newest n
     JOIN start s ON true

@@ -33,7 +33,7 @@ fields AS MATERIALIZED (
            f.c.names[1].began_us = f.first_us AS is_original
     FROM (
         SELECT record_key, unnest(columns) AS c,
-               list_min(list_transform(columns, lambda k: k.names[1].began_us)) AS first_us
+               list_aggregate(list_transform(columns, lambda k: k.names[1].began_us), 'min') AS first_us
         FROM {{ table lineage_nodes }}
     ) f
     JOIN nodes n ON n.object_id = f.record_key JOIN args ON true
@@ -79,7 +79,7 @@ changes AS (
            CASE WHEN NOT stays THEN 'REMOVED' WHEN was THEN 'RENAMED'
                 WHEN is_original AND object_lasts THEN 'FIRST_SEEN' ELSE 'ADDED' END AS change,
            object_id, column_id, CASE WHEN was AND stays THEN old_column_name END AS previous_name
-    FROM fields WHERE was <> stays OR was AND old_column_name <> column_name
+    FROM fields WHERE was <> stays OR was AND old_column_name <> column_name COLLATE C
     UNION ALL BY NAME
     SELECT coalesce(min(moved_us) FILTER (stays), max(moved_us)) AS moved_us,
            CASE WHEN target_column_id IS NULL THEN 'EDGE' ELSE 'COLUMN_EDGE' END AS kind,

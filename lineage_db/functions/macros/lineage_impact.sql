@@ -21,7 +21,7 @@ affected AS MATERIALIZED (
 ),
 readers AS (
     SELECT r.steps + 1 AS steps, 'QUERY', u.reader, NULL, greatest(r.grade, u.grade) AS worst,
-           list_append(r.path, u.reader),
+           r.path || [u.reader],
            list_sort(list_concat(r.gaps, list_transform(u.gap_codes, lambda code: code || ': ' || u.reader))),
            'ACTIVE', u.reader_id
     FROM (

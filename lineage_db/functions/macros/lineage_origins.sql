@@ -10,7 +10,7 @@ WITH RECURSIVE
 {{ include functions/graph }},
 {{ include functions/asked_columns }},
 departures AS MATERIALIZED (
-    SELECT c.column_name AS walker, c.* FROM asked_columns c JOIN start s ON c.present OR s.is_column
+    SELECT c.column_name COLLATE C AS walker, c.* FROM asked_columns c JOIN start s ON c.present OR s.is_column
 ),
 {{ include functions/routes graded=origin_grades }},
 roots AS MATERIALIZED (SELECT place FROM places WHERE place NOT IN (SELECT near FROM column_links)),
@@ -29,7 +29,7 @@ circling AS (
 )
 SELECT * FROM (
     SELECT r.walker AS target_column_name, steps::INTEGER AS distance, object_domain, object_name, column_name,
-           list_reverse(path) AS path, list_reverse(expressions) AS expressions, gaps, status, object_id
+           path[:-:-1] AS path, expressions[:-:-1] AS expressions, gaps, status, object_id
     FROM routes r LEFT JOIN circling c ON c.walker = r.walker AND c.place = r.place
     WHERE has_gap OR c.place IS NOT NULL OR r.place IN (SELECT place FROM roots)
     UNION ALL

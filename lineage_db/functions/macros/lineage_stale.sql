@@ -19,7 +19,7 @@ inputs(near, far) AS (
     FROM inputs i JOIN nodes s ON s.object_id = i.near AND NOT s.holds_data JOIN usable u ON u.target_id = i.near
 ),
 feeds AS MATERIALIZED (
-    SELECT i.near, i.far, s.object_name AS source_name, s.changed_us > t.written_us AS is_newer
+    SELECT i.near, i.far, 1 AS length, s.object_name AS source_name, s.changed_us > t.written_us AS is_newer
     FROM inputs i JOIN nodes s ON s.object_id = i.near JOIN nodes t ON t.object_id = i.far
     WHERE i.near <> i.far
 ),

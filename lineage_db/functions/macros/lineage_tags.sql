@@ -17,7 +17,7 @@ tagged AS MATERIALIZED (
 ),
 departures AS MATERIALIZED (
     SELECT d.* FROM (
-        SELECT note.value AS walker, object_id, c.column_id, c.name AS column_name,
+        SELECT note.value COLLATE C AS walker, object_id, c.column_id, c.name AS column_name,
                c.position IS NOT NULL AS present
         FROM (SELECT object_id, note, unnest(columns) AS c FROM tagged)
         WHERE coalesce(note.column_id, c.column_id) = c.column_id

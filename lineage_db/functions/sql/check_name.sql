@@ -1,6 +1,5 @@
-WHEN NOT EXISTS (FROM start) THEN error(
-    'no ' || {{ what }} || ' is named ' || coalesce('"' || asked || '"', 'NULL')
-)
-WHEN (SELECT ambiguous FROM start) THEN error(
+-- Branches of a CASE over `resolved`.
+WHEN NOT is_found THEN error('no ' || {{ what }} || ' is named ' || coalesce('"' || asked || '"', 'NULL'))
+WHEN ambiguous THEN error(
     '"' || asked || '" matches more than one dataset: pass its full name, or its id from system_history.lineage_objects'
 )

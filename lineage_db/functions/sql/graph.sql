@@ -1,4 +1,4 @@
--- The graph that `trace_lineage` walks: `objects_then` and `usable`.
+-- The graph that `trace_lineage` walks, as it is today: `objects_then` and `usable`.
 {{ include resolve/objects }},
-{{ include resolve/objects_then }},
+objects_then AS (FROM objects),
 {{ include resolve/known_edges }}

@@ -7,7 +7,8 @@ FROM (
     SELECT *, coalesce(subtype IN ('JOIN', 'FILTER', 'GROUP_BY', 'SORT'), false) AS steers
     FROM system_history.lineage_trace
     WHERE ($1::UUID[] IS NULL OR source_id IN (SELECT unnest($1::UUID[])) AND target_id IN (SELECT unnest($2::UUID[])))
-      AND ($3 OR source_column_id IS NULL)
+      -- A row count has no source column, and is no link between columns.
+      AND (target_column_id IS NULL OR $3 AND source_column_id IS NOT NULL)
 )
 GROUP BY ALL
 ORDER BY 1, 2, 3 NULLS FIRST, 5, 8, 13

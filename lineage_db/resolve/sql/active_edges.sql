@@ -5,6 +5,5 @@ usable AS MATERIALIZED (
     FROM {{ table lineage_unresolved }} e
     JOIN objects s ON s.object_id = e.source_lineage_key AND s.status = 'ACTIVE'
     JOIN objects t ON t.object_id = e.target_lineage_key AND t.status = 'ACTIVE'
-    WHERE e.ended_us IS NULL AND e.origin = 'observed' AND s.object_id <> t.object_id
-      AND coalesce(e.source_build, s.build) = s.build
+    WHERE {{ include resolve/is_observed }} AND coalesce(e.source_build, s.build) = s.build
 )

@@ -1,3 +1,3 @@
--- DuckDB ignores the case of ASCII letters only. lower() would fold more, but is far quicker where it is right.
-CASE WHEN strlen({{ x }}) = length({{ x }}) THEN lower({{ x }})
-     ELSE translate({{ x }}, 'ABCDEFGHIJKLMNOPQRSTUVWXYZ', 'abcdefghijklmnopqrstuvwxyz') END
+-- A key under which two names are equal if DuckDB takes them for the same: it ignores the case of ASCII
+-- letters only. The cast escapes all other letters, which keeps them from lower() and from any collation.
+lower(encode({{ x }})::VARCHAR)

@@ -1,2 +1,2 @@
-SELECT max(database_name) FROM duckdb_databases()
-WHERE lower(database_name) = lower(coalesce({{ history }}, current_database()))
+-- Part of `home`: the alias of the database that a macro reads its history from.
+max(value) FILTER (is_database AND {{ include resolve/fold x=value }} = {{ include resolve/fold x=coalesce({{ history }},current_database()) }})

@@ -16,7 +16,7 @@ remembered(object_id) AS (
     UNION
     SELECT h.source_id FROM remembered r JOIN holding h ON h.target_id = r.object_id WHERE h.source_dropped
 ),
-usable AS MATERIALIZED (
+usable AS (
     SELECT edge_id, source_id, target_id, true AS has_columns FROM holding
     WHERE NOT target_dropped OR target_id IN (SELECT object_id FROM remembered)
 )

@@ -1,91 +1,88 @@
--- `start`: what `args.asked` names among `{{ objects }}`, as DuckDB would resolve it. No row if nothing.
--- It reads `args.domains`, in which COLUMN lets the last part be a column.
+-- What `args.asked` names among `{{ objects }}`, as DuckDB would resolve it.
+--   `resolved`: one row, with the columns of `args`, and `is_found`;
+--   `start`: that row if the name is found. It has no `object_id` or `column_id` if only the catalog knows it.
+-- `args.domains` lists what may be named. With COLUMN the last part may be a column, and with FIELD more parts
+-- may follow the column. `tail` has those parts, as they were typed.
 readings AS MATERIALIZED (
-    SELECT *, list_transform(
-        regexp_extract_all({{ include resolve/fold x=object_text }}, '"(?:[^"]|"")+"|[^."]+'),
-        lambda part: {{ include resolve/unquote x=part }}
-    ) AS parts, parts[:-2] AS qualifier
+    SELECT domains, moment_us, words[size + 1:] AS tail, len(parts) - size AS cut, keys[size] AS name_key, keys[:size - 1] AS qualifier,
+           asked[:coalesce(-2 - length(list_aggregate(parts[size + 1:], 'string_agg', '.')), -1)] COLLATE C AS object_text,
+           string_split({{ include resolve/fold x=replace(current_setting('search_path'),'"','') }}, ',') AS search_path
     FROM (
-        SELECT is_column, domains, moment_us,
-               CASE WHEN is_column THEN asked[:length(asked) - length(last_part) - 1] ELSE asked END AS object_text,
-               {{ include resolve/unquote x=last_part }} AS column_text
-        FROM (SELECT *, regexp_extract(asked, '\.("(?:[^"]|"")+"|[^."]+)$', 1) AS last_part FROM args)
-        JOIN (VALUES (false), (true)) AS reading(is_column) ON true
-        WHERE CASE WHEN is_column THEN list_contains(domains, 'COLUMN') AND last_part <> ''
-                   ELSE domains <> ['COLUMN'] END
+        -- `size` is how many parts name the object, and `cut` how many are left.
+        SELECT *, list_transform(words, lambda word: {{ include resolve/fold x=word }}) AS keys,
+               unnest(generate_series(1, len(parts))) AS size
+        FROM (
+            SELECT *, list_transform(parts, lambda part: {{ include resolve/unquote x=part }}) AS words
+            FROM (SELECT asked, domains, moment_us, regexp_extract_all(asked, '"(?:[^"]|"")+"|[^."]+') AS parts FROM args)
+        )
     )
+    WHERE size = len(parts) OR list_contains(domains, CASE len(parts) - size WHEN 1 THEN 'COLUMN' ELSE 'FIELD' END)
 ),
-namesakes AS (
-    SELECT r.*, k.*, {{ include resolve/fold x=k.catalog_name }} AS catalog_key,
-           list_transform(k.schema_path, lambda part: {{ include resolve/fold x=part }}) AS schema_keys,
-           len(k.schema_path) = 1 AND in_search_path(k.catalog_name, k.schema_path[1]) AS on_path
-    FROM readings r
-    JOIN (
-        SELECT object_id, object_domain, binding, catalog_name, schema_path, bare_name, status FROM {{ objects }}
-        UNION ALL
-        SELECT NULL, object_domain, 'LIVE', catalog_name, [schema_name], bare_name, 'ACTIVE' FROM live
-    ) k ON k.binding = 'NAME' OR lower(k.bare_name) = lower(r.parts[-1]) OR k.object_id = try_cast(r.object_text AS UUID)
-    WHERE r.is_column OR list_contains(r.domains, k.object_domain)
-),
+-- The least rank wins. Its last four digits say how closely the name fits. Before that comes the fewest parts
+-- cut off; then, at an earlier moment, what the history knows; then what exists. A recorded object comes before
+-- its own row in the catalog, which has half a point more.
 ranked AS (
-    SELECT n.*, CASE
+    SELECT object_id, catalog_name, schema_path, bare_name, status, tail, cut * 100000 + CASE
+        WHEN object_id IS NULL THEN CASE WHEN moment_us IS NULL THEN 0.5 ELSE 20000 END
+        WHEN status = 'ACTIVE' THEN 0 ELSE 10000
+    END + CASE
+        WHEN cut = 0 AND NOT list_contains(domains, object_domain) THEN NULL
         WHEN object_id = try_cast(object_text AS UUID) THEN 0
+        WHEN list_contains(aliases, object_text) THEN 2000
         WHEN binding = 'NAME' THEN CASE
             WHEN bare_name = object_text THEN 2000
-            WHEN object_domain <> 'STAGE' AND lower(bare_name) = lower(object_text) THEN 2001
-            WHEN object_domain = 'STAGE' AND ends_with(bare_name, '/' || object_text) THEN 2002 END
-        WHEN {{ include resolve/fold x=bare_name }} <> parts[-1] THEN NULL
-        WHEN qualifier = list_prepend(catalog_key, schema_keys) THEN 1
-        WHEN on_path AND qualifier IN ([], schema_keys, [catalog_key]) THEN CASE
-            WHEN catalog_key = 'temp' THEN 2
-            ELSE 2 + coalesce(
-                list_position(search_path, catalog_key || '.' || schema_keys[1]),
-                list_position(search_path, schema_keys[1]), 900
+            WHEN object_domain <> 'STAGE' THEN CASE WHEN lower(bare_name) = lower(object_text) THEN 2001 END
+            WHEN ends_with(bare_name, '/' || object_text) THEN 2002 END
+        WHEN path[-1] <> name_key THEN NULL
+        WHEN qualifier = path[:-2] THEN 1
+        WHEN len(path) = 3 AND in_search_path(catalog_name, schema_path[1]) AND qualifier IN ([], path[2:2], path[1:1])
+            THEN CASE WHEN catalog_name = 'temp' THEN 2 ELSE 2 + coalesce(
+                list_position(search_path, path[1] || '.' || path[2]), list_position(search_path, path[2]), 900
             ) END
-        WHEN qualifier = schema_keys AND catalog_name = current_database() THEN 1000
-        WHEN qualifier = [catalog_key] AND schema_keys IN (['main'], ['public']) THEN 1001
-        WHEN catalog_name = home_alias AND (qualifier = schema_keys OR qualifier = [] AND schema_keys = ['main'])
-            THEN 1002
-        WHEN binding = 'CATALOG' AND qualifier[-1] = schema_keys[-1] AND len(qualifier) = 1 THEN 2003
-    END AS closeness
-    FROM namesakes n
-    JOIN home ON true
-    JOIN (SELECT string_split(lower(replace(current_setting('search_path'), '"', '')), ',') AS search_path) ON true
+        WHEN qualifier = path[2:-2] AND catalog_name IN (current_database(), home_alias)
+            THEN CASE WHEN catalog_name = current_database() THEN 1000 ELSE 1002 END
+        WHEN len(path) = 3 AND path[2] IN ('main', 'public') AND qualifier = path[1:1] THEN 1001
+        WHEN len(path) = 3 AND path[2] = 'main' AND len(qualifier) = 0 AND catalog_name = home_alias THEN 1002
+        WHEN binding = 'CATALOG' AND qualifier = path[-2:-2] THEN 2003
+    END AS rank
+    FROM (
+        SELECT *, list_transform(list_concat([catalog_name], schema_path, [bare_name]), lambda part: {{ include resolve/fold x=part }}) AS path
+        FROM (
+            SELECT object_id, object_domain, binding, catalog_name, schema_path, bare_name, status, aliases FROM {{ objects }}
+            UNION ALL
+            SELECT NULL, object_domain, 'LIVE', catalog_name, [schema_name], bare_name, 'ACTIVE', NULL FROM live
+        )
+    ) JOIN readings ON true JOIN home ON true
 ),
 chosen AS MATERIALIZED (
-    SELECT *, count(object_id) OVER (PARTITION BY is_column, closeness, status) > 1 AND closeness >= 2000 AS ambiguous
-    FROM ranked
-    WHERE closeness IS NOT NULL
-    QUALIFY row_number() OVER (
-        PARTITION BY is_column
-        -- At an earlier moment, what the catalog has today is only a reason not to raise.
-        ORDER BY moment_us IS NOT NULL AND object_id IS NULL, status <> 'ACTIVE', closeness, object_id NULLS LAST
-    ) = 1
+    SELECT unnest(best), coalesce(ranks[1] = ranks[2] AND ranks[1] % 10000 >= 2000, false) AS ambiguous
+    FROM (
+        SELECT arg_min(struct_pack(object_id, catalog_name, schema_path, bare_name, status, tail), rank) AS best, min(rank, 2) AS ranks
+        FROM ranked
+    )
 ),
 -- Joins rather than subqueries from here on: in a lateral call, DuckDB 1.5 cannot plan the subqueries.
 recorded AS MATERIALIZED (
-    SELECT chosen.*, c.column_id
+    SELECT chosen.*, len(tail) > 0 AS is_column, c.column_id
     FROM chosen
     LEFT JOIN ({{ include resolve/{{ columns }} of=chosen }}) c
-           ON c.object_id = chosen.object_id AND chosen.is_column
-          AND {{ include resolve/fold x=c.column_name }} = {{ include resolve/fold x=column_text }}
-    QUALIFY row_number() OVER (PARTITION BY is_column ORDER BY c.present DESC, c.retired) = 1
+           ON {{ include resolve/fold x=c.column_name }} = {{ include resolve/fold x=tail[1] }}
+    ORDER BY c.present DESC, c.retired LIMIT 1
 ),
-matches AS (
-    SELECT object_id, is_column, ambiguous, column_id FROM recorded
-    WHERE NOT is_column OR status <> 'ACTIVE' OR column_id IS NOT NULL
-    UNION ALL
-    -- Listing the catalog's columns is slow. DuckDB skips the larger side of a join when the smaller is
-    -- empty, as it is when the history has the answer; the padding tells it which side is the larger.
-    SELECT r.object_id, true, false, NULL
-    FROM (
-        SELECT database_name, schema_name, table_name, column_name FROM duckdb_columns()
-        UNION ALL
-        SELECT NULL, NULL, NULL, range::VARCHAR FROM range(100000)
-    ) d
-    JOIN (FROM recorded WHERE is_column AND column_id IS NULL) r
-      ON d.database_name = r.catalog_name AND d.schema_name = r.schema_path[-1] AND d.table_name = r.bare_name
-     AND {{ include resolve/fold x=d.column_name }} = {{ include resolve/fold x=r.column_text }}
+resolved AS MATERIALIZED (
+    SELECT args.*, recorded.*, coalesce(NOT is_column OR status <> 'ACTIVE' OR column_id IS NOT NULL, false) OR is_listed AS is_found
+    FROM args JOIN recorded ON true JOIN (
+        -- Listing the catalog's columns is slow. DuckDB skips the larger side of a join when the smaller is
+        -- empty, as it is when the history has the answer; the padding tells it which side is the larger.
+        SELECT count(*) > 0 AS is_listed
+        FROM (
+            SELECT database_name, schema_name, table_name, column_name FROM system.main.duckdb_columns()
+            UNION ALL
+            SELECT NULL, NULL, NULL, range::VARCHAR FROM range(100000)
+        ) d
+        JOIN recorded r ON r.is_column AND r.column_id IS NULL AND d.table_name = r.bare_name
+         AND d.database_name = r.catalog_name AND d.schema_name = r.schema_path[-1]
+         AND {{ include resolve/fold x=d.column_name }} = {{ include resolve/fold x=r.tail[1] }}
+    ) ON true
 ),
--- Not QUALIFY: with no PARTITION BY, DuckDB 1.5.5 makes a row of NULLs out of no rows.
-start AS MATERIALIZED (FROM matches ORDER BY is_column LIMIT 1)
+start AS (FROM resolved WHERE is_found)

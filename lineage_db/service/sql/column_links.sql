@@ -10,4 +10,5 @@ reached_names AS MATERIALIZED ({{ include resolve/columns of=ends }}),
 {{ include functions/all_links }}
 SELECT l.edge_id::VARCHAR, l.source_column_id::VARCHAR, l.target_column_id::VARCHAR, l.subtype, l.masking, l.expression
 FROM links l JOIN {{ table lineage_unresolved }} e ON e.record_key = l.edge_id
+WHERE l.source_column_id IS NOT NULL
 ORDER BY e.origin = 'observed', e.confidence, e.event_us, l.edge_id DESC, l.subtype DESC

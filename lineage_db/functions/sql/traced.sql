@@ -1,0 +1,38 @@
+-- `traced`: the rows of `trace_lineage` for the links `found`. Of the stored edges that have a link, the most
+-- trusted speaks for it, and then the newest.
+best_links AS (
+    SELECT f.source_id, f.target_id, f.source_column_id, f.target_column_id, f.subtype, min(f.steps) AS steps,
+           bool_and(f.masking) AS masking, bool_and(e.indirect) FILTER (e.origin <> 'possible') AS only_steers,
+           min({
+               'doubt': CASE e.origin WHEN 'observed' THEN 0 WHEN 'possible' THEN 2 ELSE 1 END, 'weakness': -e.confidence,
+               'age': -e.event_us, 'edge_id': f.edge_id, 'expression': f.expression
+           }) AS best
+    FROM found f JOIN {{ table lineage_unresolved }} e ON e.record_key = f.edge_id
+    GROUP BY ALL
+),
+shown_objects AS MATERIALIZED (
+    SELECT object_id, object_domain, {{ include resolve/display o=o }} AS object_name, namespace, status, build FROM objects_then o
+),
+traced AS (
+    SELECT n.steps::INTEGER AS steps,
+           s.object_domain AS source_object_domain, s.object_name AS source_object_name, sc.column_name AS source_column_name,
+           t.object_domain AS target_object_domain, t.object_name AS target_object_name, tc.column_name AS target_column_name,
+           CASE WHEN t.status = 'ACTIVE' AND NOT tc.present THEN 'DROPPED' ELSE t.status END AS target_status,
+           {{ include resolve/process e=e only_steers=n.only_steers text=e.query_text }} AS process,
+           CASE WHEN s.status <> 'ACTIVE' THEN s.status
+                WHEN e.source_build < s.build THEN 'REPLACED'
+                WHEN NOT sc.present THEN 'DROPPED'
+                ELSE 'ACTIVE' END AS source_status,
+           n.source_id, n.target_id, s.namespace AS source_namespace, t.namespace AS target_namespace,
+           CASE WHEN n.target_column_id IS NULL THEN CASE WHEN n.only_steers THEN 'INDIRECT' ELSE 'DIRECT' END
+                WHEN n.subtype IN ('IDENTITY', 'TRANSFORMATION', 'AGGREGATION') THEN 'DIRECT'
+                WHEN n.subtype IS NOT NULL THEN 'INDIRECT' END AS type,
+           n.subtype, n.masking, n.best.expression AS expression, e.origin, e.confidence,
+           n.source_column_id, n.target_column_id, e.query_id
+    FROM best_links n
+    JOIN {{ table lineage_unresolved }} e ON e.record_key = n.best.edge_id
+    JOIN shown_objects s ON s.object_id = n.source_id
+    JOIN shown_objects t ON t.object_id = n.target_id
+    LEFT JOIN reached_names sc ON sc.column_id = n.source_column_id
+    LEFT JOIN reached_names tc ON tc.column_id = n.target_column_id
+)
