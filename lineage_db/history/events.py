@@ -73,11 +73,12 @@ class Missed:
 class Reported:
     """Lineage that we did not see run: from another tool's event, a declaration or a scan.
 
-    Its edges belong to no build. They last until their `scope` is retracted.
+    Its edges belong to no build. They last until their `scope` is retracted; with no scope, until their
+    target is rebuilt.
     """
 
     lineage: QueryLineage
-    scope: str
+    scope: str | None
     #: observed, declared or inferred.
     origin: str
     confidence: float = 1.0

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple, cast
 
 import duckdb
@@ -17,6 +18,7 @@ from lineage_db.engine import compat
 from lineage_db.history.events import Wrote
 from lineage_db.model import ObjectKind, QueryLineage, Relation
 from lineage_db.planner import plan
+from lineage_db.text.files import read_sql
 from lineage_db.text.names import fold, quote
 from lineage_db.text.statements import Statement, Verb, classify
 from lineage_db.text.tokens import tokenize
@@ -38,8 +40,14 @@ class Remark(NamedTuple):
 class DryRun:
     """Objects are known by `key_of`, and columns by their folded names."""
 
-    def __init__(self, con: compat.Connection) -> None:
+    def __init__(self, con: compat.Connection, *, is_duckdb: bool = True) -> None:
+        """`con` is open on the empty copy. `is_duckdb` is false if the original is, say, a DuckLake."""
         self._con = con
+        self._is_duckdb = is_duckdb
+        #: The bare, folded names of what skipped statements would have made or changed.
+        self._skipped: set[str] = set()
+        #: The statements that have run in the open transaction, its BEGIN first.
+        self._uncommitted: list[str] = []
         self._session = session_of(con)
         #: Where an object, or a column of it, was last created, dropped, renamed or altered.
         self.touched: dict[tuple[str, str | None], str] = {}
@@ -58,16 +66,52 @@ class DryRun:
         """Each is a place and a text. It stops at the first that fails, as the migration would."""
         at = ""
         for at, text in statements:
+            statement = classify(text)
             try:
-                self._step(at, classify(text), text)
+                self._step(at, statement, text)
             except duckdb.Error as error:
-                if "read-only" not in str(error):
+                reason = self._why_not_checked(statement, error)
+                if reason is None:
                     self.failure = Remark(at, first_line(error))
                     return
-                self.remarks.append(Remark(at, "a change to another database was not checked"))
+                self._skip(at, statement, reason)
         if self._session.transaction is not None:
             self.remarks.append(Remark(at, "the transaction is left open; it is checked as if committed"))
             self._con.commit()
+
+    def _why_not_checked(self, statement: Statement, error: duckdb.Error) -> str | None:
+        """For an error that only the copy has. None if the statement would really fail."""
+        if "read-only" in str(error):
+            return "a change to another database was not checked"
+        if isinstance(error, duckdb.ParserException):
+            return None
+        if is_environmental(error) or (not self._is_duckdb and "not supported" in str(error)):
+            return f"the statement was not checked: {first_line(error)}"
+        tokens = list(tokenize(statement.text))
+        if waiting := self._skipped.intersection(fold(token.value) for token in tokens):
+            return f"the statement was not checked, for it follows an unchecked change to {min(waiting)}"
+        qualifiers = {fold(a.value) for a, b in pairwise(tokens) if b.text == "."}
+        if statement.kind == "USE":
+            qualifiers.add(fold(tokens[1].value))
+        if absent := qualifiers & detached_databases(self._con).keys():
+            return f"the statement was not checked, for {min(absent)} is not attached: begin with its ATTACH"
+        return None
+
+    def _skip(self, at: str, statement: Statement, reason: str) -> None:
+        self.remarks.append(Remark(at, reason))
+        if statement.verb is not Verb.WRITE:
+            self._skipped.update(fold(name[-1]) for name in statement.names)
+            self._skipped.update(map(fold, statement.details if statement.verb is Verb.RENAME else ()))
+        if self._session.transaction is not None and compat.is_aborted(self._con):
+            # The error took the transaction's earlier work with it, so that is done again.
+            done, self._uncommitted = self._uncommitted, []
+            self._con.rollback()
+            for text in done:
+                self._execute(text)
+
+    def _execute(self, text: str) -> None:
+        self._con.execute(text)
+        self._uncommitted = [] if self._session.transaction is None else [*self._uncommitted, text]
 
     def _step(self, at: str, statement: Statement, text: str) -> None:
         words = [token.keyword or "?" for token in tokenize(statement.text)]
@@ -84,12 +128,12 @@ class DryRun:
             or _SETS_NAMES.match(" ".join(words[:3]))
         ):
             self._note(at, statement, words)
-            self._con.execute(text)
+            self._execute(text)
         elif statement.kind == "ATTACH" and (alias := _alias_of_a_new_file(statement.text)):
             self._con.execute(f"ATTACH IF NOT EXISTS ':memory:' AS {quote(alias)}")
             self.remarks.append(Remark(at, f"{alias} is a new database; tags are not followed into it"))
         elif statement.kind == "ATTACH" and (attach := _without_writing(statement.text)):
-            self._con.execute(attach)
+            self._execute(attach)
         else:
             _parse(text)
             self.remarks.append(Remark(at, f"{statement.kind.replace('_', ' ')} was not checked"))
@@ -136,6 +180,18 @@ class DryRun:
                 self.written[key] = at
         self.remarks += dict.fromkeys(Remark(at, f"{gap.code}: {gap.message}") for gap in lineage.gaps)
         return lineage
+
+
+def is_environmental(error: duckdb.Error) -> bool:
+    """Whether an error comes of a file, a server or an extension that cannot be reached from here."""
+    kinds = (duckdb.IOException, duckdb.PermissionException)
+    return isinstance(error, kinds) or bool(re.search(r"\bextension\b", first_line(error), re.IGNORECASE))
+
+
+def detached_databases(con: compat.Connection) -> dict[str, str | None]:
+    """The history's databases that are not attached: by folded alias, the path if it is a DuckDB file."""
+    with compat.cursor(con) as side:
+        return {fold(alias): path for alias, path in compat.run(side, read_sql("answers/sql/detached"))}
 
 
 def _parse(text: str) -> None:

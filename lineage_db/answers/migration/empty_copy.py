@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from lineage_db.connection.access import session_of
@@ -19,12 +19,21 @@ _ALIAS = "lineage_empty_copy"
 
 
 @contextmanager
-def empty_copy(con: compat.Connection) -> Iterator[str]:
-    """The path of a temporary database with the same name, objects and history, but no rows."""
+def empty_copy(
+    con: compat.Connection, connect: Callable[..., compat.Connection]
+) -> Iterator[compat.Connection]:
+    """A connection to the empty copy of `con`'s database. `connect` is `lineage_db.connect`."""
+    # The environment must not send the dry run's lineage anywhere.
+    with _copy_file(con) as path, connect(path, history="", openlineage=False, record_reads=False) as copy:
+        yield copy
+
+
+@contextmanager
+def _copy_file(con: compat.Connection) -> Iterator[str]:
     session = session_of(con)
     main = session.recorder.site.main
     with tempfile.TemporaryDirectory(prefix="lineage-db-") as folder, compat.cursor(con) as side:
-        path = os.path.join(folder, os.path.basename(main.location or f"{main.alias}.duckdb"))
+        path = os.path.join(folder, f"{main.alias}.duckdb")
         original = Store(side, session.history_alias(con))
         compat.run(side, f"ATTACH {literal(path)} AS {_ALIAS} (TYPE duckdb, READ_WRITE)")
         try:

@@ -2,37 +2,47 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from lineage_db.answers.migration.dry_run import DryRun
 from lineage_db.answers.migration.shapes import Shape, read_shapes
+from lineage_db.connection.access import session_of
 from lineage_db.engine import compat
 from lineage_db.text.files import read_sql
 from lineage_db.text.names import display, fold
+from lineage_db.text.statements import Verb, classify
 
 _IMPACT = (
     "SELECT object_domain, object_name, effect, gaps, object_id::VARCHAR FROM lineage_impact(?, ?) "
     "WHERE column_name IS NULL AND status <> 'DROPPED'"
+)
+_POSSIBLE_TARGETS = (
+    "SELECT target_id::VARCHAR FROM trace_lineage(?, 'DOWNSTREAM', 1) WHERE origin = 'possible'"
 )
 #: From the least exposed to the most.
 _EXPOSURE = {True: "masked", None: "perhaps", False: "not masked"}
 
 
 class Finding(NamedTuple):
-    #: BREAK, TAG, or NOTE for what could not be checked.
+    """One thing that a check has to say."""
+
+    #: BREAK, CHANGE, TAG, or NOTE for what could not be checked.
     finding: str
     at: str | None
     object_name: str | None
     column_name: str | None
     message: str
-    path: list[str]
-    #: For a break: the objects and readers further downstream.
-    downstream: list[str]
-    gaps: list[str]
+    path: Sequence[str] = ()
+    #: For a break or a change: the objects and readers further downstream.
+    downstream: Sequence[str] = ()
+    gaps: Sequence[str] = ()
 
 
 class _Change(NamedTuple):
+    """An object or a column that is gone, or has another type."""
+
     key: str
     column: str | None
     #: As `lineage_impact` takes it.
@@ -44,30 +54,47 @@ class _Change(NamedTuple):
 def check_migration(
     original: compat.Connection, copy: compat.Connection, statements: Sequence[tuple[str, str]]
 ) -> list[Finding]:
-    """`copy` is open on `empty_copy(original)`. A statement is its place and its text."""
+    """`copy` is the `empty_copy` of `original`. A statement is its place and its text."""
     alias = compat.evaluate(copy, "current_database()")
-    before, tags_before = read_shapes(copy, alias), _tag_places(copy)
-    dry_run = DryRun(copy)
+    before, tags_before = read_shapes(copy, alias), tag_places(copy)
+    dry_run = DryRun(copy, is_duckdb=session_of(original).recorder.site.main.type == "duckdb")
     dry_run.run(statements)
-    notes = [Finding("NOTE", at, None, None, message, [], [], []) for at, message in dry_run.remarks]
+    notes = [Finding("NOTE", at, None, None, message) for at, message in dry_run.remarks]
+    notes += _files_of_queries(statements)
     if dry_run.failure:
         at, message = dry_run.failure
-        return [Finding("BREAK", at, None, None, f"the statement fails: {message}", [], [], []), *notes]
+        return [Finding("BREAK", at, None, None, f"the statement fails: {message}"), *notes]
     after = read_shapes(copy, alias)
     breaks = [
         finding
         for change in _changes(before, after, dry_run)
         for finding in _readers_of(change, original, before, after, dry_run)
     ]
-    explained = {fold(name) for each in breaks for name in (each.object_name or "", *each.downstream)}
+    explained = {
+        fold(name)
+        for each in breaks
+        if each.finding == "BREAK"
+        for name in (each.object_name or "", *each.downstream)
+    }
     breaks += (
         each
         for each in _broken_views(before, after, dry_run)
         if fold(each.object_name or "") not in explained
     )
-    findings = [*breaks, *_spread(tags_before, _tag_places(copy), dry_run), *notes]
+    findings = [*breaks, *tag_spread(tags_before, tag_places(copy), dry_run.written), *notes]
     order = {at: number for number, (at, _) in enumerate(statements)}
     return sorted(findings, key=lambda finding: order.get(finding.at or "", len(statements)))
+
+
+def _files_of_queries(statements: Sequence[tuple[str, str]]) -> Iterator[Finding]:
+    """A SELECT does not say what it replaces, so there is nothing to hold it against."""
+    for _, found in groupby(statements, key=lambda each: each[0].rpartition(":")[0]):
+        places, texts = zip(*found, strict=True)
+        if all(classify(text).verb is Verb.READ for text in texts):
+            message = "nothing was checked: the file holds only queries. For dbt models, use --dbt PROJECT"
+            yield Finding("NOTE", places[0], None, None, message)
+    if not statements:
+        yield Finding("NOTE", None, None, None, "nothing was checked: there is no statement")
 
 
 def _changes(before: dict[str, Shape], after: dict[str, Shape], dry_run: DryRun) -> Iterator[_Change]:
@@ -115,7 +142,15 @@ def _readers_of(
         reads = "may read" if effect == "UNKNOWN" else "reads"
         further = [] if domain == "QUERY" else [row[1] for row in _impact(original, object_id, None)]
         message = f"{reads} {change.name}, which is {change.what}"
-        yield Finding("BREAK", at, name, None, message, [change.name, name], further, gaps)
+        is_doubtful = effect == "UNKNOWN" and (
+            f"UNKNOWN_USE: {name}" in gaps or (object_id,) in _possible_targets(original, before[change.key])
+        )
+        kind = "NOTE" if is_doubtful else "BREAK"
+        yield Finding(kind, at, name, None, message, [change.name, name], further, gaps)
+
+
+def _possible_targets(con: compat.Connection, source: Shape) -> list[compat.Row]:
+    return con.execute(_POSSIBLE_TARGETS, [source.name]).fetchall()
 
 
 def _impact(con: compat.Connection, name: str, distance: int | None) -> list[compat.Row]:
@@ -127,33 +162,27 @@ def _broken_views(before: dict[str, Shape], after: dict[str, Shape], dry_run: Dr
     for key, view in sorted(after.items()):
         if view.error and not (key in before and before[key].error):
             at = dry_run.touched.get((key, None))
-            yield Finding("BREAK", at, view.name, None, f"no longer binds: {view.error}", [], [], [])
+            yield Finding("BREAK", at, view.name, None, f"no longer binds: {view.error}")
         elif view.error:
             yield Finding(
-                "NOTE",
-                None,
-                view.name,
-                None,
-                f"was not checked, for it does not bind: {view.error}",
-                [],
-                [],
-                [],
+                "NOTE", None, view.name, None, f"was not checked, for it does not bind: {view.error}"
             )
 
 
-def _tag_places(con: compat.Connection) -> dict[tuple[str, object], compat.Row]:
+def tag_places(con: compat.Connection) -> dict[tuple[str, object], compat.Row]:
     rows = con.execute(read_sql("answers/sql/tag_places")).fetchall()
     return {(tag, place): tuple(rest) for tag, place, *rest in rows}
 
 
-def _spread(
+def tag_spread(
     before: dict[tuple[str, object], compat.Row],
     after: dict[tuple[str, object], compat.Row],
-    dry_run: DryRun,
+    written: Mapping[str, str],
 ) -> Iterator[Finding]:
+    """The columns that a tag would newly reach, or reach less masked. `written` has each object's place."""
     ranks = list(_EXPOSURE)
     for (tag, place), (name, column, masked, path, gaps) in after.items():
         known = before.get((tag, place))
         if known is None or ranks.index(masked) > ranks.index(known[2]):
-            at = dry_run.written.get(fold(name))
+            at = written.get(fold(name))
             yield Finding("TAG", at, name, column, f"would carry {tag}, {_EXPOSURE[masked]}", path, [], gaps)

@@ -13,12 +13,16 @@ from lineage_db.text.files import read_sql
 from lineage_db.text.names import display, fold, quote
 from lineage_db.text.redact import scrub_error
 
+#: By folded name.
+Columns = dict[str, Column]
+
 
 class Shape(NamedTuple):
+    """A table or a view, with its columns."""
+
     name: str
     is_view: bool
-    #: By folded name.
-    columns: dict[str, Column]
+    columns: Columns
     #: Why a view does not bind.
     error: str | None = None
 
@@ -32,18 +36,20 @@ def read_shapes(con: compat.Connection, alias: str) -> dict[str, Shape]:
     shapes = {}
     with compat.cursor(con) as side:
         outer = compat.schema_parents(side)
-        for schema_oid, schema, name, listed in compat.run(side, read_sql("answers/sql/shapes"), [alias]):
+        for schema_oid, schema, name, is_view in compat.run(side, read_sql("answers/sql/shapes"), [alias]):
             parts = (alias, *outer.get(schema_oid, ()), schema, name)
-            columns, error = [Column(column, type=type_) for column, type_ in listed or ()], None
-            if listed is None:
-                try:
-                    described = compat.run(side, f"DESCRIBE SELECT * FROM {quote(*parts)}")
-                    columns = [Column(row[0], type=row[1]) for row in described]
-                except duckdb.Error as failure:
-                    error = first_line(failure)
-            by_name = {fold(column.name): column for column in columns}
-            shapes[key_of(parts)] = Shape(display(parts), listed is None, by_name, error)
+            try:
+                shape = Shape(display(parts), is_view, describe(side, quote(*parts)))
+            except duckdb.Error as failure:
+                shape = Shape(display(parts), is_view, {}, first_line(failure))
+            shapes[key_of(parts)] = shape
     return shapes
+
+
+def describe(con: compat.Connection, source: str) -> Columns:
+    """The columns of a table made from `source`, which is a name or a query in brackets. It is only bound."""
+    rows = compat.run(con, f"DESCRIBE SELECT * FROM {source}")
+    return {fold(name): Column(name, type=type_.replace('"NULL"', "INTEGER")) for name, type_, *_ in rows}
 
 
 def first_line(error: duckdb.Error) -> str:

@@ -1,8 +1,6 @@
--- The user's tables and views. A view's stored columns may be out of date, so only a table's are listed.
-SELECT t.schema_oid, t.schema_name, t.table_name, list([c.column_name, c.data_type] ORDER BY c.column_index)
-FROM duckdb_tables() t JOIN duckdb_columns() c USING (database_name, table_oid)
-WHERE t.database_name = $1 AND t.schema_name <> 'system_history'
-GROUP BY t.schema_oid, t.schema_name, t.table_name, t.table_oid
+-- The user's tables and views, and whether each is a view.
+SELECT schema_oid, schema_name, table_name, false FROM duckdb_tables()
+WHERE database_name = $1 AND schema_name <> 'system_history'
 UNION ALL
-SELECT schema_oid, schema_name, view_name, NULL FROM duckdb_views()
+SELECT schema_oid, schema_name, view_name, true FROM duckdb_views()
 WHERE database_name = $1 AND schema_name <> 'system_history' AND NOT internal

@@ -6,53 +6,93 @@ from typing import TYPE_CHECKING
 import click
 
 from lineage_db.api import connect
-from lineage_db.cli.names import printable, shortener
+from lineage_db.cli.names import shortener
 from lineage_db.cli.opening import database_argument, opened
 from lineage_db.cli.output import Style, print_rows, style_options
 from lineage_db.cli.sql_scripts import read_statements
-from lineage_db.text.names import display
+from lineage_db.text.names import display, printable
 
 if TYPE_CHECKING:
     from lineage_db.answers.migration.findings import Finding
 
-_COLOURS = {"BREAK": "red", "TAG": "yellow", "NOTE": "cyan"}
+_COLOURS = {"BREAK": "red", "TAG": "yellow", "CHANGE": "blue", "NOTE": "cyan"}
+_NAMED_DOWNSTREAM = 8
 
 
 @click.command("check")
 @database_argument
-@click.argument(
-    "files", metavar="FILE.sql...", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False)
+@click.argument("files", metavar="[FILE.sql]...", nargs=-1, type=click.Path(exists=True, dir_okay=False))
+@click.option(
+    "--dbt",
+    "project_path",
+    metavar="PROJECT",
+    type=click.Path(exists=True),
+    help="Check this compiled dbt project, in place of scripts.",
 )
+@click.option(
+    "--full-refresh", is_flag=True, help="With --dbt: as `dbt build --full-refresh` would build it."
+)
+@click.option("--strict", is_flag=True, help="Exit with 1 also on a NOTE, or while sources are unknown.")
+@click.option("--markdown", is_flag=True, help="Print a pull-request comment.")
 @style_options
-def command(database: str, history: str | None, files: tuple[str, ...], style: Style) -> None:
-    """Say what a migration would break, and where tags would go.
+def command(
+    database: str,
+    history: str | None,
+    files: tuple[str, ...],
+    project_path: str | None,
+    full_refresh: bool,
+    strict: bool,
+    markdown: bool,
+    style: Style,
+) -> None:
+    """Say what a migration or a dbt project would break, and where tags would go.
 
     The database is not changed. Exits with 1 if something would break.
 
     \b
-    Example:
+    Examples:
       lineage-db check shop.duckdb change.sql
+      lineage-db check shop.duckdb --dbt . --markdown
     """
     from lineage_db.answers.migration.empty_copy import empty_copy
     from lineage_db.answers.migration.findings import Finding, check_migration
+    from lineage_db.answers.migration.markdown import comment
+    from lineage_db.answers.migration.verdict import Verdict
+    from lineage_db.dbt.backfill import for_connection
+    from lineage_db.dbt.manifest import read_compiled_project
+    from lineage_db.dbt.review.findings import review_project
 
+    if bool(files) == bool(project_path):
+        raise click.UsageError("give either FILE.sql... or --dbt PROJECT")
+    if full_refresh and not project_path:
+        raise click.UsageError("--full-refresh needs --dbt")
+    if markdown and style != "table":
+        raise click.UsageError(f"--markdown and --{style} exclude each other")
     statements = [(str(each), each.text) for path in files for each in read_statements(path)]
-    with opened(database, history) as con, empty_copy(con) as path:
-        # The environment must not send the dry run's lineage anywhere.
-        with connect(path, history="", openlineage=False, record_reads=False) as copy:
-            findings = check_migration(con, copy, statements)
-        if style == "table":
+    project = read_compiled_project(project_path) if project_path else None
+    with opened(database, history) as con, empty_copy(con, connect) as copy:
+        if project:
+            findings, hops = review_project(copy, for_connection(con, project), full_refresh=full_refresh)
+        else:
+            findings, hops = check_migration(con, copy, statements), []
+        verdict = Verdict.of(findings, con)
+        if markdown:
+            click.echo(comment(findings, hops, str(verdict), shortener(con)).encode(), nl=False)
+        elif style == "table":
             for line in _lines(findings, shortener(con)):
                 click.echo(line)
         else:
             print_rows(con, Finding._fields, [finding._asdict() for finding in findings], style)
-    if any(finding.finding == "BREAK" for finding in findings):
+    if str(verdict):
+        click.echo(verdict, err=True)
+    if verdict.fails(strict=strict):
         raise SystemExit(1)
-    click.echo("Nothing recorded would break.", err=True)
 
 
 def _lines(findings: list[Finding], short: Callable[[str], str]) -> Iterator[str]:
     """As a compiler writes them, so that editors and CI logs link to the statement."""
+    from lineage_db.answers.migration.markdown import downstream_summary
+
     for each in findings:
         subject = ".".join(filter(None, (each.object_name, each.column_name and display([each.column_name]))))
         kind = click.style(each.finding, fg=_COLOURS[each.finding], bold=True)
@@ -60,6 +100,9 @@ def _lines(findings: list[Finding], short: Callable[[str], str]) -> Iterator[str
         yield f"{printable(each.at)}: {kind} {text}" if each.at else f"{kind} {text}"
         if each.finding == "TAG":
             yield printable(f"    path: {' > '.join(map(short, each.path))}")
-        for label, names in (("downstream", each.downstream), ("gaps", each.gaps)):
-            if names:
-                yield printable(f"    {label}: {', '.join(map(short, names))}")
+        if each.downstream:
+            yield printable(
+                f"    downstream: {downstream_summary(each.downstream, short, _NAMED_DOWNSTREAM)}"
+            )
+        if each.gaps:
+            yield printable(f"    gaps: {', '.join(map(short, each.gaps))}")

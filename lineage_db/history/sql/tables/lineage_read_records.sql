@@ -1,4 +1,5 @@
 -- A reader: the SELECTs of one job that use the same columns in the same way. Only with record_reads.
+-- A dbt test or exposure is a reader that the manifest declares: its read_count is 0.
 job_namespace VARCHAR,
 job_name VARCHAR,
 -- The latest of them, without its literals.

@@ -1,0 +1,7 @@
+seeds:
+  - name: raw_customers
+    columns:
+      - name: email
+        description: The address that receipts go to.
+        config:
+          tags: [pii]
