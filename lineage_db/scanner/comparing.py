@@ -1,11 +1,11 @@
-"""Compares two weave files, folders of code, or one of those and a database."""
+"""Compares two sides, each of which is a weave file, a folder of code or a database."""
 
 from __future__ import annotations
 
 from pathlib import Path
 
-from lineage_db.errors import LineageError
 from lineage_db.scanner.history.observed import observed
+from lineage_db.scanner.history.recorded import recorded
 from lineage_db.scanner.repository import SQL_SUFFIXES
 from lineage_db.scanner.scanning import scan
 from lineage_db.scanner.weave import files
@@ -18,7 +18,7 @@ def differences(old: Path, new: Path) -> list[Difference]:
     if not databases:
         return compare(facts(_weave(old, None)), facts(_weave(new, None)))
     if len(databases) == 2:
-        raise LineageError("both are databases: one side must be a weave file, or code to scan")
+        return compare(recorded(old), recorded(new))
     weave = _weave(new if databases[0] is old else old, databases[0])
     sides = facts(weave, edges_only=True), observed(databases[0], weave)
     return compare(*(sides[::-1] if databases[0] is old else sides))

@@ -16,6 +16,7 @@ from lineage_db.scanner.libraries import jinja
 from lineage_db.scanner.libraries.airflow.authoring import Decorated
 from lineage_db.scanner.libraries.airflow.tasks import Workflow
 from lineage_db.scanner.libraries.context import ScanContext
+from lineage_db.scanner.libraries.dbt import dbt_jobs
 from lineage_db.scanner.libraries.dispatch import LibraryDispatcher
 from lineage_db.scanner.ordering import dependencies_first
 from lineage_db.scanner.python.objects import Function
@@ -50,6 +51,10 @@ class Crawl:
     def jobs(self) -> list[Findings]:
         """DAG files come first, because they say which scripts and SQL files are parts of their tasks."""
         scan, entries = self._scan, self._scan.repository.entries
+        for job, action in dbt_jobs(scan):
+            self._units[job.name] = job, action
+            self._follow(job.name)
+        entries = [file for file in entries if file not in scan.claimed]
         python = [file for file in entries if file.lower().endswith(".py")]
         dags = {file for file in python if "airflow" in (scan.repository.text(file) or "")}
         sql = [file for file in entries if file.lower().endswith(SQL_SUFFIXES)]

@@ -242,7 +242,7 @@ def test_backfill_and_scan_give_the_edges_of_a_recorded_run():
     scanned = {
         (edge["from"], each["column"], edge["to"], lineage["to_column"]["column"])
         for edge in weave["edges"]
-        for lineage in edge["column_lineage"]
+        for lineage in edge.get("column_lineage", ())
         for each in lineage["from_columns"]
     }
     values = {

@@ -60,10 +60,10 @@ def check_migration(
     dry_run = DryRun(copy, is_duckdb=session_of(original).recorder.site.main.type == "duckdb")
     dry_run.run(statements)
     notes = [Finding("NOTE", at, None, None, message) for at, message in dry_run.remarks]
-    notes += _files_of_queries(statements)
     if dry_run.failure:
         at, message = dry_run.failure
         return [Finding("BREAK", at, None, None, f"the statement fails: {message}"), *notes]
+    notes += _files_of_queries(statements)
     after = read_shapes(copy, alias)
     breaks = [
         finding

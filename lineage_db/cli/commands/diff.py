@@ -18,15 +18,16 @@ _SIDE = click.Path(exists=True, path_type=Path)
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON array.")
 @click.option("--exit-code", is_flag=True, help="Exit with 1 if there is a difference.")
 def command(old: Path, new: Path, as_json: bool, exit_code: bool) -> None:
-    """Compare two scans, or a scan with the lineage that a database has observed.
+    """Compare two scans, two databases, or a scan with a database.
 
-    OLD and NEW are weave files or folders to scan, and one of them may be a database.
+    Each of OLD and NEW is a weave file, a folder to scan, or a database.
     "-" marks what only OLD has, "+" what only NEW has, and "~" a column that is computed differently.
 
     \b
     Examples:
       lineage-db diff main.weave.json branch.weave.json
       lineage-db diff dags/ shop.duckdb
+      lineage-db diff production.duckdb branch.duckdb
     """
     changes = differences(old, new)
     if as_json:
