@@ -15,6 +15,8 @@ class Wrote:
     lineage: QueryLineage
     #: For a view: the bare, folded names that its text looks up.
     depends_on: tuple[str, ...] = ()
+    #: For a view: equal for two statements that define it alike.
+    statement_hash: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,6 +114,22 @@ class RunEnded:
     error: str | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class TableSize:
+    table: Relation
+    #: The rows that DuckDB stores, deleted ones included.
+    stored_rows: int
+    #: None where counting would take too long.
+    row_count: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Measured:
+    """The sizes of a database's tables before this process wrote to them. It shows what other tools did."""
+
+    sizes: tuple[TableSize, ...]
+
+
 Action: TypeAlias = (
     Wrote
     | Dropped
@@ -126,6 +144,7 @@ Action: TypeAlias = (
     | Retracted
     | Saved
     | RunEnded
+    | Measured
 )
 
 
@@ -184,6 +203,6 @@ def _is_temporary(action: Action) -> bool:
             return within.transient
         case Missed(gap=gap):
             return gap.relation is not None and gap.relation.transient
-        case RunEnded():
+        case RunEnded() | Measured():
             return True  # a job that only reads leaves the file untouched
     return False

@@ -33,6 +33,14 @@ def _fill_new_lists(table: str, fields: Fields) -> None:
             fields.setdefault(name, [])
 
 
+def _forget_earlier_types(table: str, fields: Fields) -> None:
+    """Format 1 kept only a column's latest type, so that holds only from the object's last change."""
+    if table == Node.TABLE:
+        changed_us = fields.get("version") or max(fields["built_us"] or 0, fields["written_us"] or 0)
+        for column in fields["columns"]:
+            column["earlier_types"] = [{"type": None, "until_us": changed_us}]
+
+
 def _tags_to_annotations(table: str, fields: Fields) -> None:
     """Format 1 kept a list of tags on each node and on each of its columns."""
     if table == Node.TABLE:
@@ -51,7 +59,7 @@ def _blank_column_names(table: str, fields: Fields) -> None:
 
 #: For each format, the steps that lead to the next, in order.
 _STEPS: dict[int, tuple[Step, ...]] = {
-    1: (_fill_new_lists, scrub_record, _tags_to_annotations),
+    1: (_fill_new_lists, scrub_record, _tags_to_annotations, _forget_earlier_types),
 }
 
 

@@ -7,6 +7,8 @@ from typing import Any, ClassVar, NamedTuple, NotRequired, TypedDict
 
 #: The `origin` of an edge from an object that rows of unknown origin may have come from.
 POSSIBLE = "possible"
+#: The `definition_hash` of a view that does not bind. It equals no real one, so the view is tried again.
+BROKEN = "broken"
 
 
 class Change(NamedTuple):
@@ -26,6 +28,12 @@ class Period(TypedDict):
     name: NotRequired[str]
 
 
+class EarlierType(TypedDict):
+    #: None where it is no longer known.
+    type: str | None
+    until_us: int
+
+
 class StoredColumn(TypedDict):
     column_id: str
     name: str
@@ -35,6 +43,7 @@ class StoredColumn(TypedDict):
     #: Dropped by ALTER: a later column of the same name is another column.
     retired: bool
     names: list[Period]
+    earlier_types: list[EarlierType]
 
 
 class StoredFlow(TypedDict):
@@ -56,6 +65,22 @@ class Annotation(TypedDict):
     column_id: str | None
     path: list[str]
     scope: str | None
+
+
+class SeenLogic(TypedDict):
+    slot: str
+    hash: str
+    #: ONCE; RETURNED after another of its slot; or TAKES_TURNS with others.
+    state: str
+
+
+class VersionedColumn(TypedDict):
+    column_id: str
+    expression: str | None
+    type: str | None
+    change: str | None
+    old_expression: str | None
+    old_type: str | None
 
 
 class Vacancy(TypedDict):
@@ -98,6 +123,16 @@ class Node(Record):
     depends_on: list[str] = field(default_factory=list)
     definition_hash: str | None = None
     annotations: list[Annotation] = field(default_factory=list)
+    statement_hash: str | None = None
+    stored_rows: int | None = None
+    row_count: int | None = None
+    seen_built: bool | None = True
+    logic: list[SeenLogic] = field(default_factory=list)
+
+    def meaning(self) -> object:
+        """All that the edges of a view over this node depend on."""
+        present = [(c["column_id"], c["name"], c["type"]) for c in self.columns if c["position"] is not None]
+        return self.record_key, self.domain, self.definition_hash == BROKEN, present
 
 
 @dataclass(eq=False)
@@ -128,6 +163,10 @@ class Edge(Record):
     counted_columns: list[str] = field(default_factory=list)
     code_file: str | None = None
     code_line: int | None = None
+    logic_hash: str | None = None
+    logic_us: int | None = None
+    text_us: int | None = None
+    past_count: int | None = None
 
     def fields(self) -> dict[str, Any]:
         forward: dict[str, list[str]] = {}
@@ -136,6 +175,48 @@ class Edge(Record):
             forward.setdefault(source, []).append(target)
             backward.setdefault(target, []).append(source)
         return {**vars(self), "source_to_target_columns": forward, "target_to_source_columns": backward}
+
+
+@dataclass(eq=False)
+class PastStatement(Record):
+    """What an edge said before a later statement changed it."""
+
+    TABLE = "lineage_past_statements"
+    edge_id: str
+    logic_us: int
+    text_us: int
+    ended_us: int
+    expressions: list[str | None]
+    event_us: int
+    query_id: str | None
+    query_kind: str | None
+    query_text: str | None
+    job_namespace: str | None
+    job_name: str | None
+    run_id: str | None
+
+
+@dataclass(eq=False)
+class LogicVersion(Record):
+    """One version of the logic that writes an object."""
+
+    TABLE = "lineage_logic_versions"
+    object_id: str
+    logic_hash: str
+    columns: list[VersionedColumn]
+    conditions: list[str]
+    conditions_hash: str
+    slot: str = ""
+    number: int = 0
+    began_us: int = 0
+    old_conditions: list[str] | None = None
+    old_conditions_hash: str | None = None
+    query_id: str | None = None
+    query_kind: str | None = None
+    query_text: str | None = None
+    job_namespace: str | None = None
+    job_name: str | None = None
+    run_id: str | None = None
 
 
 @dataclass(eq=False)

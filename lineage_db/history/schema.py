@@ -12,6 +12,12 @@ from lineage_db.text.names import literal, quote
 from lineage_db.text.scripts import split_script
 
 ASIDE = f"{SCHEMA}_aside"
+_VIEWS = frozenset(
+    (
+        "lineage",
+        *(f"lineage_{name}" for name in ("by_source", "by_target", "columns", "gaps", "objects", "trace")),
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,11 @@ class Definitions:
 
 def all_tables() -> list[str]:
     return ["lineage_meta", "log_history", *record_tables()]
+
+
+def is_ours(name: str) -> bool:
+    """Whether a table or view in our schema is one that we make. The user may have others there."""
+    return name in all_tables() or name in _VIEWS
 
 
 def create_tables(alias: str) -> Iterator[str]:

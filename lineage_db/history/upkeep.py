@@ -5,9 +5,9 @@ from __future__ import annotations
 from lineage_db.history import tables
 from lineage_db.history.events import Origin
 from lineage_db.history.ids import derive
-from lineage_db.history.ledger import addresses, columns, edges, stages
+from lineage_db.history.ledger import addresses, columns, edges, logic, paths
 from lineage_db.history.ledger.nodes import Nodes
-from lineage_db.history.ledger.succession import move_outputs
+from lineage_db.history.ledger.rebuilds import move_outputs
 from lineage_db.history.ledger.workspace import Workspace
 from lineage_db.history.records import Edge, NamedStage, Node
 from lineage_db.model import Column, LineageKind, ObjectKind, Relation
@@ -41,12 +41,10 @@ def define_stage(nodes: Nodes, name: str, prefix: str, origin: Origin, now_us: i
     workspace.save(NamedStage(derive("stage", prefix), name, prefix))
     relation = Relation("", "", name, ObjectKind.STAGE, "file", location=addresses.STAGE_NAMESPACE)
     stage = nodes.existing(relation, origin, now_us)
-    for file in workspace.find(Node, f"domain = 'STAGE' AND starts_with(object_name, {literal(prefix)})"):
-        if (
-            file.domain == ObjectKind.STAGE
-            and file is not stage
-            and stages.is_under(file.object_name, prefix)
-        ):
+    for file in workspace.find(
+        Node, f"domain = 'STAGE' AND system.main.starts_with(object_name, {literal(prefix)})"
+    ):
+        if file.domain == ObjectKind.STAGE and file is not stage and paths.is_under(file.object_name, prefix):
             _fold_into(workspace, stage, file, now_us)
 
 
@@ -65,4 +63,5 @@ def _fold_into(workspace: Workspace, stage: Node, file: Node, now_us: int) -> No
             edges.add(workspace, moved, now_us)
     for edge in workspace.edges_out_of(file):
         edge.source_build = edge.source_build and file.build  # a named stage has no builds
+    logic.forget(workspace, file)
     move_outputs(workspace, file, stage, ids)

@@ -11,11 +11,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from lineage_db.history.events import Action, Dropped, Event, Wrote
-from lineage_db.history.ledger import addresses, periods, stages
+from lineage_db.history.ledger import addresses, file_links, periods, stages
 from lineage_db.history.ledger.apply import apply_events
 from lineage_db.history.ledger.nodes import Nodes
 from lineage_db.history.ledger.workspace import Workspace
-from lineage_db.history.ledger.writes import Writer
 from lineage_db.history.records import Edge, Node
 from lineage_db.history.store import literals
 from lineage_db.model import LineageKind, ObjectKind, Relation
@@ -45,7 +44,8 @@ def apply_in_their_place(nodes: Nodes, events: Sequence[Event]) -> None:
     for edge in inputs:
         _reopen_if_later(workspace, edge)
     if holders := [node for address in written if (node := nodes.holder(address))]:
-        _cover(nodes, holders, events[0])
+        files = [node for node in holders if node.domain == ObjectKind.STAGE]
+        file_links.link_readers(nodes, files, events[0].origin, events[-1].time_us)
         keys = literals(node.record_key for node in holders)
         workspace.find(Edge, f"source_lineage_key IN ({keys}) AND event_us >= {events[0].time_us}")
     _match_reads_to_builds(workspace)
@@ -105,26 +105,6 @@ def _reopen_if_later(workspace: Workspace, edge: Edge) -> None:
         periods.begin(edge.periods, edge.ended_us)
         edge.ended_us, edge.target_build = None, target.build
         workspace.save(edge)
-
-
-def _cover(nodes: Nodes, written: list[Node], first: Event) -> None:
-    """Link a late file to the globs and folders that were read after it was written."""
-    workspace = nodes.workspace
-    files = [node for node in written if node.domain == ObjectKind.STAGE]
-    edges = f"{workspace.store.schema}.{Edge.TABLE}"
-    read_since = f"SELECT source_lineage_key FROM {edges} WHERE event_us > {first.time_us}"
-    for read in workspace.find(Node, f"domain = 'STAGE' AND record_key IN ({read_since})") if files else ():
-        times = [
-            file.written_us or 0
-            for file in files
-            if read.domain == ObjectKind.STAGE and file is not read
-            if stages.covers(read.object_name, file.object_name)
-        ]
-        last = max(workspace.edges_out_of(read) if times else (), key=lambda e: e.event_us, default=None)
-        if last and last.event_us > min(times):
-            writer = Writer(nodes, Event(first.origin, last.query_kind or "", (), time_us=last.event_us))
-            writer.continue_from(last)
-            writer.cover(read)
 
 
 def _match_reads_to_builds(workspace: Workspace) -> None:

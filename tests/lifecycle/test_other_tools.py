@@ -9,6 +9,8 @@ from support import down, gaps, python, up
 
 import lineage_db
 
+CHANGED, UNKNOWN = ("OUTSIDE_CHANGE", "t"), ("UNKNOWN_ORIGIN", "u")
+
 
 def behind_our_back(con, sql):
     con.close()
@@ -38,12 +40,13 @@ def test_plain_duckdb_answers_read_only_and_from_an_attached_file(con):
 @pytest.mark.parametrize(
     ("change", "noted", "left"),
     [
-        ("DROP TABLE t", ["t"], []),
-        ("ALTER TABLE t RENAME TO u", ["t", "u"], []),
-        ("ALTER TABLE t RENAME a TO z", ["t"], []),
-        ("CREATE OR REPLACE TABLE t(z INT)", ["t"], []),
+        ("DROP TABLE t", [CHANGED], []),
+        ("ALTER TABLE t RENAME TO u", [CHANGED, UNKNOWN], []),
+        ("ALTER TABLE t RENAME a TO z", [CHANGED], []),
+        ("CREATE OR REPLACE TABLE t(z INT)", [CHANGED], []),
+        ("ALTER TABLE t ALTER a TYPE TEXT", [CHANGED], ["src.a>t.a"]),
         ("DROP TABLE t; CREATE VIEW t AS SELECT b FROM src", [], []),
-        ("CREATE TABLE u AS FROM src", ["u"], ["src.a>t.a"]),
+        ("CREATE TABLE u AS FROM src", [UNKNOWN], ["src.a>t.a"]),
         ("CREATE VIEW v AS SELECT a FROM t", [], ["src.a>t.a", "t.a>v.a"]),
     ],
 )
@@ -51,7 +54,7 @@ def test_what_another_tool_changed_is_reconciled_and_noted(con, change, noted, l
     con.execute("CREATE TABLE t AS SELECT a FROM src")
     with behind_our_back(con, change) as con:
         assert down(con, "src.a", "COLUMN") == left
-        assert gaps(con) == [("OUTSIDE_CHANGE", name) for name in noted]
+        assert gaps(con) == noted
 
 
 def test_a_view_that_another_tool_redefined_is_derived_again(con):
@@ -72,7 +75,8 @@ def test_existing_views_get_their_lineage_when_the_history_starts(folder):
     with lineage_db.connect("old.duckdb") as con:
         con.execute("INSERT INTO src VALUES (1)")
     with duckdb.connect("old.duckdb") as plain:
-        assert up(plain, "w.b", "COLUMN") == ["Src.a>v.a", "v.a>w.b"] and gaps(plain) == []
+        assert up(plain, "w.b", "COLUMN") == ["Src.a>v.a", "v.a>w.b"]
+        assert gaps(plain) == [("UNKNOWN_ORIGIN", "Src")]
 
 
 def test_backfill_reaches_attached_files_and_reports_progress(con):

@@ -238,15 +238,19 @@ class Lifecycle(RuleBasedStateMachine):
                 (source, None, target, None),
                 *((source, column, target, own) for own in target_columns or ()),
             }
-        wanted = self.model.edges()
+        wanted, broken = self.model.edges(), set()
         for name, view in self.model.objects.items():
             table, column = view.reads or (None, None)
             if table in self.model.objects and column in self.model.objects[table].columns:
                 wanted |= {(table, None, name, None), (table, column, name, "x")}
-            elif table in self.model.objects:  # the view does not bind: nothing is promised
+            elif view.reads:  # the view does not bind: it has a gap, and nothing is promised of its edges
+                broken.add(("BROKEN_VIEW", name))
                 found = {edge for edge in found if edge[2] != name}
         assert found == wanted
-        assert self.cons[1].execute("SELECT code, message FROM system_history.lineage_gaps").fetchall() == []
+        gaps = (
+            self.cons[1].execute("SELECT code, object_name[-1] FROM system_history.lineage_gaps").fetchall()
+        )
+        assert set(gaps) == broken
 
 
 def test_random_lives_match_the_model_and_plain_duckdb(tmp_path, warnings):

@@ -10,6 +10,8 @@ from lineage_db.model import ObjectKind, Relation
 from lineage_db.text.names import fold, quote
 
 HOME, FILE, MEMORY, CATALOG, NAME = "HOME", "FILE", "MEMORY", "CATALOG", "NAME"
+#: The bindings of the objects in DuckDB's own databases, whose every change we follow.
+IN_DUCKDB = (HOME, FILE, MEMORY)
 TRANSIENT = "transient:"
 STAGE_NAMESPACE = "stage"
 
@@ -47,7 +49,11 @@ def place(relation: Relation, origin: Origin) -> Place:
 
 
 def is_transient(relation: Relation) -> bool:
-    return relation.transient or (bool(relation.catalog) and bool(_SCRATCH.fullmatch(relation.name)))
+    return relation.transient or (bool(relation.catalog) and is_scratch_name(relation.name))
+
+
+def is_scratch_name(name: str) -> bool:
+    return bool(_SCRATCH.fullmatch(name))
 
 
 def database_namespace(location: str | None, origin: Origin) -> str:

@@ -43,7 +43,9 @@ def remove(workspace: Workspace, node: Node, annotation: Annotation) -> bool:
 
 def replace_scope(workspace: Workspace, scope: str, wanted: Mapping[Node, Iterable[Annotation]]) -> None:
     """Make `wanted` all that a scope, such as a dbt project, says of any object."""
-    stored = workspace.find(Node, f"list_contains([a.scope FOR a IN annotations], {literal(scope)})")
+    stored = workspace.find(
+        Node, f"system.main.list_contains([a.scope FOR a IN annotations], {literal(scope)})"
+    )
     for node in dict.fromkeys((*stored, *wanted)):
         others = [a for a in node.annotations if a["scope"] != scope]
         _set(workspace, node, [*others, *({**a, "scope": scope} for a in wanted.get(node, ()))])

@@ -5,27 +5,82 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import duckdb
+
 from lineage_db.errors import describe, warn
 from lineage_db.history import events
 from lineage_db.history.events import Action, Event
-from lineage_db.history.ledger import addresses, columns, edges
+from lineage_db.history.ledger import addresses, columns, edges, fingerprints, name_changes, runs
 from lineage_db.history.ledger.nodes import Nodes
-from lineage_db.history.ledger.writes import Writer, run_key
+from lineage_db.history.ledger.workspace import Workspace
+from lineage_db.history.ledger.writes import Writer
 from lineage_db.history.records import Edge, Node, Run
-from lineage_db.model import Relation
+from lineage_db.model import Column, Gap, ObjectKind, QueryLineage, Relation, Target
 from lineage_db.text.names import fold, literal
+
+_UNPLACED = Gap("INTERNAL_ERROR", "a statement could not be recorded")
+#: What a fault of ours or an odd event raises. After any other error, the flush is tried again later.
+_FAULTS = (
+    ArithmeticError, AssertionError, AttributeError, LookupError, RecursionError, TypeError, ValueError,
+    duckdb.DataError, duckdb.ProgrammingError,
+)  # fmt: skip
 
 
 def apply_events(nodes: Nodes, batch: Sequence[Event]) -> None:
-    _prefetch(nodes, batch)
-    for event in batch:
-        for action in event.actions:
-            try:
-                _apply(nodes, event, action)
-            except (LookupError, TypeError, ValueError, AttributeError) as error:
-                # One event that we cannot make sense of must not hold up all later ones.
-                warn(f"could not record a statement of kind {event.query_kind}", error)
-                Writer(nodes, event).note_on(None, "INTERNAL_ERROR", describe(error))
+    """Call it first in a transaction. An action that cannot be applied becomes a gap, and holds up no other.
+
+    Such an action may be half applied, so the batch then starts again with the gap in its place.
+    """
+    steps = [(event, action) for event in batch for action in event.actions]
+    while failures := _attempt(nodes, steps):
+        nodes.discard_changes()
+        for position, error in failures.items():
+            event, action = steps[position]
+            steps[position] = replace(event, sql=None, job=None), _gap_for(action, error)
+    name_changes.forget_undone(nodes)
+
+
+def _attempt(nodes: Nodes, steps: Sequence[tuple[Event, Action]]) -> dict[int, Exception]:
+    """Returns the errors, by position."""
+    try:
+        _prefetch(nodes.workspace, steps)
+    except _FAULTS as error:
+        _recover(nodes.workspace, "could not load a batch's records together", error)
+        nodes.discard_changes()
+    failures = {}
+    for position, (event, action) in enumerate(steps):
+        try:
+            _apply(nodes, event, action)
+        except _FAULTS as error:
+            if isinstance(action, events.Missed) and action.gap == _UNPLACED:
+                raise
+            _recover(nodes.workspace, f"could not record a statement of kind {event.query_kind}", error)
+            failures[position] = error
+    return failures
+
+
+def _recover(workspace: Workspace, message: str, error: Exception) -> None:
+    warn(message, error)
+    if isinstance(
+        error, duckdb.Error
+    ):  # it may have aborted the transaction, in which nothing is written yet
+        workspace.store.run("ROLLBACK; BEGIN")
+
+
+def _gap_for(action: Action, error: Exception) -> Action:
+    """A gap on each target, whose new build starts all the same; or else one on no object."""
+    if isinstance(action, events.Wrote) and action.lineage.targets:
+        targets = tuple(Target(t.relation, replaces=t.replaces) for t in action.lineage.targets)
+        if targets != action.lineage.targets or not _is_ours(action.lineage.gaps):
+            gaps = tuple(Gap("INTERNAL_ERROR", describe(error), target.relation) for target in targets)
+            return events.Wrote(QueryLineage(action.lineage.kind, targets, gaps))
+    if isinstance(action, events.Missed):
+        return events.Missed(_UNPLACED)
+    return events.Missed(Gap("INTERNAL_ERROR", describe(error)))
+
+
+def _is_ours(gaps: Sequence[Gap]) -> bool:
+    return bool(gaps) and all(gap.code == "INTERNAL_ERROR" for gap in gaps)
 
 
 def _apply(nodes: Nodes, event: Event, action: Action) -> None:
@@ -35,7 +90,7 @@ def _apply(nodes: Nodes, event: Event, action: Action) -> None:
     writer, workspace, time_us = Writer(nodes, event), nodes.workspace, event.time_us
     match action:
         case events.Wrote():
-            writer.write(action.lineage, action.depends_on)
+            writer.write(action.lineage, action.depends_on, action.statement_hash)
         case events.Reported():
             Writer(nodes, event, action).write(action.lineage)
         case events.Missed():
@@ -59,6 +114,11 @@ def _apply(nodes: Nodes, event: Event, action: Action) -> None:
                     workspace.save(node)
         case events.MacroChanged():
             nodes.changed_names[fold(action.name)] = time_us
+            nodes.changed_macros.add(fold(action.name))
+        case events.RunEnded():
+            runs.end(workspace, event, writer.query_id, action)
+        case events.Measured():
+            fingerprints.compare(writer, action)
         case events.Retracted():
             for record in workspace.reported_under(action.scope):
                 if isinstance(record, Edge):
@@ -70,19 +130,25 @@ def _apply(nodes: Nodes, event: Event, action: Action) -> None:
 def _alter(writer: Writer, action: events.ColumnRenamed | events.Altered) -> None:
     time_us = writer.time_us
     node = writer.nodes.existing(action.relation, writer.event.origin, time_us)
-    before = set(columns.present(node))
+    writer.nodes.note_change(node, time_us)
+    before = {name: column["type"] for name, column in columns.present(node).items()}
     if isinstance(action, events.ColumnRenamed):
         columns.rename(node, action.old_name, action.new_name, time_us)
     if action.relation.columns is not None:
         columns.replace_all(node, action.relation.columns, time_us, retire=True)
+    after = columns.present(node)
     if isinstance(action, events.ColumnRenamed):
-        expected = {fold(action.old_name), fold(action.new_name)}
-        unexplained = (before ^ set(columns.present(node))) - expected
+        unexplained = (before.keys() ^ after.keys()) - {fold(action.old_name), fold(action.new_name)}
     else:
-        unexplained = before - set(columns.present(node)) - {fold(action.dropped_column or "")}
+        unexplained = before.keys() - after.keys() - {fold(action.dropped_column or "")}
+        node.stored_rows = node.row_count = None  # DuckDB may have written its rows anew
     if before and unexplained:
         writer.note_on(node, "OUTSIDE_CHANGE", "its columns were changed by another tool")
-    writer.nodes.note_change(node, time_us)
+    if retyped := [
+        Column(c["name"]) for name, c in after.items() if before.get(name) not in (None, c["type"])
+    ]:
+        writer.note_types(node, retyped)
+    node.definition_hash = None
 
 
 def _contained(nodes: Nodes, within: Relation, event: Event) -> list[Node]:
@@ -91,25 +157,17 @@ def _contained(nodes: Nodes, within: Relation, event: Event) -> list[Node]:
     return [node for node in found if node.container == container]
 
 
-def _prefetch(nodes: Nodes, batch: Sequence[Event]) -> None:
+def _prefetch(workspace: Workspace, steps: Sequence[tuple[Event, Action]]) -> None:
     """Load in a few queries what the batch would otherwise load one by one."""
-    workspace = nodes.workspace
-    named = [
-        (addresses.place(relation, event.origin).address, role)
-        for event in batch
-        for action in event.actions
-        for relation, role in _relations(action)
-    ]
+    used = [(relation, event, role) for event, action in steps for relation, role in _relations(action)]
+    named = [(addresses.place(relation, event.origin).address, role) for relation, event, role in used]
+    workspace.load_stages_near(relation.name for relation, _, _ in used if relation.kind == ObjectKind.STAGE)
     workspace.load_addresses(address for address, _ in named)
-    workspace.load_inputs(
-        node for address, role in named if role != "read" for node in workspace.nodes_at(address)
-    )
-    workspace.load_outputs(
-        node for address, role in named if role == "moved" for node in workspace.nodes_at(address)
-    )
-    actions = (action for event in batch for action in event.actions)
-    workspace.load_scopes(action.scope for action in actions if isinstance(action, events.Retracted))
-    workspace.load_keys(Run, filter(None, map(run_key, batch)))
+    nodes = [(node, role) for address, role in dict.fromkeys(named) for node in workspace.nodes_at(address)]
+    workspace.load_inputs(node for node, role in nodes if role != "read" or node.domain == ObjectKind.STAGE)
+    workspace.load_outputs(node for node, role in nodes if role == "moved")
+    workspace.load_scopes(action.scope for _, action in steps if isinstance(action, events.Retracted))
+    workspace.load_keys(Run, filter(None, (runs.run_key(event) for event, _ in steps)))
 
 
 def _relations(action: Action) -> Iterator[tuple[Relation, str]]:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from lineage_db.history.ids import derive
 from lineage_db.history.ledger import periods
-from lineage_db.history.records import Node, StoredColumn
+from lineage_db.history.records import EarlierType, Node, StoredColumn
 from lineage_db.model import Column
 from lineage_db.text.names import fold
 from lineage_db.text.redact.columns import column_key, is_redacted, may_hold_literal, stored_name
@@ -39,6 +39,9 @@ def _by_name(columns: dict[str, V]) -> dict[str, V]:
     return _ByName(columns) if may_hold_literal("".join(columns)) else columns
 
 
+_KEPT_TYPES = 20
+
+
 def present(node: Node) -> dict[str, StoredColumn]:
     """By folded name."""
     return _by_name({fold(c["name"]): c for c in node.columns if c["position"] is not None})
@@ -65,10 +68,15 @@ def replace_all(node: Node, columns: Iterable[Column], time_us: int, *, retire: 
     node.columns = kept + gone
 
 
-def add_missing(node: Node, columns: Iterable[Column], time_us: int, *, shown: bool = True) -> bool:
-    """Add what the node lacks, and say whether it lacked any. Columns not `shown` only get an id."""
+def missing(node: Node, columns: Iterable[Column], *, shown: bool = True) -> list[Column]:
+    """Those that `add_missing` would add."""
+    known = present(node) if shown else by_name(node)
+    return [column for column in columns if fold(column.name) not in known]
+
+
+def add_missing(node: Node, columns: Iterable[Column], time_us: int, *, shown: bool = True) -> None:
+    """Add the columns that the node lacks. Columns not `shown` only get an id."""
     known, existing = by_name(node), present(node)
-    lacked = False
     for column in columns:
         name = fold(column.name)
         if name in existing or (name in known and not shown):
@@ -79,8 +87,6 @@ def add_missing(node: Node, columns: Iterable[Column], time_us: int, *, shown: b
         known[name] = existing[name] = stored
         if not shown:
             hide(stored, time_us, retire=False)
-        lacked = True
-    return lacked
 
 
 def rename(node: Node, old_name: str, new_name: str, time_us: int) -> None:
@@ -100,7 +106,9 @@ def _show(
 ) -> StoredColumn:
     if stored is None:
         column_id = derive(node.record_key, fold(column.name), time_us if _taken(node, column) else "")
-        stored = StoredColumn(column_id=column_id, name="", type=None, position=0, retired=False, names=[])
+        stored = StoredColumn(
+            column_id=column_id, name="", type=None, position=0, retired=False, names=[], earlier_types=[]
+        )
     # What one connection redacted, another with `statement_text="full"` does not bring back.
     name = stored["name"] if is_redacted(stored["name"]) else stored_name(column.name)
     if is_redacted(name) and name != stored["name"]:
@@ -108,9 +116,20 @@ def _show(
             if column_key(period["name"]) == column_key(name):
                 period["name"] = name
     stored["name"], stored["position"] = name, position
-    stored["type"] = column.type or stored["type"]
+    if column.type and column.type != stored["type"]:
+        _retype(stored, column.type, time_us)
     periods.begin(stored["names"], time_us, name)
     return stored
+
+
+def _retype(stored: StoredColumn, type_: str, time_us: int) -> None:
+    earlier = stored["earlier_types"]
+    if stored["type"]:
+        earlier.append(EarlierType(type=stored["type"], until_us=time_us))
+    if len(earlier) > _KEPT_TYPES + 1:
+        del earlier[0]
+        earlier[0]["type"] = None  # it now stands for all that is forgotten
+    stored["type"] = type_
 
 
 def _taken(node: Node, column: Column) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from lineage_db.history.ids import derive
-from lineage_db.history.ledger import periods
+from lineage_db.history.ledger import past_statements, periods
 from lineage_db.history.ledger.workspace import Workspace
 from lineage_db.history.records import POSSIBLE, Edge, GapRecord, Node, Period, StoredFlow, StoredSteering
 
@@ -18,9 +18,12 @@ def add(workspace: Workspace, edge: Edge, began_us: int) -> None:
         edge.column_flows or edge.steering_columns or edge.counted_columns
     ):
         return
-    siblings = workspace.edges_into(workspace.node(edge.target_lineage_key))
-    known = next((other for other in siblings if other.record_key == edge.record_key), None)
+    workspace.load_inputs([workspace.node(edge.target_lineage_key)])
+    known = workspace.peek(Edge, edge.record_key)
+    if known and (known.ended_us is not None or known.event_us <= edge.event_us):
+        past_statements.supersede(workspace, known, edge, max(began_us, edge.event_us))
     if known is None:
+        edge.logic_us, edge.text_us = max(edge.logic_us or 0, began_us), max(edge.text_us or 0, began_us)
         edge.periods = [Period(began_us=began_us, ended_us=None, resumed=False)]
     elif known.ended_us is None:
         edge.periods = known.periods
@@ -29,7 +32,7 @@ def add(workspace: Workspace, edge: Edge, began_us: int) -> None:
         edge = replace(known if known.event_us > edge.event_us else edge, source_build=source_build)
     else:
         edge.periods = known.periods
-        periods.begin(edge.periods, began_us, resumed=_merely_resumes(known, edge, siblings))
+        periods.begin(edge.periods, began_us, resumed=_merely_resumes(workspace, known, edge, began_us))
     edge.ended_us = None
     workspace.save(edge)
 
@@ -39,6 +42,12 @@ def end(workspace: Workspace, edge: Edge, time_us: int) -> None:
         periods.end(edge.periods, time_us)
         edge.ended_us = edge.periods[-1]["ended_us"]
         workspace.save(edge)
+
+
+def resume(workspace: Workspace, edge: Edge, time_us: int) -> None:
+    periods.begin(edge.periods, time_us)
+    edge.ended_us = None
+    workspace.save(edge)
 
 
 def end_inputs(workspace: Workspace, node: Node, time_us: int) -> None:
@@ -79,10 +88,11 @@ def with_columns(edge: Edge, ids: Mapping[str, str]) -> Edge:
     )
 
 
-def _merely_resumes(known: Edge, edge: Edge, siblings: list[Edge]) -> bool:
+def _merely_resumes(workspace: Workspace, known: Edge, edge: Edge, began_us: int) -> bool:
     """Whether the target was only rebuilt since `known` ended, not built some other way."""
     skipped_a_build = (edge.target_build or 0) - (known.target_build or 0) > 1
     since = known.ended_us or 0
+    siblings = workspace.edges_into(workspace.node(edge.target_lineage_key)) if since < began_us else []
     return not skipped_a_build and not any(
         other.ended_us is not None and other.periods[-1]["began_us"] >= since for other in siblings
     )

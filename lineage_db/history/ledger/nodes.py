@@ -3,15 +3,25 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from lineage_db.history.events import Origin
 from lineage_db.history.ids import derive
-from lineage_db.history.ledger import addresses, edges, periods
-from lineage_db.history.ledger.succession import absorb
+from lineage_db.history.ledger import addresses, edges, logic, origins, periods
+from lineage_db.history.ledger.rebuilds import absorb
 from lineage_db.history.ledger.workspace import Workspace
-from lineage_db.history.records import Node, Vacancy
+from lineage_db.history.records import BROKEN, Edge, Node, Vacancy
 from lineage_db.model import LineageKind, ObjectKind, Relation
 from lineage_db.text.names import fold
+
+
+class NameChange(NamedTuple):
+    address: str
+    #: Bare and folded, as views name it.
+    name: str
+    time_us: int
+    #: The `meaning` of the node that held the address until then.
+    before: object
 
 
 class Nodes:
@@ -19,6 +29,29 @@ class Nodes:
         self.workspace = workspace
         #: The bare names that mean something else than before this batch, and since when.
         self.changed_names: dict[str, int] = {}
+        self.changed_macros: set[str] = set()
+        self.name_changes: list[NameChange] = []
+        #: The edges into views that a rename ended, each with the address that its source left, and when.
+        self.interrupted_edges: list[tuple[Edge, str, int]] = []
+        #: The nodes that a statement of this batch built, and when.
+        self.planned_us: dict[Node, int] = {}
+
+    def discard_changes(self) -> None:
+        self.workspace.discard_changes()
+        for noted in (self.changed_macros, self.name_changes, self.interrupted_edges, self.planned_us):
+            noted.clear()
+
+    def meaning_at(self, address: str) -> object:
+        node = self.holder(address)
+        return node and node.meaning()
+
+    def is_same_view(self, view: Node, statement_hash: str | None) -> bool:
+        """Whether a statement that defines a view in the place of another defines it alike."""
+        return (
+            view.domain == ObjectKind.VIEW
+            and statement_hash is not None
+            and view.statement_hash == statement_hash
+        )
 
     def holder(self, address: str) -> Node | None:
         nodes = self.workspace.nodes_at(address)
@@ -33,14 +66,21 @@ class Nodes:
         place = addresses.place(relation, origin)
         node = self.holder(place.address)
         if node is None:
-            return self.build(relation, origin, time_us)
-        if place.binding == addresses.CATALOG and node.catalog_name != relation.catalog:
+            node = self.build(relation, origin, time_us)
+            origins.mark_unknown(self.workspace, node, time_us)
+        elif place.binding == addresses.CATALOG and node.catalog_name != relation.catalog:
             self._settle(node, relation, origin, time_us)
         return node
 
-    def build(self, relation: Relation, origin: Origin, time_us: int) -> Node:
-        """Start a build: of the name's holder, of its previous holder if dropped, or of a new node."""
+    def build(
+        self, relation: Relation, origin: Origin, time_us: int, statement_hash: str | None = None
+    ) -> Node:
+        """Start a build: of the name's holder, of its previous holder if dropped, or of a new node.
+
+        A view that is replaced by the same definition stays the build that it is.
+        """
         place = addresses.place(relation, origin)
+        self._note(place.address, relation.name, time_us)
         node = self.holder(place.address) or self.dropped_predecessor(place.address)
         if node is None:
             node = self._new(relation, place, time_us)
@@ -48,9 +88,13 @@ class Nodes:
             edges.end_inputs(self.workspace, node, time_us)
             if node.address != place.address:
                 periods.forget_after(node.names, _left_at(node, place.address))
-            node.build += 1
-            node.dropped_us, node.vacated, node.depends_on, node.definition_hash = None, [], [], None
-        node.built_us, node.domain = time_us, relation.kind
+            if node.transient:
+                logic.forget(self.workspace, node)
+            if node.dropped_us is not None or not self.is_same_view(node, statement_hash):
+                node.build, node.built_us = node.build + 1, time_us
+            node.dropped_us, node.vacated, node.depends_on = None, [], []
+            node.definition_hash = node.stored_rows = node.row_count = None
+        node.domain, node.statement_hash, node.seen_built = relation.kind, statement_hash, True
         self._settle(node, relation, origin, time_us)
         return node
 
@@ -62,34 +106,40 @@ class Nodes:
         node.dropped_us = time_us
         periods.end(node.names, time_us)
         self._vacate(node, time_us)
+        origins.forget_dropped(self.workspace, node)
+        for gap in self.workspace.gaps_of(node) if node.definition_hash == BROKEN else ():
+            if gap.code == "BROKEN_VIEW":
+                self.workspace.delete(gap)
         for left in reversed(node.vacated):
             successor = self.holder(left["address"])
             if successor is not None and self._predecessor(left["address"]) is node:
-                absorb(self.workspace, node, successor, left["since_us"])
+                self._absorb(node, successor, left["since_us"])
                 return
 
     def rename(self, node: Node, relation: Relation, origin: Origin, time_us: int) -> None:
         """Give a node the name of `relation`."""
         place = addresses.place(relation, origin)
         self.note_change(node, time_us)
+        self._note(place.address, relation.name, time_us)
         if place.address == node.address:
             self._settle(node, relation, origin, time_us)
             return
         for edge in self.workspace.edges_out_of(node):
-            if edge.lineage_kind == LineageKind.CREATE_VIEW and edge.scope is None:
+            if edge.lineage_kind == LineageKind.CREATE_VIEW and edge.scope is None and edge.ended_us is None:
                 edges.end(self.workspace, edge, time_us)  # a view reads by name
+                self.interrupted_edges.append((edge, node.address, edge.ended_us or time_us))
         if (stale := self.holder(place.address)) is not None:
             self.drop(stale, time_us)  # it was dropped behind our back
         previous = self.dropped_predecessor(place.address)
         self._vacate(node, time_us)
         node.vacated = [left for left in node.vacated if left["address"] != place.address]
-        node.definition_hash = None
         self._settle(node, relation, origin, time_us)
         if previous is not None and not node.transient:
-            absorb(self.workspace, previous, node, _left_at(previous, place.address))
+            self._absorb(previous, node, _left_at(previous, place.address))
 
     def purge(self, node: Node) -> None:
         workspace = self.workspace
+        logic.forget(workspace, node)
         for record in (
             *workspace.edges_into(node),
             *workspace.edges_out_of(node),
@@ -99,8 +149,19 @@ class Nodes:
             workspace.delete(record)
 
     def note_change(self, node: Node, time_us: int) -> None:
-        self.changed_names[fold(node.object_name)] = time_us
+        """Call it before the node's name or columns change."""
+        self._note(node.address, node.object_name, time_us)
         self.workspace.save(node)
+
+    def _note(self, address: str, name: str, time_us: int) -> None:
+        self.changed_names[fold(name)] = time_us
+        self.name_changes.append(NameChange(address, fold(name), time_us, self.meaning_at(address)))
+
+    def _absorb(self, old: Node, new: Node, left_us: int) -> None:
+        absorb(self.workspace, old, new, left_us, is_same_build=self.is_same_view(old, new.statement_hash))
+        self.planned_us.pop(old, None)
+        if new in self.planned_us:
+            self.planned_us[old] = self.planned_us.pop(new)
 
     def _new(self, relation: Relation, place: addresses.Place, time_us: int) -> Node:
         key = derive(place.address)
@@ -108,7 +169,7 @@ class Nodes:
         by_name = place.binding in (addresses.NAME, addresses.CATALOG)
         if not by_name or (place.binding == addresses.CATALOG and self.workspace.get(Node, key)):
             key = derive(place.namespace, place.address, time_us)
-        node = Node(key, "", "", "", "", "", "", None, [], "", relation.kind)
+        node = Node(key, "", "", "", "", "", "", None, [], "", relation.kind, built_us=time_us)
         self.workspace.add_node(node)
         return node
 
@@ -119,7 +180,7 @@ class Nodes:
         node.location, node.object_name = relation.location, relation.name
         node.transient = addresses.is_transient(relation)
         periods.begin(node.names, time_us, relation.name)
-        self.note_change(node, time_us)
+        self.workspace.save(node)
 
     def _vacate(self, node: Node, time_us: int) -> None:
         others = [left for left in node.vacated if left["address"] != node.address]

@@ -2,15 +2,38 @@
 
 from __future__ import annotations
 
+import pickle
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
-from lineage_db.history.records import Change, Edge, GapRecord, Node, Record
+from lineage_db.history.ledger import addresses, paths
+from lineage_db.history.records import Change, Edge, GapRecord, LogicVersion, Node, Record
 from lineage_db.history.store import Store, literals
+from lineage_db.model import ObjectKind
+from lineage_db.text.files import render
+from lineage_db.text.names import literal
 
 R = TypeVar("R", bound=Record)
 _Slot = tuple[str, str]
+
+
+#: Beyond this many folders, the stages of their common parent are loaded.
+_FEW_FOLDERS = 20
+
+
+class NodeShape(NamedTuple):
+    """Just enough of a node to tell whether the catalog still agrees with it."""
+
+    key: str
+    address: str
+    container: str
+    name: str
+    definition_hash: str | None
+    stored_rows: int | None
+    row_count: int | None
+    #: It comes from format 1, and has not been looked at since.
+    is_upgraded: bool
 
 
 class _Whole(Record):
@@ -26,9 +49,15 @@ class Workspace:
         self.store = store
         #: Rows of `lineage_meta` to write with the batch.
         self.settings: dict[str, object] = {}
+        self._shapes: list[NodeShape] | None = None
+        self.discard_changes()
+
+    def discard_changes(self) -> None:
+        """Start again from what is stored."""
         self._records: dict[_Slot, Record] = {}
         self._changed: dict[_Slot, Record | None] = {}
-        self._stored: set[_Slot] = set()
+        #: Each loaded record as it is stored, pickled: a deep copy that is cheap to make.
+        self._stored: dict[_Slot, bytes | None] = {}
         # (index, value) -> the records that have had that value. Readers check that they still do.
         self._indexes: dict[_Slot, dict[Record, None]] = defaultdict(dict)
         self._complete: set[_Slot] = set()
@@ -44,9 +73,17 @@ class Workspace:
     def held(self, record_type: type[R]) -> list[R]:
         return self._lookup(record_type, "table", record_type.TABLE)
 
-    def get(self, record_type: type[R], key: str) -> R | None:
-        self.load_keys(record_type, [key])
+    def saved(self, record_type: type[R]) -> list[R]:
+        return [record for record in self._changed.values() if isinstance(record, record_type)]
+
+    def peek(self, record_type: type[R], key: str) -> R | None:
+        """Like `get`, but it loads nothing."""
         return cast(R | None, self._records.get((record_type.TABLE, key)))
+
+    def get(self, record_type: type[R], key: str) -> R | None:
+        if (record_type.TABLE, key) not in self._records:
+            self.load_keys(record_type, [key])
+        return self.peek(record_type, key)
 
     def node(self, key: str) -> Node:
         node = self.get(Node, key)
@@ -62,7 +99,7 @@ class Workspace:
 
     def load_addresses(self, addresses: Iterable[str]) -> None:
         if missing := self._missing("address", addresses):
-            left = f"list_has_any([v.address FOR v IN vacated], [{missing}])"
+            left = f"system.main.list_has_any([v.address FOR v IN vacated], [{missing}])"
             self._load(Node, f"address IN ({missing}) OR {left}")
 
     def load_inputs(self, nodes: Iterable[Node]) -> None:
@@ -78,6 +115,58 @@ class Workspace:
         if missing := self._missing("scope", scopes):
             self._load(Edge, f"scope IN ({missing}) AND ended_us IS NULL")
             self._load(GapRecord, f"scope IN ({missing})")
+
+    def load_stages_near(self, names: Iterable[str]) -> None:
+        """Load the stages that may take in one of some paths, or be taken in by it."""
+        folders = sorted({f for f in map(paths.fixed_part, names) if not self._has_stages_under(f)})
+        if not folders:
+            return
+        if len(folders) > _FEW_FOLDERS:
+            folders = [paths.common_folder(folders)]
+        self._complete.update(("under", folder) for folder in folders)
+        above = literals({parent for folder in folders for parent in paths.with_parents(folder)})
+        fixed = f"system.main.regexp_replace(object_name, {literal(paths.UNFIXED)}, '')"
+        below = (f"system.main.starts_with(object_name, {literal(folder)})" for folder in folders)
+        self._load(Node, f"domain = 'STAGE' AND ({fixed} IN ({above}) OR {' OR '.join(below)})")
+
+    def stages_near(self, name: str) -> list[Node]:
+        """Two paths can overlap only if, up to their wildcards, one lies within the other."""
+        self.load_stages_near([name])
+        folder = paths.fixed_part(name)
+        above = [
+            node for parent in paths.with_parents(folder)[:-1] for node in self._lookup(Node, "at", parent)
+        ]
+        return [*above, *self._lookup(Node, "under", folder)]
+
+    def live_nodes(self) -> list[NodeShape]:
+        """The nodes in DuckDB's own databases that are not dropped, as the batch has left them so far."""
+        if self._shapes is None:
+            rows = self.store.run(render("history/sql/node_shapes", schema=self.store.schema))
+            self._shapes = list(map(NodeShape._make, rows))
+        touched = self.touched(Node)
+        return [shape for shape in self._shapes if shape.key not in touched] + [
+            NodeShape(
+                n.record_key,
+                n.address,
+                n.container,
+                n.object_name,
+                n.definition_hash,
+                n.stored_rows,
+                n.row_count,
+                n.seen_built is None,
+            )
+            for n in self.held(Node)
+            if n.dropped_us is None and n.binding in addresses.IN_DUCKDB
+        ]
+
+    def versions_of(self, node: Node) -> list[LogicVersion]:
+        """The oldest first. When one node's are needed, those of the batch's other nodes are loaded too."""
+        if ("logic", node.record_key) not in self._complete:
+            keys = (each.record_key for each in (node, *self.held(Node)))
+            self._load(LogicVersion, f"object_id IN ({self._missing('logic', keys)})")
+        return sorted(
+            self._lookup(LogicVersion, "logic", node.record_key), key=lambda version: version.number
+        )
 
     def reported_under(self, scope: str) -> list[Record]:
         """Edges and gaps."""
@@ -103,7 +192,7 @@ class Workspace:
 
     def add_node(self, node: Node) -> None:
         """A node that is new has nothing stored to load."""
-        self._complete.update((index, node.record_key) for index in ("source", "target"))
+        self._complete.update((index, node.record_key) for index in ("source", "target", "logic"))
         self.save(node)
 
     def save(self, record: Record) -> None:
@@ -121,7 +210,7 @@ class Workspace:
 
     def delete_stored(self, table: str, key: str) -> None:
         """Delete a record without loading it."""
-        self._stored.add((table, key))
+        self._stored[table, key] = None
         self._records.pop((table, key), None)
         self._changed[table, key] = None
 
@@ -130,12 +219,19 @@ class Workspace:
         return {key for table, key in (*self._records, *self._changed) if table == record_type.TABLE}
 
     def changes(self) -> list[Change]:
-        """A record that came and went within the batch leaves nothing."""
+        """A record that came and went within the batch, or that ends as it was, leaves nothing."""
         return [
             Change(*slot, record.fields() if record else None)
             for slot, record in self._changed.items()
-            if record is not None or slot in self._stored
+            if (slot in self._stored if record is None else not self._is_as_stored(slot, record))
         ]
+
+    def _is_as_stored(self, slot: _Slot, record: Record) -> bool:
+        stored = self._stored.get(slot)
+        return stored is not None and pickle.loads(stored) == vars(record)
+
+    def _has_stages_under(self, folder: str) -> bool:
+        return any(("under", parent) in self._complete for parent in paths.with_parents(folder))
 
     def _missing(self, index: str, values: Iterable[str]) -> str:
         missing = sorted({value for value in values if (index, value) not in self._complete})
@@ -145,7 +241,8 @@ class Workspace:
     def _load(self, record_type: type[Record], condition: str) -> None:
         for record in self.store.select(record_type, condition):
             slot = (record.TABLE, record.record_key)
-            self._stored.add(slot)
+            if slot not in self._stored:
+                self._stored[slot] = pickle.dumps(vars(record))
             if slot not in self._records and slot not in self._changed:
                 self._hold(record)
 
@@ -158,15 +255,24 @@ class Workspace:
         entries = self._indexes[index, value]
         for record in [r for r in entries if self._records.get((r.TABLE, r.record_key)) is not r]:
             del entries[record]
-        found = [
-            record for record in entries if index != "address" or (index, value) in _index_entries(record)
-        ]
+        found = [record for record in entries if index != "address" or value in _addresses(record)]
         return cast(list[R], found)
+
+
+def _addresses(record: Record) -> list[str]:
+    node = cast(Node, record)
+    return [node.address, *(left["address"] for left in node.vacated)]
 
 
 def _index_entries(record: Record) -> list[_Slot]:
     if isinstance(record, Node):
-        return [("address", record.address), *(("address", left["address"]) for left in record.vacated)]
+        entries = [("address", address) for address in _addresses(record)]
+        if record.domain == ObjectKind.STAGE and record.address:
+            folder = paths.fixed_part(record.object_name)
+            entries += [("at", folder), *(("under", parent) for parent in paths.with_parents(folder))]
+        return entries
+    if isinstance(record, LogicVersion):
+        return [("logic", record.object_id)]
     if isinstance(record, Edge):
         ends = [("source", record.source_lineage_key), ("target", record.target_lineage_key)]
     elif isinstance(record, GapRecord):

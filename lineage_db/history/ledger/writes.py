@@ -7,10 +7,18 @@ from dataclasses import dataclass, replace
 
 from lineage_db.history.events import Event, Job, Reported
 from lineage_db.history.ids import derive
-from lineage_db.history.ledger import addresses, columns, edges, stages
+from lineage_db.history.ledger import addresses, columns, edges, logic, runs, stages
 from lineage_db.history.ledger.bridging import bridge
-from lineage_db.history.ledger.nodes import Nodes
-from lineage_db.history.records import POSSIBLE, Edge, GapRecord, Node, Run, StoredFlow, StoredSteering
+from lineage_db.history.ledger.nodes import Nodes, as_relation
+from lineage_db.history.records import (
+    POSSIBLE,
+    Edge,
+    GapRecord,
+    LogicVersion,
+    Node,
+    StoredFlow,
+    StoredSteering,
+)
 from lineage_db.model import Column, Gap, LineageKind, ObjectKind, QueryLineage, Relation, Source, Target
 from lineage_db.text.names import fold
 
@@ -39,13 +47,17 @@ class Writer:
         self.time_us = (report and report.happened_us) or event.time_us
         self.query_id = derive(event.origin.instance, event.time_us)
 
-    def write(self, lineage: QueryLineage, depends_on: Iterable[str] = ()) -> None:
+    def write(
+        self, lineage: QueryLineage, depends_on: Iterable[str] = (), statement_hash: str | None = None
+    ) -> None:
         for target in lineage.targets:
-            node = self._write_target(target, lineage.kind or LineageKind.DML)
+            node = self._write_target(target, lineage.kind or LineageKind.DML, statement_hash)
             if lineage.kind == LineageKind.CREATE_VIEW and not self.report:
                 node.depends_on = sorted(depends_on)
         for gap in lineage.gaps:
             self.note(gap)
+        if not self.report and not all(target.relation.transient for target in lineage.targets):
+            runs.note_rows(self.workspace, self.event, self.query_id)
 
     def continue_from(self, edge: Edge) -> None:
         """Credit new edges to the statement behind an older one, as when a view is derived again."""
@@ -79,13 +91,15 @@ class Writer:
         followed = bool(node.columns) and node.domain == ObjectKind.TABLE and node.catalog_type == "duckdb"
         # A report may be wrong about a table whose every change we follow.
         shown = not (followed and self.report)
-        if columns.add_missing(node, (*(relation.columns or ()), *used), self.time_us, shown=shown):
+        lacking = columns.missing(node, (*(relation.columns or ()), *used), shown=shown)
+        if lacking:
             self.nodes.note_change(node, self.time_us)
+            columns.add_missing(node, lacking, self.time_us, shown=shown)
             if followed and shown:
                 self.note_on(node, "OUTSIDE_CHANGE", "its columns were changed by another tool")
         return node
 
-    def _write_target(self, target: Target, kind: LineageKind) -> Node:
+    def _write_target(self, target: Target, kind: LineageKind, statement_hash: str | None) -> Node:
         relation = stages.folded(self.workspace, target.relation)
         address = addresses.place(relation, self.event.origin).address
         # Writing one file into a named stage does not replace the others.
@@ -95,18 +109,23 @@ class Writer:
             before = self.nodes.holder(address)
             bridged = [read.behind for read in reads if read.behind and read.node.transient]
             previous = self._previous_build(before, address) if bridged else None
-            node = self.nodes.build(relation, self.event.origin, self.time_us)
+            is_respelled = before is not None and self.nodes.is_same_view(before, statement_hash)
+            node = self.nodes.build(relation, self.event.origin, self.time_us, statement_hash)
+            self.nodes.planned_us[node] = self.time_us
             columns.replace_all(node, relation.columns or target.written, self.time_us, retire=False)
         else:
-            previous = None
+            previous, is_respelled = None, False
             node = self.observe(relation, _target_columns(target))
         if kind != LineageKind.CREATE_VIEW and (not self.report or self.report.origin == "observed"):
             node.written_us = max(node.written_us or 0, self.time_us)
+        if not self.report:
+            node.stored_rows = node.row_count = None
         self.workspace.save(node)
-        self.connect(node, target, kind, reads, previous)
+        self.connect(node, target, kind, reads, previous, is_respelled=is_respelled)
         # A table under a client's throw-away name counts: it is likely about to get its real one.
         if target.sources and not self.report and not relation.transient:
-            self._note_run(node, [read.node for read in reads if read.source and not read.behind])
+            sources = [read.node for read in reads if read.source and not read.behind]
+            runs.note_write(self.workspace, self.event, self.query_id, node, sources)
         return node
 
     def connect(
@@ -116,24 +135,28 @@ class Writer:
         kind: LineageKind,
         reads: list[_Read] | None = None,
         previous: _Read | None = None,
+        *,
+        is_respelled: bool = False,
     ) -> None:
-        """Add the edges of `target` to the node's current build."""
+        """Add the edges of `target` to the node's current build, and keep its logic."""
         if reads is None:
             reads = self._reads(target, None)
         ids = columns.ids(node)
         own = [_Read(node, node.build, ids, None, target.within)] if target.within else []
+        logic_hash = self._record_logic(node, target, reads, is_respelled=is_respelled)
         for read in (*reads, *own):
             edge = self._edge(read, node, ids, target, kind)
+            edge.logic_hash = logic_hash
             for bridged in self._without(read, edge):
                 reads_previous = previous and bridged.source_lineage_key == node.record_key
                 for found in self._without(previous, bridged) if previous and reads_previous else [bridged]:
                     edges.add(self.workspace, found, self.time_us)
             if read.node.domain == ObjectKind.STAGE:
-                self.cover(read.node)
+                self.link_glob_to_files(read.node)
 
-    def cover(self, read: Node) -> None:
-        """Link a glob or folder that is read to the recorded writes that it takes in."""
-        for written in stages.written_within(self.workspace, read):
+    def link_glob_to_files(self, read: Node, files: Iterable[Node] | None = None) -> None:
+        """Link a glob or folder that is read to the recorded writes that it takes in, or to `files`."""
+        for written in stages.files_within(self.workspace, read) if files is None else files:
             theirs = columns.present(written)
             columns.add_missing(
                 read, [Column(c["name"], type=c["type"]) for c in theirs.values()], self.time_us
@@ -145,6 +168,39 @@ class Writer:
                 _identity(column["column_id"], ours[name]) for name, column in theirs.items()
             ]
             edges.add(self.workspace, edge, self.time_us)
+
+    def note_types(self, node: Node, retyped: Iterable[Column]) -> None:
+        """Keep an ALTER of some columns' types as a version of the node's logic."""
+        self._record_version(
+            node, logic.describe(node, Target(as_relation(node, ""), written=tuple(retyped)), ())
+        )
+
+    def _record_logic(
+        self, node: Node, target: Target, reads: list[_Read], *, is_respelled: bool
+    ) -> str | None:
+        """Returns the logic's hash. A report has none, nor has a write of plain values."""
+        if self.report or not (target.replaces or target.sources or target.within):
+            return None
+        bridged = [
+            (read.source, read.node, self.workspace.versions_of(read.node))
+            for read in reads
+            if read.source and read.node.transient and read.node is not node and read.node.logic
+        ]
+        version = logic.describe(node, target, bridged)
+        builds = target.replaces and all(read.node is not node for read in reads)
+        self._record_version(node, version, builds=builds, is_respelled=is_respelled)
+        return version.logic_hash
+
+    def _record_version(
+        self, node: Node, version: LogicVersion, *, builds: bool = False, is_respelled: bool = False
+    ) -> None:
+        event, job = self.event, self.event.job
+        version.slot = logic.BUILD if builds else logic.slot_of(event.query_kind, node, version)
+        version.began_us, version.query_id = self.time_us, self.query_id
+        version.query_kind, version.query_text = event.query_kind, event.sql
+        if job:
+            version.job_namespace, version.job_name, version.run_id = job.namespace, job.name, job.run_id
+        logic.record(self.workspace, node, version, is_respelled=is_respelled)
 
     def _reads(self, target: Target, replaced_address: str | None) -> list[_Read]:
         found: list[tuple[Node | None, Source | None]] = [
@@ -225,27 +281,6 @@ class Writer:
             edge.source_build = None if kind == LineageKind.CREATE_VIEW else source_build
             edge.target_build = target.build
         return edge
-
-    def _note_run(self, target: Node, sources: list[Node]) -> None:
-        job = self.event.job
-        key = run_key(self.event) or self.query_id
-        run = self.workspace.get(Run, key) if job and job.run_id else None
-        if run is None:
-            run = Run(key, None, None, None, self.time_us, self.time_us, self.query_id, self.event.query_kind)
-            if job:
-                run.job_namespace, run.job_name, run.parent_run_id = (
-                    job.namespace,
-                    job.name,
-                    job.parent_run_id,
-                )
-        inputs = dict.fromkeys((*run.inputs, *(node.record_key for node in sources)))
-        outputs = dict.fromkeys((*run.outputs, target.record_key))
-        self.workspace.save(replace(run, ended_us=self.time_us, inputs=list(inputs), outputs=list(outputs)))
-
-
-def run_key(event: Event) -> str | None:
-    """A job's run id is a UUID."""
-    return event.job.run_id if event.job else None
 
 
 def _target_columns(target: Target) -> list[Column]:

@@ -205,6 +205,8 @@ class GraphEdges:
         queries = (self._sets.of_job(event.job_facets).query for event in reversed(run.events))
         sql = next(filter(None, queries), None)
         for edge in drawn:
+            if edge.query_text != sql:
+                edge.text_us = run.time_us
             edge.event_us, edge.query_id, edge.query_text = run.time_us, run.id, sql
             edge.run_id = run.id if run.kind == RUN else None
             self._workspace.save(edge)
@@ -228,7 +230,7 @@ class GraphEdges:
 
 
 class _Writer(Writer):
-    def cover(self, read: Node) -> None:
+    def link_glob_to_files(self, read: Node, files: Iterable[Node] | None = None) -> None:
         """Left to `GraphNodes`, which does it once for the batch and in any order of events."""
 
 

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 
-from lineage_db.history.ledger import addresses, columns, stages
+from lineage_db.history.ledger import addresses, columns, file_links, stages
 from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.records import Edge, Node
 from lineage_db.model import Column, ObjectKind, Relation
 from lineage_db.service.events.values import Name, named
-from lineage_db.service.ledger.file_links import link_files
 from lineage_db.service.ledger.places import Places
 from lineage_db.service.ledger.records import SCOPE, Dataset
 from lineage_db.text.names import fold
@@ -72,7 +71,7 @@ class GraphNodes:
                 self._set_liveness(node, datasets)
             if node.domain == ObjectKind.STAGE and not was_written and node.written_us is not None:
                 files.add(node)
-        link_files(self._batch, files)
+        file_links.link_readers(self._batch.nodes, files, self._batch.origin, self._batch.now_us)
         self._purge_left(set(spellings))
 
     def _unfollowed(self, nodes: Collection[Node]) -> list[Node]:

@@ -75,8 +75,12 @@ class ReportedNodes(Nodes):
         address = addresses.place(relation, _seen_from(relation, origin)).address
         return self.at(address) or self.build(relation, origin, time_us)
 
-    def build(self, relation: Relation, origin: Origin, time_us: int) -> Node:
-        return super().build(relation, _seen_from(relation, origin), time_us)
+    def build(
+        self, relation: Relation, origin: Origin, time_us: int, statement_hash: str | None = None
+    ) -> Node:
+        node = super().build(relation, _seen_from(relation, origin), time_us)
+        node.seen_built = False
+        return node
 
     def at(self, address: str) -> Node | None:
         return self.holder(address) or self.dropped_predecessor(address)

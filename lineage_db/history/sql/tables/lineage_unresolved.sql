@@ -22,6 +22,12 @@ event_us BIGINT,
 query_id UUID,
 query_kind VARCHAR,
 query_text VARCHAR,
+-- Since when the expressions, and the text, are these; NULL means since event_us. lineage_past_statements
+-- has what came before, and past_count says how many rows the edge has ever put there.
+logic_hash VARCHAR,
+logic_us BIGINT,
+text_us BIGINT,
+past_count INTEGER,
 -- observed, possible, declared or inferred. A possible edge has no columns.
 origin VARCHAR,
 confidence DOUBLE,

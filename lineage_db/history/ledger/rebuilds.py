@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
-from lineage_db.history.ledger import annotations, columns, edges, periods
+from lineage_db.history.ledger import annotations, columns, edges, logic, periods
 from lineage_db.history.ledger.bridging import bridge
 from lineage_db.history.ledger.workspace import Workspace
 from lineage_db.history.records import Edge, GapRecord, Node, Run
@@ -31,11 +31,15 @@ _TAKEN_OVER = [
     "dropped_us",
     "depends_on",
     "definition_hash",
+    "statement_hash",
+    "stored_rows",
+    "row_count",
+    "seen_built",
 ]
 
 
-def absorb(workspace: Workspace, old: Node, new: Node, left_us: int) -> None:
-    """`old` left the name at `left_us`, and `new` holds it now."""
+def absorb(workspace: Workspace, old: Node, new: Node, left_us: int, *, is_same_build: bool) -> None:
+    """`old` left the name at `left_us`, and `new` holds it now. A view may be the same build again."""
     since_us = max(new.names[-1]["began_us"], left_us)
     old_inputs = [replace(edge) for edge in edges.current_inputs(workspace, old)]
     old_gaps = workspace.gaps_of(old)
@@ -45,9 +49,12 @@ def absorb(workspace: Workspace, old: Node, new: Node, left_us: int) -> None:
     periods.begin(old.names, since_us, new.object_name)
     for name in _TAKEN_OVER:
         setattr(old, name, getattr(new, name))
-    old.build, old.built_us, old.vacated = old.build + 1, new.built_us, []
+    if not is_same_build:
+        old.build, old.built_us = old.build + 1, new.built_us
+    old.vacated = []
     ids = _take_columns(old, new, since_us)
     workspace.save(old)
+    logic.hand_over(workspace, new, old, ids, since_us, is_respelled=is_same_build)
 
     for edge in _take(workspace, workspace.edges_into(new)):
         moved = replace(edges.with_columns(edge, ids), target_lineage_key=old.record_key)
@@ -65,22 +72,26 @@ def absorb(workspace: Workspace, old: Node, new: Node, left_us: int) -> None:
     move_outputs(workspace, new, old, ids)
 
 
-def move_outputs(workspace: Workspace, node: Node, heir: Node, ids: Mapping[str, str]) -> None:
+def move_outputs(workspace: Workspace, node: Node, survivor: Node, ids: Mapping[str, str]) -> None:
     """Hand a node's readers, gaps and runs to another, and delete it."""
     for edge in _take(workspace, workspace.edges_out_of(node)):
-        if edge.target_lineage_key != heir.record_key:
-            moved = replace(edges.with_columns(edge, ids), source_lineage_key=heir.record_key)
+        if edge.target_lineage_key != survivor.record_key:
+            moved = replace(edges.with_columns(edge, ids), source_lineage_key=survivor.record_key)
             if edge.source_build and edge.lineage_kind != LineageKind.CREATE_VIEW:
-                moved.source_build = heir.build if edge.source_build == node.build else heir.build - 1
+                moved.source_build = survivor.build if edge.source_build == node.build else survivor.build - 1
             edges.add(workspace, moved, edge.periods[-1]["began_us"])
     for gap in workspace.gaps_of(node):
         workspace.delete(gap)
         column_id = gap.column_id and ids.get(gap.column_id)
-        edges.add_gap(workspace, replace(gap, object_id=heir.record_key, column_id=column_id))
+        edges.add_gap(workspace, replace(gap, object_id=survivor.record_key, column_id=column_id))
     for run in workspace.held(Run):
         for keys in (run.inputs, run.outputs):
-            keys[:] = dict.fromkeys(heir.record_key if key == node.record_key else key for key in keys)
-    heir.annotations = annotations.merged(heir, node, ids)
+            if node.record_key in keys:
+                keys[:] = dict.fromkeys(
+                    survivor.record_key if key == node.record_key else key for key in keys
+                )
+                workspace.save(run)
+    survivor.annotations = annotations.merged(survivor, node, ids)
     workspace.delete(node)
 
 

@@ -1,0 +1,242 @@
+"""The versions of an object's logic: its columns' expressions and types, and its joins and filters.
+
+An object may be written by several statements, each with versions of its own. Each statement has a slot.
+The one that builds the object has the empty slot; the others are told apart by their kind and first column.
+Statements that share a slot and take turns, such as two INSERTs of a daily job, are no change.
+
+The node remembers the hashes of the logic that it has seen, so a statement that is repeated loads nothing.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from lineage_db.history.ids import derive
+from lineage_db.history.ledger import addresses, columns
+from lineage_db.history.ledger.workspace import Workspace
+from lineage_db.history.records import LogicVersion, Node, SeenLogic, VersionedColumn
+from lineage_db.model import Source, Target
+from lineage_db.text.names import fold
+from lineage_db.text.tokens import tokenize
+
+BUILD = ""
+_KEPT_VERSIONS, _KEPT_HASHES = 20, 50
+_ONCE, _RETURNED, _TAKES_TURNS = "ONCE", "RETURNED", "TAKES_TURNS"
+#: Names that clients make up anew for each run.
+_MADE_UP = re.compile(r".*_[a-z0-9]{26}|.*[0-9a-f]{16}.*|__duckdb_source_.*")
+_LITERALS = re.compile(r"(?:(?<![\w)\]?] )- )?\?(?: , (?:- )?\?)*")
+
+
+def describe(
+    node: Node, target: Target, bridged: Iterable[tuple[Source, Node, Sequence[LogicVersion]]]
+) -> LogicVersion:
+    """The logic of one write. `bridged` are the temporary objects it reads, whose logic is part of it."""
+    present = columns.present(node)
+    expressions = {c["column_id"]: x.expression for x in target.logic if (c := present.get(fold(x.column)))}
+    conditions = [condition.text for condition in target.conditions if condition.text]
+    for source, skipped, versions in bridged:
+        conditions += [text for version in versions for text in version.conditions]
+        behind = _definitions(skipped, versions)
+        pairs = [(flow.source.name, present.get(fold(flow.target.name))) for flow in source.columns]
+        for name, column in pairs:
+            if column and fold(name) in behind:
+                own = expressions.get(column["column_id"])
+                expressions[column["column_id"]] = _with_definition(own, name, behind[fold(name)])
+        conditions += [
+            f"{s.column.name} = {behind[key]}"
+            for s in source.steering
+            if (key := fold(s.column.name)) in behind
+        ]
+    written = (
+        present.values()
+        if target.replaces
+        else filter(None, (present.get(fold(c.name)) for c in target.written))
+    )
+    listed = [(column, expressions.get(column["column_id"])) for column in written]
+    conditions = list(dict.fromkeys(conditions))
+    conditions_hash = _hash(sorted({_LITERALS.sub("?", _spelling(text, blank=True)) for text in conditions}))
+    # By name and not by id, so that it holds when a table that was built aside is renamed into place.
+    logic_hash = _hash([(fold(c["name"]), c["type"], text) for c, text in listed], conditions_hash)
+    versioned = [
+        VersionedColumn(
+            column_id=c["column_id"],
+            expression=text,
+            type=c["type"],
+            change=None,
+            old_expression=None,
+            old_type=None,
+        )
+        for c, text in listed
+    ]
+    return LogicVersion("", node.record_key, logic_hash, versioned, conditions, conditions_hash)
+
+
+def slot_of(kind: str, node: Node, version: LogicVersion) -> str:
+    """The slot of a statement that changes the object, and does not build it from scratch."""
+    first = next((c["column_id"] for c in version.columns), None)
+    return " ".join((kind, *(fold(c["name"]) for c in node.columns if c["column_id"] == first)))
+
+
+def record(workspace: Workspace, node: Node, version: LogicVersion, *, is_respelled: bool = False) -> None:
+    """Keep a write's logic as a new version, if it is one.
+
+    `is_respelled` says that the definition is the same as before, though its text may read differently.
+    """
+    seen = [each for each in node.logic if each["slot"] == version.slot]
+    known = next((each for each in seen if each["hash"] == version.logic_hash), None)
+    if known and (known is seen[-1] or known["state"] == _TAKES_TURNS):
+        return
+    versions = workspace.versions_of(node)
+    takes_turns = any(each["state"] == _TAKES_TURNS for each in seen)
+    if known and (takes_turns or seen[-1]["state"] == _RETURNED):
+        for each in seen:
+            if each is known or each["state"] == _RETURNED:
+                each["state"] = _TAKES_TURNS
+        _retract_turns(workspace, node, [v for v in versions if v.slot == version.slot])
+    else:
+        state = _RETURNED if known else _ONCE
+        others = [s for s in node.logic if s is not known and (s["slot"] or version.slot) != BUILD]
+        node.logic = [*others, SeenLogic(slot=version.slot, hash=version.logic_hash, state=state)]
+        node.logic = _newest(node.logic)
+        _add(workspace, node, version, versions, takes_turns=takes_turns, is_respelled=is_respelled)
+    workspace.save(node)
+
+
+def forget(workspace: Workspace, node: Node) -> None:
+    for version in workspace.versions_of(node) if node.logic else ():
+        workspace.delete(version)
+    node.logic = []
+
+
+def hand_over(
+    workspace: Workspace,
+    node: Node,
+    survivor: Node,
+    ids: Mapping[str, str],
+    since_us: int,
+    *,
+    is_respelled: bool,
+) -> None:
+    """Make the logic of a node's current build that of another, in which its columns have other ids."""
+    versions = workspace.versions_of(node) if node.logic else []
+    forget(workspace, node)
+    built = max((index for index, version in enumerate(versions) if version.slot == BUILD), default=0)
+    for version in versions[built:]:
+        moved: list[VersionedColumn] = [
+            {**c, "column_id": ids.get(c["column_id"], c["column_id"])} for c in version.columns
+        ]
+        version = replace(version, columns=moved, began_us=max(version.began_us, since_us))
+        record(workspace, survivor, version, is_respelled=is_respelled)
+
+
+def _newest(seen: list[SeenLogic]) -> list[SeenLogic]:
+    return [each for each in seen[:-_KEPT_HASHES] if each["slot"] == BUILD] + seen[-_KEPT_HASHES:]
+
+
+def _add(
+    workspace: Workspace,
+    node: Node,
+    version: LogicVersion,
+    versions: list[LogicVersion],
+    *,
+    takes_turns: bool,
+    is_respelled: bool,
+) -> None:
+    rivals = [v for v in versions if v.slot == version.slot]
+    built = [v for v in versions if v.slot == BUILD][-1:]
+    if rivals and is_respelled:
+        _take_spelling(version, rivals[-1])
+    candidates = rivals[::-1] if takes_turns else rivals[-1:] or built
+    previous = min(candidates, key=lambda v: _compare(version, v), default=None)
+    if not _compare(version, previous) and rivals:
+        return
+    version.object_id, version.number = node.record_key, versions[-1].number + 1 if versions else 1
+    version.record_key = derive("logic", node.record_key, version.number, version.began_us)
+    workspace.save(version)
+    for older in versions[: 1 - _KEPT_VERSIONS]:
+        if version.slot == BUILD or older not in built:
+            workspace.delete(older)
+
+
+def _compare(version: LogicVersion, previous: LogicVersion | None) -> int:
+    """Note in a version how it differs from another. Returns the number of differences."""
+    before = {column["column_id"]: column for column in previous.columns} if previous else {}
+    is_rival = previous is not None and previous.slot == version.slot
+    for column in version.columns:
+        old = before.get(column["column_id"])
+        column["change"] = None if old else "ADDED"
+        column["old_expression"] = column["old_type"] = None
+        if old and (
+            _differs(old["expression"], column["expression"]) or _differs(old["type"], column["type"])
+        ):
+            column["change"] = "CHANGED"
+            column["old_expression"], column["old_type"] = old["expression"], old["type"]
+        elif old and not old["expression"] and column["expression"]:
+            column["change"] = "ADDED"
+    version.old_conditions = version.old_conditions_hash = None
+    if previous and is_rival and previous.conditions_hash != version.conditions_hash:
+        version.old_conditions, version.old_conditions_hash = previous.conditions, previous.conditions_hash
+    removed = before.keys() - {column["column_id"] for column in version.columns}
+    return sum(bool(c["change"]) for c in version.columns) + bool(version.old_conditions_hash) + len(removed)
+
+
+def _differs(old: str | None, new: str | None) -> bool:
+    """What is not known, or may not be stored, differs from nothing."""
+    return old is not None and new is not None and old != new and _spelling(old) != _spelling(new)
+
+
+def _take_spelling(version: LogicVersion, previous: LogicVersion) -> None:
+    before = {column["column_id"]: column["expression"] for column in previous.columns}
+    for column in version.columns:
+        column["expression"] = before.get(column["column_id"], column["expression"])
+    version.conditions, version.conditions_hash = previous.conditions, previous.conditions_hash
+
+
+def _retract_turns(workspace: Workspace, node: Node, versions: list[LogicVersion]) -> None:
+    """What looked like edits of one statement, back and forth, was several statements taking turns."""
+    turns = {each["hash"] for each in node.logic if each["state"] == _TAKES_TURNS}
+    listed: set[str] = set()
+    for version in versions:
+        if version.logic_hash in listed:
+            workspace.delete(version)
+        elif version.logic_hash in turns:
+            if listed:
+                _compare(version, None)
+                workspace.save(version)
+            listed.add(version.logic_hash)
+
+
+def _definitions(node: Node, versions: Sequence[LogicVersion]) -> dict[str, str]:
+    """All that was written to each column of a temporary object, by folded name, but for mere copies."""
+    texts: dict[str, dict[str, None]] = {}
+    names = {column["column_id"]: name for name, column in columns.present(node).items()}
+    for column in (column for version in versions for column in version.columns):
+        name, text = names.get(column["column_id"]), column["expression"]
+        if name and text and fold(text.strip('"')) != name:
+            texts.setdefault(name, {})[text] = None
+    return {name: " | ".join(found) for name, found in texts.items()}
+
+
+def _with_definition(expression: str | None, name: str, definition: str) -> str:
+    """In the form that the planner gives to what a CTE computes."""
+    if expression is None or fold(expression.rpartition(".")[2].strip('"')) == fold(name):
+        return definition
+    return expression if f"; {name} = " in expression else f"{expression}; {name} = {definition}"
+
+
+def _spelling(text: str, *, blank: bool = False) -> str:
+    """Equal for texts that differ in case, spaces, comments or made-up names; with `blank`, in literals."""
+    words = []
+    for token in tokenize(text):
+        if token.kind in ("string", "number", "parameter") or token.keyword in ("TRUE", "FALSE"):
+            words.append("?" if blank else token.text)
+        else:
+            name = fold(token.value)
+            words.append("_" if _MADE_UP.fullmatch(name) or addresses.is_scratch_name(name) else name)
+    return " ".join(words)
+
+
+def _hash(*parts: object) -> str:
+    return derive(*parts)[-12:]

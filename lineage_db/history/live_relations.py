@@ -1,0 +1,85 @@
+"""Lists the tables and views that DuckDB has now, and counts their rows.
+
+Nothing here binds a view. That is slow, and fails for a view over a missing file.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import duckdb
+
+from lineage_db.engine import compat
+from lineage_db.history import schema
+from lineage_db.history.events import Measured, TableSize
+from lineage_db.history.store import literals
+from lineage_db.history.tables import SCHEMA
+from lineage_db.model import ObjectKind, Relation
+from lineage_db.text.files import render
+from lineage_db.text.names import quote
+
+#: Counting rows takes time, so it stops at this many tables or rows, smallest tables first.
+_MAX_TABLES, _MAX_ROWS = 100, 5_000_000
+
+
+class LiveRelation(NamedTuple):
+    #: Without its columns.
+    relation: Relation
+    definition_hash: str
+    #: The rows that DuckDB stores, deleted ones included. None for a view.
+    stored_rows: int | None
+
+
+def list_relations(cursor: compat.Connection, databases: Iterable[Relation]) -> list[LiveRelation]:
+    """All but the history's own. Each of `databases` is a relation with only a catalog."""
+    by_alias = {within.catalog: within for within in databases if within.catalog_type == "duckdb"}
+    if not by_alias:
+        return []
+    outer = compat.schema_parents(cursor)
+    rows = compat.run(cursor, render("history/sql/live_relations", aliases=literals(by_alias)))
+    found = []
+    for alias, oid, schema_name, name, definition_hash, stored_rows in rows:
+        if schema_name in (SCHEMA, schema.ASIDE) and oid not in outer and schema.is_ours(name):
+            continue
+        kind = ObjectKind.VIEW if stored_rows is None else ObjectKind.TABLE
+        relation = replace(
+            by_alias[alias], outer_schemas=outer.get(oid, ()), schema=schema_name, name=name, kind=kind
+        )
+        found.append(LiveRelation(relation, definition_hash, stored_rows))
+    return found
+
+
+def count_rows(
+    cursor: compat.Connection, tables: Sequence[LiveRelation], *, bounded: bool = True
+) -> dict[Relation, int]:
+    """The exact row counts of as many tables as is cheap."""
+    counts = {table.relation: 0 for table in tables if table.stored_rows == 0}
+    chosen, total = [], 0
+    for table in sorted((t for t in tables if t.stored_rows), key=lambda t: t.stored_rows or 0):
+        total += table.stored_rows or 0
+        if bounded and (len(chosen) == _MAX_TABLES or total > _MAX_ROWS):
+            break
+        chosen.append(table.relation)
+    for start in range(0, len(chosen), _MAX_TABLES):
+        page = chosen[start : start + _MAX_TABLES]
+        counting = (f"(SELECT system.main.count(*) FROM {quote(*table.parts)})" for table in page)
+        try:
+            counts.update(zip(page, compat.run(cursor, f"SELECT {', '.join(counting)}")[0], strict=True))
+        except duckdb.CatalogException:
+            continue  # another thread has just dropped one, so these stay uncounted
+    return counts
+
+
+def measure(cursor: compat.Connection, databases: Iterable[Relation], *, bounded: bool = True) -> Measured:
+    """The sizes of the tables in some databases. Take it while none of our writes to them is under way."""
+    files = [within for within in databases if is_local_file(within)]
+    tables = [live for live in list_relations(cursor, files) if live.stored_rows is not None]
+    counts = count_rows(cursor, tables, bounded=bounded)
+    return Measured(tuple(TableSize(t.relation, t.stored_rows or 0, counts.get(t.relation)) for t in tables))
+
+
+def is_local_file(relation: Relation) -> bool:
+    """Whether it is in a database that another tool may write to, and whose rows are cheap to count."""
+    return relation.catalog_type == "duckdb" and "://" not in (relation.location or "://")
