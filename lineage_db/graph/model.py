@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from lineage_db.history.events import Job
@@ -30,6 +31,8 @@ class Node:
     built_us: int = 0
     dropped_us: int | None = None
     written_us: int | None = None
+    #: By column name, and under None the object's own.
+    descriptions: Mapping[str | None, str] = field(default_factory=dict, compare=False)
 
     @property
     def native_parts(self) -> tuple[str, ...]:

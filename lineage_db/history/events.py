@@ -86,6 +86,9 @@ class Reported:
     confidence: float = 1.0
     #: When it happened, if not when it was recorded.
     happened_us: int | None = None
+    #: Where a scan found the statement.
+    code_file: str | None = None
+    code_line: int | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -72,6 +72,8 @@ class SeenLogic(TypedDict):
     hash: str
     #: ONCE; RETURNED after another of its slot; or TAKES_TURNS with others.
     state: str
+    #: The last build that it wrote to.
+    build: int
 
 
 class VersionedColumn(TypedDict):

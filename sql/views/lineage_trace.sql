@@ -11,5 +11,5 @@ found AS (
     UNION ALL BY NAME
     FROM links
 ),
-{{ include functions/traced }}
+{{ include functions/traced edges=edges }}
 SELECT * EXCLUDE (steps) FROM traced

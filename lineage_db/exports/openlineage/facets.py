@@ -19,6 +19,7 @@ CORE_SCHEMA = "https://openlineage.io/spec/2-0-2/OpenLineage.json"
 _STANDARD = {
     "columnLineage": ("1-2-0", "ColumnLineageDatasetFacet"),
     "datasetType": ("1-0-1", "DatasetTypeDatasetFacet"),
+    "documentation": ("1-1-0", "DocumentationDatasetFacet"),
     "jobType": ("2-0-4", "JobTypeJobFacet"),
     "lifecycleStateChange": ("1-0-1", "LifecycleStateChangeDatasetFacet"),
     "parent": ("1-2-0", "ParentRunFacet"),
@@ -58,11 +59,17 @@ def dataset(node: Node, used: Iterable[str] = (), **more: Json | None) -> Json:
     """`used` stands in for columns that are not known: Marquez drops an edge whose column has no schema."""
     columns = node.columns or [Column(name) for name in dict.fromkeys(used)]
     fields = [
-        _filled(name=column.name, type=column.type, ordinal_position=position if node.columns else None)
+        _filled(
+            name=column.name,
+            type=column.type,
+            description=node.descriptions.get(column.name),
+            ordinal_position=position if node.columns else None,
+        )
         for position, column in enumerate(columns, 1)
     ]
     own = facets(
         schema=_filled(fields=fields),
+        documentation=_filled(description=node.descriptions.get(None)),
         datasetType={"datasetType": "FILE" if node.domain == "STAGE" else node.domain},
         lineage_db_gaps=_filled(
             gaps=[_filled(code=gap.code, message=gap.message, field=gap.column) for gap in node.gaps]

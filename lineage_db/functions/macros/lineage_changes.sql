@@ -1,5 +1,5 @@
--- How today's objects, columns and edges differ from those of a moment. What came and went since, and a
--- rebuild that gave the same again, are no change.
+-- How today's objects, columns, edges and logic differ from those of a moment. What came and went
+-- since, and a rebuild that gave the same again, are no change.
 (since, history := NULL) AS TABLE
 WITH args AS MATERIALIZED (SELECT epoch_us(since::TIMESTAMPTZ) AS since_us)
 {{ deferred }}
@@ -70,6 +70,7 @@ links AS (
     JOIN fields s ON s.column_id = l.flow.source_id
     JOIN fields t ON t.column_id = l.flow.target_id
 ),
+{{ include functions/logic_changes }},
 changes AS (
     SELECT moved_us, 'OBJECT' AS kind, CASE WHEN NOT stays THEN 'REMOVED' WHEN was THEN 'RENAMED' ELSE 'ADDED' END AS change,
            object_id, CASE WHEN was AND stays THEN old_name END AS previous_name
@@ -88,6 +89,11 @@ changes AS (
     FROM links
     GROUP BY source_id, target_id, source_column_id, target_column_id
     HAVING bool_or(was) <> bool_or(stays)
+    UNION ALL BY NAME
+    SELECT l.moved_us, CASE WHEN l.column_id IS NULL THEN 'OBJECT' ELSE 'COLUMN' END AS kind, 'CHANGED' AS change,
+           l.object_id, l.column_id
+    FROM logic_changes l JOIN nodes n ON n.object_id = l.object_id LEFT JOIN fields f ON f.column_id = l.column_id
+    WHERE coalesce(f.was AND f.stays, n.was AND n.stays)
 )
 SELECT * FROM (
     SELECT make_timestamptz(c.moved_us) AS changed_at, c.change, c.kind, t.object_name, tc.column_name,

@@ -50,4 +50,4 @@ found AS (
         OR coalesce(l.source_column_id, l.target_column_id) <> coalesce(x.source_column_id, x.target_column_id)
     )
 ),
-{{ include functions/traced }}
+{{ include functions/traced edges=edges_then }}

@@ -1,5 +1,5 @@
 -- `traced`: the rows of `trace_lineage` for the links `found`. Of the stored edges that have a link, the most
--- trusted speaks for it, and then the newest.
+-- trusted speaks for it, and then the newest. `edges` is `edges` or `edges_then`.
 best_links AS (
     SELECT f.source_id, f.target_id, f.source_column_id, f.target_column_id, f.subtype, min(f.steps) AS steps,
            bool_and(f.masking) AS masking, bool_and(e.indirect) FILTER (e.origin <> 'possible') AS only_steers,
@@ -27,10 +27,15 @@ traced AS (
            CASE WHEN n.target_column_id IS NULL THEN CASE WHEN n.only_steers THEN 'INDIRECT' ELSE 'DIRECT' END
                 WHEN n.subtype IN ('IDENTITY', 'TRANSFORMATION', 'AGGREGATION') THEN 'DIRECT'
                 WHEN n.subtype IS NOT NULL THEN 'INDIRECT' END AS type,
-           n.subtype, n.masking, n.best.expression AS expression, e.origin, e.confidence,
+           n.subtype, n.masking,
+           CASE WHEN e.is_latest THEN n.best.expression ELSE e.expressions[list_position(
+               list_transform(e.column_flows, lambda f: (f.source_id, f.target_id, f.subtype)),
+               (n.source_column_id, n.target_column_id, n.subtype)
+           )] END AS expression,
+           e.origin, e.confidence,
            n.source_column_id, n.target_column_id, e.query_id
     FROM best_links n
-    JOIN {{ table lineage_unresolved }} e ON e.record_key = n.best.edge_id
+    JOIN ({{ include resolve/{{ edges }} of=reached_edges }}) e ON e.record_key = n.best.edge_id
     JOIN shown_objects s ON s.object_id = n.source_id
     JOIN shown_objects t ON t.object_id = n.target_id
     LEFT JOIN reached_names sc ON sc.column_id = n.source_column_id

@@ -86,6 +86,8 @@ def record(workspace: Workspace, node: Node, version: LogicVersion, *, is_respel
     """
     seen = [each for each in node.logic if each["slot"] == version.slot]
     known = next((each for each in seen if each["hash"] == version.logic_hash), None)
+    if known:
+        known["build"] = node.build
     if known and (known is seen[-1] or known["state"] == _TAKES_TURNS):
         return
     versions = workspace.versions_of(node)
@@ -98,7 +100,10 @@ def record(workspace: Workspace, node: Node, version: LogicVersion, *, is_respel
     else:
         state = _RETURNED if known else _ONCE
         others = [s for s in node.logic if s is not known and (s["slot"] or version.slot) != BUILD]
-        node.logic = [*others, SeenLogic(slot=version.slot, hash=version.logic_hash, state=state)]
+        node.logic = [
+            *others,
+            SeenLogic(slot=version.slot, hash=version.logic_hash, state=state, build=node.build),
+        ]
         node.logic = _newest(node.logic)
         _add(workspace, node, version, versions, takes_turns=takes_turns, is_respelled=is_respelled)
     workspace.save(node)

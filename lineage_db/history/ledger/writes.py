@@ -277,6 +277,7 @@ class Writer:
                 self.report.confidence,
                 self.report.scope,
             )
+            edge.code_file, edge.code_line = self.report.code_file, self.report.code_line
         else:
             edge.source_build = None if kind == LineageKind.CREATE_VIEW else source_build
             edge.target_build = target.build

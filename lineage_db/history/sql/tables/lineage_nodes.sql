@@ -36,8 +36,9 @@ stored_rows BIGINT,
 row_count BIGINT,
 -- Whether a statement that we saw made the current build. NULL until a node of format 1 is looked at.
 seen_built BOOLEAN,
--- The hashes of the logic that has written it lately, oldest first. See lineage_logic_versions.
-logic STRUCT(slot VARCHAR, hash VARCHAR, state VARCHAR)[],
+-- The hashes of the logic that has written it lately, oldest first, each with the last build that it wrote.
+-- See lineage_logic_versions.
+logic STRUCT(slot VARCHAR, hash VARCHAR, state VARCHAR, build INTEGER)[],
 -- What people said of the object, of a column, or of a field at `path` within one. `kind` is TAG,
 -- DESCRIPTION, SOURCE (it is raw data) or ALIAS (another name for it). `scope` is who keeps it up to
 -- date, such as a dbt project; NULL for the user.
