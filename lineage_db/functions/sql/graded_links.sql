@@ -1,8 +1,8 @@
 -- `links`, each with a grade, as the fragment `{{ graded }}` makes them from `recorded_links` and `unknown_links`.
 {{ include functions/recorded_links }},
 gaps AS MATERIALIZED (
-    -- These codes stand for a further source: what comes from the known ones is traced in full.
-    SELECT object_id, column_id, code, code NOT IN ('IN_MEMORY_SOURCE', 'UNKNOWN_PATH', 'UNKNOWN_ORIGIN') AS hides_flows
+    -- These codes stand for a further source, or for one that is gone: what comes from the known ones is traced in full.
+    SELECT object_id, column_id, code, code NOT IN ('IN_MEMORY_SOURCE', 'UNKNOWN_PATH', 'UNKNOWN_ORIGIN', 'BROKEN_VIEW') AS hides_flows
     FROM {{ table lineage_gap_records }}
     UNION ALL
     SELECT target_id, NULL, 'NO_COLUMN_LINEAGE', true FROM edge_facts e
