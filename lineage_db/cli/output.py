@@ -5,26 +5,21 @@ from __future__ import annotations
 import csv
 import io
 import json
-import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, Literal
 
 import click
 import duckdb
 
-from lineage_db.cli.names import printable, shortener
+from lineage_db.cli.names import shortener
+from lineage_db.cli.tables import Row, table, terminal_width
 from lineage_db.text.names import quote
 
 Style = Literal["table", "json", "csv"]
-Row = dict[str, Any]
 
 #: A spreadsheet would take a cell that starts so for a formula.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_NOT_IN_TABLES = ("object_id", "process")
-#: Left out of a table while every row has this value.
-_USUAL = {"status": "ACTIVE", "gaps": []}
-_SEPARATORS = {"path": " > ", "expressions": "; ", "readers": "; "}
 
 
 def style_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -68,7 +63,7 @@ def print_rows(
     elif style == "csv":
         click.echo(_csv(names, rows).encode(), nl=False)
     elif rows:
-        click.echo("\n".join(_table(names, rows, shortener(con))))
+        click.echo("\n".join(table(names, rows, shortener(con), terminal_width())))
     else:
         click.echo(if_empty, err=True)
 
@@ -88,41 +83,3 @@ def _csv(names: Sequence[str], rows: Sequence[Row]) -> str:
     text = io.StringIO()
     csv.writer(text).writerows([names, *([cell(row[name]) for name in names] for row in rows)])
     return text.getvalue()
-
-
-def _table(names: Sequence[str], rows: Sequence[Row], short: Callable[[str], str]) -> Iterator[str]:
-    def cell(name: str, value: Any) -> str:
-        if isinstance(value, list):
-            return _SEPARATORS.get(name, ", ").join(cell(name, item) for item in value)
-        if isinstance(value, dict):
-            return "; ".join(f"{printable(key)} > {cell(name, items)}" for key, items in value.items())
-        if name == "masked":
-            return {True: "yes", False: "no", None: "unknown"}[value]
-        if value and name.endswith(("_at", "_since")):
-            return f"{value[:19]}Z"
-        return "" if value is None else printable(short(" ".join(str(value).split("\n"))))
-
-    columns = {
-        name: cells
-        for name in names
-        if name not in _NOT_IN_TABLES and any(name not in _USUAL or row[name] != _USUAL[name] for row in rows)
-        if any(cells := [cell(name, row[name]) for row in rows])
-    }
-    widths = [max(map(_width, (name, *cells))) for name, cells in columns.items()]
-
-    def line(cells: Sequence[str]) -> str:
-        return "  ".join(
-            text + " " * (width - _width(text)) for text, width in zip(cells, widths, strict=True)
-        ).rstrip()
-
-    yield click.style(line(list(columns)), bold=True)
-    for row, texts in zip(rows, zip(*columns.values(), strict=True), strict=True):
-        yield click.style(line(texts), fg="yellow") if row.get("gaps") else line(texts)
-
-
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    return sum(
-        2 if unicodedata.east_asian_width(char) in "WF" else not unicodedata.combining(char) for char in text
-    )

@@ -25,6 +25,10 @@ DEFINITION = "DEFINITION"
 
 #: Jinja whose result differs from one compilation to the next.
 _VOLATILE = re.compile(r"run_started_at|invocation_id|modules\.datetime|run_query|load_result")
+#: `run_started_at` and `invocation_id`, as they are compiled.
+_OF_THE_RUN = re.compile(
+    r"'(?:[\d-]{10}[ T][\d:]{8}\.\d{6}\+00:00|[0-9a-f]{8}(?:-[0-9a-f]{4}){4}[0-9a-f]{8})'"
+)
 #: The settings that decide which rows or columns a build leaves.
 _SETTINGS = """
     materialized unique_key incremental_strategy incremental_predicates on_schema_change merge_update_columns
@@ -61,9 +65,9 @@ class Definition(NamedTuple):
 
 def define(project: Project, resource: Resource, lineage: QueryLineage | None) -> Definition:
     """`lineage` is from `plan_query`, or None for what has no SQL."""
-    sql = _portable(resource.compiled or "", resource)
+    sql = _portable(resource.compiled or "", project, resource)
     tokens = [each.keyword or each.text for each in tokenize(sql)]
-    columns, rows = _logic(lineage.targets[0], resource) if lineage and lineage.targets else ({}, "")
+    columns, rows = _logic(lineage.targets[0], project, resource) if lineage and lineage.targets else ({}, "")
     source, settings = _source(project, resource), _settings(resource)
     return Definition(source, settings, digest(sql), digest(tokens), reads_itself(resource), columns, rows)
 
@@ -74,7 +78,7 @@ def is_unchanged(project: Project, resource: Resource, built: Definition) -> boo
         return built.source == _source(project, resource)
     if built.settings != _settings(resource):
         return False
-    if built.text == digest(_portable(resource.compiled, resource)):
+    if built.text == digest(_portable(resource.compiled, project, resource)):
         return True
     # The same code compiles to other SQL at another time, and once its table exists.
     written = "\n".join(_written(project, resource))
@@ -126,14 +130,16 @@ def _settings(resource: Resource) -> str:
     return digest({name: resource.config[name] for name in _SETTINGS if resource.config.get(name)})
 
 
-def _portable(sql: str, resource: Resource) -> str:
-    """The same text whatever the database's file is called."""
+def _portable(sql: str, project: Project, resource: Resource) -> str:
+    """The same text whatever the database's file is called, and whenever it was compiled."""
+    if _OF_THE_RUN.search(sql) and _VOLATILE.search("\n".join(_written(project, resource))):
+        sql = _OF_THE_RUN.sub("''", sql)
     return requalify(sql, resource.parts[0], "")
 
 
-def _logic(target: Target, resource: Resource) -> tuple[dict[str, str], str]:
+def _logic(target: Target, project: Project, resource: Resource) -> tuple[dict[str, str], str]:
     facts: dict[str, set[str]] = defaultdict(set)
-    rows = {_portable(condition.text or "", resource) for condition in target.conditions}
+    rows = {_portable(condition.text or "", project, resource) for condition in target.conditions}
     for source in (*target.sources, *([target.within] if target.within else ())):
         # A file's path is left out: it depends on where the project is checked out.
         name = fold(".".join(source.relation.parts[1:]))
@@ -144,5 +150,5 @@ def _logic(target: Target, resource: Resource) -> tuple[dict[str, str], str]:
     for logic in target.logic:
         # A plain copy is known by its source, whichever alias the query gives that.
         if not re.fullmatch(r'(?!\d|(?i:null|true|false|current_\w+)$)[\w."]+', logic.expression or ""):
-            facts[fold(logic.column)].add(_portable(logic.expression or "", resource))
+            facts[fold(logic.column)].add(_portable(logic.expression or "", project, resource))
     return {column: digest(sorted(found)) for column, found in facts.items()}, digest(sorted(rows))

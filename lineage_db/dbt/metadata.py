@@ -151,11 +151,12 @@ class Metadata:
         return is_direct and bool(reader.entry.get("column_name"))
 
     def _uses(self, reader: Resource) -> Iterator[Use]:
-        """An exposure has only its models. A test also has the columns that its arguments or SQL name."""
+        """A test uses the columns that its arguments or its SQL name. An exposure may use any."""
         for parent in self._project.parents(reader):
             if node := self.node_of(parent):
                 yield {"object_id": node.record_key, "column_id": None, "steers": True}
-                named = _words_of_test(reader, parent) if reader.kind == "test" else set()
+                is_test = reader.kind == "test"
+                named = _words_of_test(reader, parent) if is_test else columns.present(node)
                 for name, column_id in columns.ids(node).items():
                     if name in named:
                         yield {"object_id": node.record_key, "column_id": column_id, "steers": False}

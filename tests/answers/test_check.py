@@ -115,6 +115,34 @@ def test_a_statement_that_is_skipped_must_still_parse(folder, typo):
     assert check(folder, f"SELECT 1;\n{typo}") == [("BREAK", 2, "")]
 
 
+def test_a_file_of_queries_is_not_checked_and_strict_fails_on_that(built, folder):
+    shutil.copy(built, folder)
+    assert check(folder, "-- a model\nSELECT nothing FROM people") == [("NOTE", 2, "")]
+    result = CliRunner().invoke(main, ["check", "d.duckdb", "m.sql", "--strict"])
+    assert result.exit_code == 1
+    assert "nothing was checked" in result.output and "Nothing recorded would break" not in result.output
+
+
+def test_unknown_sources_are_counted_and_fail_a_strict_check(folder):
+    with duckdb.connect("d.duckdb") as plain:
+        plain.execute("CREATE TABLE a AS SELECT 1 x; CREATE TABLE b AS FROM a")
+    assert check(folder, "DROP TABLE a") == []
+    result = CliRunner().invoke(main, ["check", "d.duckdb", "m.sql", "--strict"])
+    assert result.exit_code == 1 and "2 objects have unknown sources" in result.output
+
+
+def test_a_change_to_another_database_makes_no_false_break(folder):
+    with lineage_db.connect("d.duckdb") as con:
+        con.execute("ATTACH 'side.duckdb'; CREATE TABLE side.t(a INT); CREATE TABLE u AS FROM side.t")
+    assert check(folder, "ALTER TABLE side.t ADD b INT") == [("NOTE", 1, "")]
+    script = """ATTACH 'side.duckdb'; BEGIN; CREATE TABLE kept(a INT);
+        ALTER TABLE side.t ADD b INT;
+        CREATE TABLE v AS SELECT b FROM side.t;
+        INSERT INTO kept FROM u; COMMIT;
+        INSERT INTO u SELECT nothing FROM kept"""
+    assert check(folder, script) == [("BREAK", 5, ""), ("NOTE", 2, ""), ("NOTE", 3, "")]
+
+
 def test_a_history_kept_elsewhere(folder):
     build("d.duckdb", history="h.duckdb")
     script = "CREATE TABLE leak AS SELECT email FROM people;\nDROP TABLE mail"

@@ -275,7 +275,7 @@ def facts():
 def test_facts_follow_the_manifest_on_a_run_and_not_on_a_compile():
     first = {
         "pii raw_customers.email",
-        "UNKNOWN exposure.revenue_dashboard",
+        "VALUES exposure.revenue_dashboard",
         "VALUES test.unique_customer_value_customer_id",
         "VALUES test.not_null_customer_value_customer_id",
     }

@@ -66,14 +66,17 @@ class DryRun:
         """Each is a place and a text. It stops at the first that fails, as the migration would."""
         at = ""
         for at, text in statements:
-            statement = classify(text)
+            statement, remarked = classify(text), len(self.remarks)
             try:
                 self._step(at, statement, text)
+            except duckdb.InterruptException:
+                raise
             except duckdb.Error as error:
                 reason = self._why_not_checked(statement, error)
                 if reason is None:
                     self.failure = Remark(at, first_line(error))
                     return
+                del self.remarks[remarked:]  # the gaps of a statement that does not bind say nothing
                 self._skip(at, statement, reason)
         if self._session.transaction is not None:
             self.remarks.append(Remark(at, "the transaction is left open; it is checked as if committed"))

@@ -42,6 +42,8 @@ def _copy_file(con: compat.Connection) -> Iterator[str]:
                 compat.run(side, statement)
             copy = site.copy_history(side, original, _ALIAS, None)
             copy.run(read_sql("answers/sql/bring_home").format(schema=copy.schema), [main.location])
+            # Else the missing rows would look like another tool's work.
+            copy.run(f"UPDATE {copy.schema}.lineage_nodes SET stored_rows = NULL, row_count = NULL")
         finally:
             compat.run(side, f"DETACH {_ALIAS}")
         yield path

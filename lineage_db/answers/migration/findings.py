@@ -81,7 +81,9 @@ def check_migration(
         for each in _broken_views(before, after, dry_run)
         if fold(each.object_name or "") not in explained
     )
-    findings = [*breaks, *tag_spread(tags_before, tag_places(copy), dry_run.written), *notes]
+    broken = {view.name for view in after.values() if view.error}
+    spread = tag_spread(tags_before, tag_places(copy), dry_run.written)
+    findings = [*breaks, *(each for each in spread if each.object_name not in broken), *notes]
     order = {at: number for number, (at, _) in enumerate(statements)}
     return sorted(findings, key=lambda finding: order.get(finding.at or "", len(statements)))
 
@@ -139,12 +141,18 @@ def _readers_of(
             continue  # the migration writes it anew, without what is gone
         if domain == "VIEW" and inputs is not None and key in after and not after[key].error:
             continue  # SELECT * took the column in, and now leaves it out
-        reads = "may read" if effect == "UNKNOWN" else "reads"
+        # An exposure names its models, but not their columns.
+        is_exposure = domain == "QUERY" and name.startswith("exposure.") and change.column is not None
+        is_doubtful = is_exposure or (
+            effect == "UNKNOWN"
+            and (
+                f"UNKNOWN_USE: {name}" in gaps
+                or (object_id,) in _possible_targets(original, before[change.key])
+            )
+        )
+        reads = "may read" if effect == "UNKNOWN" or is_doubtful else "reads"
         further = [] if domain == "QUERY" else [row[1] for row in _impact(original, object_id, None)]
         message = f"{reads} {change.name}, which is {change.what}"
-        is_doubtful = effect == "UNKNOWN" and (
-            f"UNKNOWN_USE: {name}" in gaps or (object_id,) in _possible_targets(original, before[change.key])
-        )
         kind = "NOTE" if is_doubtful else "BREAK"
         yield Finding(kind, at, name, None, message, [change.name, name], further, gaps)
 

@@ -123,6 +123,8 @@ class DryBuild:
                 self._bind(outcome, is_touched)
             except _BuildError as error:
                 outcome.error = str(error)
+            except duckdb.InterruptException:
+                raise
             except duckdb.Error as error:
                 self._fail(outcome, error, is_touched)
         return outcome

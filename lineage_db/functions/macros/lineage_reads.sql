@@ -8,7 +8,7 @@ WITH
 totals AS MATERIALIZED (
     SELECT object_id, column_id, sum(read_count)::BIGINT AS read_count, max(last_us) AS last_us,
            list_sort(list(DISTINCT reader)) AS readers, list_distinct(flatten(list(gap_codes))) AS gap_codes
-    FROM (SELECT DISTINCT * EXCLUDE (steers) FROM uses)
+    FROM (SELECT DISTINCT * EXCLUDE (steers) FROM uses WHERE read_count > 0)
     GROUP BY object_id, column_id
 )
 SELECT * FROM (

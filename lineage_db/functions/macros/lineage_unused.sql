@@ -38,7 +38,7 @@ doubts AS (
 ),
 -- A query of which even the tables are in doubt may have used anything.
 general AS (
-    SELECT min(first_us) AS since_us,
+    SELECT min(first_us) FILTER (read_count > 0) AS since_us,
            list_distinct(flatten(
                list(list_transform(gap_codes, lambda code: code || ': a recorded query'))
                FILTER (len(sources) = 0 OR list_has_any(gap_codes, ['IN_MEMORY_SOURCE', 'UNKNOWN_RELATION']))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from lineage_db.scanner.weave.document import Weave
 from lineage_db.text.names import fold, printable
 
-_KINDS = ("job", "dataset", "field", "edge", "column", "steering")
+_KINDS = ("job", "dataset", "field", "edge", "column", "steering", "rows")
 
 
 class Fact(NamedTuple):
