@@ -62,6 +62,10 @@ class AnswerMethods(Handle):
         """`lineage_stale`: what is older than its sources, in an order in which to rebuild it."""
         return self._call("lineage_stale")
 
+    def coverage(self) -> DuckDBPyRelation:
+        """`lineage_coverage`: how much is known of where each table, view and written file comes from."""
+        return self._call("lineage_coverage")
+
     def reads(self) -> DuckDBPyRelation:
         """`lineage_reads`: how often, and when last, SELECTs used each column. See `record_reads`."""
         return self._call("lineage_reads")

@@ -6,6 +6,7 @@ import os
 import zlib
 from functools import cache, partial
 
+from lineage_db.history import schema
 from lineage_db.resolve.assembly import views_folder
 from lineage_db.text.files import PACKAGE, fill, read_sql, sql_names
 from lineage_db.text.isolation import isolate
@@ -40,12 +41,20 @@ def _macro(template: str) -> str:
 
 def query(template: str, history: str) -> str:
     """SQL with its fragments pasted in. `history` is an expression for the alias of the history's catalog."""
-    return fill(template, partial(isolate(_TABLE).format, history), history=history, **_FIELDS)
+    return fill(
+        template, partial(isolate(_TABLE).format, history), history=history, own_names=own_names(), **_FIELDS
+    )
 
 
 @cache
 def macro_names() -> frozenset[str]:
     return frozenset(sql_names("functions/macros"))
+
+
+@cache
+def own_names() -> str:
+    """Our tables and views, as a list of SQL strings. Any other in `system_history` is the user's."""
+    return ", ".join(map(literal, (*schema.all_tables(), *sql_names(views_folder()))))
 
 
 @cache

@@ -70,10 +70,11 @@ def _sort_options(sql: str) -> Iterator[tuple[int, str]]:
                 yield first[-1].end, ", 'ASC', 'NULLS LAST'"
         elif sort["clause"]:
             for key in _items(sql, sort.end()):
-                if len(key) < 3 or key[-2].text != "NULLS":
-                    # A template's field at the end of a key is its direction.
-                    has_direction = key[-1].text in ("ASC", "DESC", "}")
-                    yield key[-1].end, " NULLS LAST" if has_direction else " ASC NULLS LAST"
+                places_nulls = len(key) > 2 and key[-2].text == "NULLS"
+                last = key[-3] if places_nulls else key[-1]
+                # A template's field at the end of a key is its direction.
+                direction = "" if last.text in ("ASC", "DESC", "}") else " ASC"
+                yield last.end, direction if places_nulls else f"{direction} NULLS LAST"
 
 
 def _items(sql: str, start: int) -> Iterator[list[Token]]:

@@ -2,9 +2,10 @@ from __future__ import annotations
 
 import click
 
+from lineage_db.cli.answering import print_answer
 from lineage_db.cli.names import asked
 from lineage_db.cli.opening import complete_name, database_argument, opened
-from lineage_db.cli.output import Style, print_relation, style_options
+from lineage_db.cli.output import Style, style_options
 
 
 @click.command("impact")
@@ -24,6 +25,10 @@ def command(database: str, history: str | None, name: str, depth: int | None, st
       lineage-db impact shop.duckdb products --depth 1 --json
     """
     with opened(database, history) as con:
-        print_relation(
-            con, con.lineage.impact(asked(name), depth), style, if_empty="Nothing recorded depends on it."
+        print_answer(
+            con,
+            con.lineage.impact(asked(name), depth),
+            style,
+            if_empty="Nothing recorded depends on it.",
+            claims_all=True,
         )

@@ -2,9 +2,10 @@ from __future__ import annotations
 
 import click
 
+from lineage_db.cli.answering import print_answer
 from lineage_db.cli.names import asked
 from lineage_db.cli.opening import complete_name, database_argument, opened
-from lineage_db.cli.output import Style, print_relation, style_options
+from lineage_db.cli.output import Style, style_options
 
 
 @click.command("neighbors")
@@ -27,6 +28,6 @@ def command(database: str, history: str | None, name: str, domain: str, style: S
       lineage-db neighbors shop.duckdb orders.discount --domain column
     """
     with opened(database, history) as con:
-        print_relation(
+        print_answer(
             con, con.lineage.neighbors(asked(name), domain), style, if_empty="It has no recorded neighbors."
         )

@@ -2,9 +2,10 @@ from __future__ import annotations
 
 import click
 
+from lineage_db.cli.answering import print_answer
 from lineage_db.cli.names import asked
 from lineage_db.cli.opening import complete_name, database_argument, opened
-from lineage_db.cli.output import Style, print_relation, style_options
+from lineage_db.cli.output import Style, style_options
 
 
 @click.command("origins")
@@ -21,6 +22,4 @@ def command(database: str, history: str | None, name: str, style: Style) -> None
       lineage-db origins shop.duckdb daily_sales.revenue
     """
     with opened(database, history) as con:
-        print_relation(
-            con, con.lineage.origins(asked(name)), style, if_empty="No columns are recorded for it."
-        )
+        print_answer(con, con.lineage.origins(asked(name)), style, if_empty="No columns are recorded for it.")

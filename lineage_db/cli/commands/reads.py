@@ -2,8 +2,9 @@ from __future__ import annotations
 
 import click
 
+from lineage_db.cli.answering import print_answer
 from lineage_db.cli.opening import database_argument, opened
-from lineage_db.cli.output import Style, print_relation, style_options
+from lineage_db.cli.output import Style, style_options
 
 
 @click.command("reads")
@@ -19,4 +20,4 @@ def command(database: str, history: str | None, style: Style) -> None:
       lineage-db reads shop.duckdb
     """
     with opened(database, history) as con:
-        print_relation(con, con.lineage.reads(), style, if_empty="Nothing that was read exists now.")
+        print_answer(con, con.lineage.reads(), style, if_empty="Nothing that was read exists now.")

@@ -2,10 +2,11 @@ from __future__ import annotations
 
 import click
 
+from lineage_db.cli.answering import print_answer, print_caveat
 from lineage_db.cli.names import asked
 from lineage_db.cli.opening import complete_name, database_argument, opened
-from lineage_db.cli.output import Style, print_relation, style_options
-from lineage_db.cli.tree import lineage_trees
+from lineage_db.cli.output import Style, style_options
+from lineage_db.cli.tree import LineageTrees
 from lineage_db.text.files import read_sql
 
 
@@ -29,8 +30,11 @@ def command(
     """
     with opened(database, history) as con:
         if style == "table":
-            for line in lineage_trees(con, name, depth, indirect=indirect):
+            trees = LineageTrees(con, asked(name), depth, indirect=indirect)
+            for line in trees.lines():
                 click.echo(line)
+            if trees.has_empty_tree:
+                print_caveat(con)
         else:
             edges = con.sql(read_sql("cli/sql/both_ways"), params=[asked(name), depth, indirect])
-            print_relation(con, edges, style)
+            print_answer(con, edges, style, if_empty="")

@@ -2,8 +2,9 @@ from __future__ import annotations
 
 import click
 
+from lineage_db.cli.answering import print_answer
 from lineage_db.cli.opening import database_argument, opened
-from lineage_db.cli.output import Style, print_relation, style_options
+from lineage_db.cli.output import Style, style_options
 
 
 @click.command("stale")
@@ -19,6 +20,6 @@ def command(database: str, history: str | None, exit_code: bool, style: Style) -
       lineage-db stale shop.duckdb --exit-code
     """
     with opened(database, history) as con:
-        found = print_relation(con, con.lineage.stale(), style, if_empty="Nothing is stale.")
+        found = print_answer(con, con.lineage.stale(), style, if_empty="Nothing is stale.")
     if found and exit_code:
         raise SystemExit(1)

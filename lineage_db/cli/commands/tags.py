@@ -2,8 +2,9 @@ from __future__ import annotations
 
 import click
 
+from lineage_db.cli.answering import print_answer
 from lineage_db.cli.opening import database_argument, opened
-from lineage_db.cli.output import Style, print_relation, style_options
+from lineage_db.cli.output import Style, style_options
 
 
 @click.command("tags")
@@ -19,4 +20,4 @@ def command(database: str, history: str | None, tag: str | None, style: Style) -
       lineage-db tags shop.duckdb pii --csv
     """
     with opened(database, history) as con:
-        print_relation(con, con.lineage.tags(tag), style, if_empty="Nothing is tagged.")
+        print_answer(con, con.lineage.tags(tag), style, if_empty="Nothing is tagged.", claims_all=True)

@@ -2,8 +2,9 @@ from __future__ import annotations
 
 import click
 
+from lineage_db.cli.answering import print_answer
 from lineage_db.cli.opening import database_argument, opened
-from lineage_db.cli.output import Style, print_relation, style_options
+from lineage_db.cli.output import Style, style_options
 
 
 @click.command("unused")
@@ -19,4 +20,4 @@ def command(database: str, history: str | None, style: Style) -> None:
       lineage-db unused shop.duckdb
     """
     with opened(database, history) as con:
-        print_relation(con, con.lineage.unused(), style, if_empty="Every column is read.")
+        print_answer(con, con.lineage.unused(), style, if_empty="Every column is read.", claims_all=True)

@@ -1,1 +1,1 @@
-SELECT DISTINCT object_name, column_name, code FROM system_history.lineage_gaps ORDER BY ALL
+SELECT DISTINCT object_id::VARCHAR, column_name, code, message FROM system_history.lineage_gaps ORDER BY ALL

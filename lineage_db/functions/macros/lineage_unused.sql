@@ -15,7 +15,7 @@ used_ids AS MATERIALIZED (
     FROM usable u JOIN {{ table lineage_unresolved }} e ON e.record_key = u.edge_id
 ),
 used AS (
-    SELECT c.object_id, {{ include resolve/fold x=c.column_name }} AS column_key
+    SELECT c.object_id, c.column_name
     FROM ({{ include resolve/columns of=used_ids }}) c
     WHERE c.present AND c.column_id IN (SELECT column_id FROM used_ids)
 ),
@@ -52,7 +52,7 @@ SELECT * FROM (
     JOIN objects o ON o.status = 'ACTIVE' AND o.binding <> 'NAME' AND o.catalog_name = d.database_name
                   AND o.schema_path[-1] = d.schema_name AND o.bare_name = d.table_name
     JOIN general g ON true
-    LEFT JOIN used u ON u.object_id = o.object_id AND u.column_key = {{ include resolve/fold x=d.column_name }}
+    LEFT JOIN used u ON u.object_id = o.object_id AND {{ include resolve/names_column stored=u.column_name real=d.column_name }}
     LEFT JOIN doubts b ON b.object_id = o.object_id
     WHERE u.object_id IS NULL
     UNION ALL

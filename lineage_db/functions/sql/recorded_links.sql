@@ -14,7 +14,7 @@ stored_links AS MATERIALIZED (
     FROM (SELECT edge_id, source_id, target_id, unnest(column_flows) AS f FROM edge_facts)
     WHERE f.source_id <> f.target_id
     UNION ALL
-    SELECT edge_id, source_id, target_id, source_id, c, 1, NULL, c, 'AGGREGATION', true, NULL
+    SELECT edge_id, source_id, target_id, source_id, c, 1, NULL, c, 'AGGREGATION', false, NULL
     FROM (SELECT edge_id, source_id, target_id, unnest(counted_columns) AS c FROM edge_facts)
     UNION ALL
     SELECT edge_id, source_id, target_id, s.column_id, edge_id, 0.5, s.column_id, NULL, s.subtype, false, NULL

@@ -66,7 +66,7 @@ recorded AS MATERIALIZED (
     SELECT chosen.*, len(tail) > 0 AS is_column, c.column_id
     FROM chosen
     LEFT JOIN ({{ include resolve/{{ columns }} of=chosen }}) c
-           ON {{ include resolve/fold x=c.column_name }} = {{ include resolve/fold x=tail[1] }}
+           ON {{ include resolve/names_column stored=c.column_name real=tail[1] }}
     ORDER BY c.present DESC, c.retired LIMIT 1
 ),
 resolved AS MATERIALIZED (
