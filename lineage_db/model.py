@@ -77,6 +77,51 @@ class Relation:
         return tuple(part for part in (self.catalog, *self.outer_schemas, self.schema, self.name) if part)
 
 
+class FieldUse(StrEnum):
+    """How a field of a source column is used."""
+
+    #: It arrives with its own fields intact.
+    COPY = "COPY"
+    #: Something is computed from all of it.
+    DERIVE = "DERIVE"
+    #: It is a list, of which only the length steers.
+    LENGTH = "LENGTH"
+    #: Not at all: the expression names the column, but keeps nothing of it.
+    NONE = "NONE"
+
+
+#: With more field edges than this, a value counts as a whole.
+MAX_FIELD_EDGES = 2_000
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class FieldEdge:
+    """The field at the path `source` of one column makes up the field at `target` of another.
+
+    A path lists the keys of structs and JSON objects. Lists add nothing to it, and an empty one is the
+    whole column.
+    """
+
+    source: tuple[str, ...] = ()
+    target: tuple[str, ...] = ()
+    use: FieldUse = FieldUse.DERIVE
+
+    def then(self, later: FieldEdge) -> FieldEdge | None:
+        """This edge followed by one from its target column. None if they concern different fields."""
+        shared = min(len(self.target), len(later.source))
+        written, read = ([key.lower() for key in path[:shared]] for path in (self.target, later.source))
+        unread, unwritten = self.target[shared:], later.source[shared:]
+        if written != read or FieldUse.NONE in (self.use, later.use):
+            return None
+        if unread and later.use == FieldUse.LENGTH:
+            return None
+        return FieldEdge(
+            self.source + (unwritten if self.use == FieldUse.COPY else ()),
+            later.target + (unread if later.use == FieldUse.COPY else ()),
+            later.use if self.use == FieldUse.COPY else self.use,
+        )
+
+
 @dataclass(frozen=True, slots=True)
 class ColumnEdge:
     """The values of `source` make up those of `target`."""
@@ -86,6 +131,8 @@ class ColumnEdge:
     subtype: Subtype = Subtype.IDENTITY
     masking: bool = False
     expression: str | None = field(default=None, compare=False)
+    #: Empty if an IDENTITY edge copies the whole column, or any other is computed from the whole column.
+    fields: tuple[FieldEdge, ...] = ()
 
     @property
     def type(self) -> str:
@@ -98,6 +145,8 @@ class SteeringColumn:
 
     column: Column
     subtype: Subtype
+    #: The fields of it that do, each with an empty target. Empty for the whole column.
+    fields: tuple[FieldEdge, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

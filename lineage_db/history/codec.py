@@ -21,6 +21,7 @@ _ENUM_FIELDS: dict[tuple[str, str], type[StrEnum]] = {
     ("ColumnEdge", "subtype"): model.Subtype,
     ("SteeringColumn", "subtype"): model.Subtype,
     ("Condition", "subtype"): model.Subtype,
+    ("FieldEdge", "use"): model.FieldUse,
 }
 
 

@@ -130,7 +130,7 @@ def _doubt(fields: list[Field]) -> Value:
     """What a column is made of, when it is one of these but which is not known."""
     whole = union(field.value for field in fields)
     options = [value for field in fields for value in (field.run.cycle if field.run else (field.value,))]
-    if all(option.flows.keys() == whole.flows.keys() for option in options):
+    if all(option.sources() == whole.sources() for option in options):
         return whole
     if whole.unknowns:
         return Value({flow: None for flow in whole.flows if flow.column is None}, whole.unknowns)

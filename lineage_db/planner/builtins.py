@@ -73,6 +73,15 @@ SUBSCRIPT = _names("array_extract list_element list_extract struct_extract struc
 PICK_ELEMENT = _names("list_any_value list_first list_last")
 MAKE_STRUCTS = _names("row struct_pack")
 CHANGE_STRUCTS = _names("struct_concat struct_insert struct_update")
+PASS_ON_AS_JSON = _names(
+    """
+    array_to_json json json_array json_deep_merge json_group_array json_merge_patch json_normalize
+    json_pretty json_quote json_strip_nulls row_to_json to_json
+    """
+)
+#: Their second argument is a path. The first kind returns what is there, the second something about it.
+EXTRACT_JSON = _names("json_extract json_extract_path json_extract_path_text json_extract_string json_value")
+INSPECT_JSON = _names("json_array_length json_exists json_keys json_type")
 #: The position of the argument that lists the fields of the result.
 LIST_THEIR_FIELDS = {
     **dict.fromkeys(("date_part", "datepart"), 0),

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
 from lineage_db.model import Subtype
-from lineage_db.planner import set_operations, shapes
+from lineage_db.planner import routes, set_operations, shapes
 from lineage_db.planner.alignment import renamed
 from lineage_db.planner.flows import Field, Rows
 from lineage_db.planner.scope import Binding, Scope
@@ -58,6 +59,7 @@ def _fixpoint(resolver: Resolver, cte: exp.CTE, body: exp.Union, scope: Scope) -
         unions.insert(0, unions[0].this)
     anchor = resolver.query(unions[0].this, declare(resolver, body, scope))
     rows = renamed(anchor, names)
+    endless: set[int] = set()
     while True:
         was_read: list[bool] = []
 
@@ -72,8 +74,16 @@ def _fixpoint(resolver: Resolver, cte: exp.CTE, body: exp.Union, scope: Scope) -
                 context, union, grown, resolver.query(union.expression, step), step.reads
             )
         grown = _by_key(resolver, cte, renamed(resolver.sorted(body, grown, step), names), scope)
-        if not was_read or _fingerprints(grown) == _fingerprints(rows):
+        if not was_read:
             return grown
+        grown = _as_wholes(grown, endless)
+        if not _changed(rows, grown, with_routes=False):
+            # Paths may grow with every round, as in `doc -> 'child'`. Such a column counts as a whole.
+            growing = _changed(rows, grown, with_routes=True)
+            if not growing:
+                return grown
+            endless |= growing
+            grown = _as_wholes(grown, endless)
         rows = grown
 
 
@@ -94,5 +104,20 @@ def _by_key(resolver: Resolver, cte: exp.CTE, rows: Rows, outer: Scope) -> Rows:
     return Rows(fields, scope.reads, rows.origin)
 
 
-def _fingerprints(rows: Rows) -> list[object]:
-    return [shapes.fingerprint(field.value) for field in rows.fields]
+def _changed(before: Rows, after: Rows, *, with_routes: bool) -> set[int]:
+    """The positions of the columns whose inputs differ."""
+    old, new = (
+        [shapes.fingerprint(field.value, with_routes=with_routes) for field in rows.fields]
+        for rows in (before, after)
+    )
+    return {position for position, pair in enumerate(zip_longest(old, new)) if pair[0] != pair[1]}
+
+
+def _as_wholes(rows: Rows, positions: set[int]) -> Rows:
+    fields = [
+        field._replace(value=routes.whole(field.value), run=field.run and field.run.mapped(routes.whole))
+        if position in positions
+        else field
+        for position, field in enumerate(rows.fields)
+    ]
+    return rows.with_fields(fields)

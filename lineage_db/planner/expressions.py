@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from sqlglot import exp
 
 from lineage_db.model import ObjectKind, Subtype
-from lineage_db.planner import calls, constants, functions, projections, shapes, stars
+from lineage_db.planner import calls, constants, functions, json_functions, projections, routes, shapes, stars
 from lineage_db.planner.flows import CONSTANT, Struct, Value, union, unknown
 from lineage_db.planner.gaps import GapCode
 from lineage_db.planner.parsing import Unparsed
@@ -112,9 +112,10 @@ def _bracket(resolver: Resolver, node: exp.Bracket, scope: Scope) -> Value:
     index = node.expressions[0] if len(node.expressions) == 1 else None
     if index is None or isinstance(index, exp.Slice):
         bounds = evaluate_all(resolver, node.expressions, scope).through(Subtype.TRANSFORMATION, node)
-        return shapes.carry(whole, Subtype.TRANSFORMATION, node, bounds)
+        sliced = whole if shapes.element_of(whole) else routes.derived(whole).shaped(whole.shape)
+        return shapes.carry(sliced, Subtype.TRANSFORMATION, node, bounds)
     # sqlglot shifts an integer index by the dialect's base, unless the node says that it has not.
-    if index.is_int and not node.args.get("offset") and shapes.fields_of(whole):
+    if index.is_int and not node.args.get("offset") and shapes.is_struct(whole):
         return whole.through(Subtype.TRANSFORMATION, node)
     return functions.subscript(resolver, whole, index, node, scope)
 
@@ -156,7 +157,9 @@ def _cast(resolver: Resolver, node: exp.Cast, scope: Scope) -> Value:
         "MAP",
         "USERDEFINED",
     ):
-        return value.through(Subtype.TRANSFORMATION, node).shaped(shapes.SCALAR)
+        plain = to.this.name if isinstance(to, exp.DataType) else ""
+        shape = shapes.JSON if plain == shapes.JSON else shapes.SCALAR
+        return shapes.as_type(value, plain).passed(Subtype.TRANSFORMATION, node).shaped(shape)
     type_ = to.args["kind"] if isinstance(to.args.get("kind"), str) else scope.context.text(to)
     if isinstance(value.shape, Struct) and type_.isidentifier():  # It may be the user's name for a struct.
         type_ = (
@@ -165,7 +168,8 @@ def _cast(resolver: Resolver, node: exp.Cast, scope: Scope) -> Value:
         )
     if type_.endswith((")", "]")):
         return shapes.cast(value, type_, node)
-    return value.through(Subtype.TRANSFORMATION, node)
+    kept = shapes.as_type(value, type_.upper()).passed(Subtype.TRANSFORMATION, node)
+    return kept.shaped(shapes.JSON if type_.upper() == shapes.JSON else None)
 
 
 def _window(resolver: Resolver, node: exp.Window, scope: Scope) -> Value:
@@ -208,9 +212,19 @@ def _arrow(resolver: Resolver, node: exp.Lambda, scope: Scope) -> Value:
     if not scope.context.is_duckdb:
         return functions.lambda_body(resolver, node, [], scope)
     names = [name.name for name in node.expressions]
-    columns = [scope.column((name,)).value for name in names]
-    inputs = union([*columns, functions.lambda_body(resolver, node, columns, scope)])
-    return inputs.through(Subtype.TRANSFORMATION, node)
+    columns = [scope.column((name,)).value.called(name) for name in names]
+    path = functions.lambda_body(resolver, node, columns, scope)
+    found = json_functions.extract(union(columns).shaped(columns[0].shape), node.this, path, scope)
+    return shapes.carry(found, Subtype.TRANSFORMATION, node)
+
+
+def _json_operator(resolver: Resolver, node: exp.JSONExtract | exp.JSONExtractScalar, scope: Scope) -> Value:
+    """`->` and `->>`."""
+    if not scope.context.is_duckdb or isinstance(node.expression, exp.JSONPath):
+        return _operator(resolver, node, scope)
+    document, path = (evaluate(resolver, operand, scope) for operand in (node.this, node.expression))
+    found = json_functions.extract(document, node.expression, path, scope)
+    return shapes.carry(found, Subtype.TRANSFORMATION, node)
 
 
 def _comprehension(resolver: Resolver, node: exp.Comprehension, scope: Scope) -> Value:
@@ -249,6 +263,7 @@ _RULES: tuple[tuple[type | tuple[type, ...], Rule], ...] = (
     ((exp.Filter, exp.WithinGroup), _aggregate_clause),
     (exp.Lambda, _arrow),
     (exp.Comprehension, _comprehension),
+    ((exp.JSONExtract, exp.JSONExtractScalar), _json_operator),
     (exp.Binary, _operator),
     ((exp.Func, exp.Tuple), _call),
 )

@@ -9,9 +9,12 @@ from typing import NamedTuple, TypeAlias
 
 from sqlglot import exp
 
-from lineage_db.model import Subtype
+from lineage_db.model import FieldEdge, FieldUse, Subtype
 from lineage_db.planner.gaps import GapCode
 from lineage_db.text.names import fold
+
+#: The routes of a whole column, of anything computed from one, and of one that gives nothing.
+COPIED, DERIVED, UNUSED = (FieldEdge(use=use) for use in (FieldUse.COPY, FieldUse.DERIVE, FieldUse.NONE))
 
 
 class Flow(NamedTuple):
@@ -24,6 +27,8 @@ class Flow(NamedTuple):
     masking: bool = False
     #: The relation's rows are counted.
     counted: bool = False
+    #: Which field of the column reaches which field of the value. See `routes`.
+    route: FieldEdge = COPIED
 
 
 class Step:
@@ -79,12 +84,27 @@ class Value(NamedTuple):
     steps: tuple[Step, ...] = ()
 
     def through(self, subtype: Subtype, node: exp.Expr | None = None, *, masking: bool = False) -> Value:
-        """This value as the input of an operation. What comes out has no known shape."""
+        """This value as the input of an operation. What comes out has no known shape, and no fields."""
+        flows = {}
+        for (relation, column, before, masked, counted, route), earlier in self.flows.items():
+            if route is not UNUSED:
+                route = FieldEdge(route.source) if route.source else DERIVED
+            flows[Flow(relation, column, before.then(subtype), masked or masking, counted, route)] = (
+                node or earlier
+            )
+        return Value(flows, self.unknowns, None, self.steps)
+
+    def passed(self, subtype: Subtype, node: exp.Expr | None = None) -> Value:
+        """Like `through`, for an operation that leaves every field where it is."""
         flows = {
-            Flow(relation, column, before.then(subtype), masked or masking, counted): node or earlier
-            for (relation, column, before, masked, counted), earlier in self.flows.items()
+            Flow(relation, column, before.then(subtype), masked, counted, route): node or earlier
+            for (relation, column, before, masked, counted, route), earlier in self.flows.items()
         }
         return Value(flows, self.unknowns, None, self.steps)
+
+    def sources(self) -> set[tuple[object, ...]]:
+        """Equal for values with the same flows between whole columns."""
+        return {flow[:-1] for flow in self.flows}
 
     def shaped(self, shape: Shape) -> Value:
         return Value(self.flows, self.unknowns, shape, self.steps)
@@ -103,15 +123,17 @@ class Value(NamedTuple):
 
     def computed(self, *parts: exp.Expr | str) -> Value:
         """This value as the result of a piece of SQL."""
-        return self._with_steps((Step("", self.steps, parts),))
+        steps = (Step("", self.steps, parts),)
+        return self.mapped(lambda part: Value(part.flows, part.unknowns, part.shape, steps))
 
-    def _with_steps(self, steps: tuple[Step, ...]) -> Value:
+    def mapped(self, change: Callable[[Value], Value]) -> Value:
+        """With a change to the value, and to each part of its shape."""
         shape = self.shape
         if isinstance(shape, Items):
-            shape = Items(shape.element._with_steps(steps))
+            shape = Items(shape.element.mapped(change))
         elif isinstance(shape, Struct):
-            shape = Struct(tuple(part._replace(value=part.value._with_steps(steps)) for part in shape.fields))
-        return Value(self.flows, self.unknowns, shape, steps)
+            shape = Struct(tuple(part._replace(value=part.value.mapped(change)) for part in shape.fields))
+        return change(self if shape is self.shape else self.shaped(shape))
 
 
 CONSTANT = Value()
@@ -170,7 +192,7 @@ class Run:
 
     def any_column(self) -> Value:
         first, *others = self.cycle
-        if all(other.flows.keys() == first.flows.keys() for other in others):
+        if all(other.sources() == first.sources() for other in others):
             return first if not others else union(self.cycle)
         return unknown(GapCode.AMBIGUOUS_COLUMN, "a column could be any of several that the data decides")
 
@@ -206,7 +228,7 @@ class Reads:
     """All that a query touches, apart from the values that it returns."""
 
     relations: set[int] = field(default_factory=set)
-    steering: set[tuple[int, str, Subtype]] = field(default_factory=set)
+    steering: set[tuple[int, str, Subtype, FieldEdge]] = field(default_factory=set)
     unknowns: set[Unknown] = field(default_factory=set)
     #: Relations that an EXISTS or a condition reads, perhaps without naming a column.
     probed: set[int] = field(default_factory=set)
@@ -225,11 +247,13 @@ class Reads:
         self.clauses[id(node)] = Clause(subtype, node, Step("", uses.steps, parts))
 
     def steer(self, value: Value, subtype: Subtype) -> None:
-        for relation, column, *_ in value.flows:
+        for relation, column, _, _, _, route in value.flows:
             if column is None:
                 self.probed.add(relation)
             else:
-                self.steering.add((relation, column, subtype))
+                if route.use == FieldUse.COPY or route.target:
+                    route = FieldEdge(route.source) if route.source else DERIVED
+                self.steering.add((relation, column, subtype, route))
         self.unknowns |= value.unknowns
 
 

@@ -9,7 +9,18 @@ from typing import TYPE_CHECKING
 from sqlglot import exp
 
 from lineage_db.model import Subtype
-from lineage_db.planner import binder, builtins, constants, macros, projections, shapes, stars, unnesting
+from lineage_db.planner import (
+    binder,
+    builtins,
+    constants,
+    json_functions,
+    macros,
+    projections,
+    routes,
+    shapes,
+    stars,
+    unnesting,
+)
 from lineage_db.planner.calls import Call
 from lineage_db.planner.flows import CONSTANT, Field, Value, union
 from lineage_db.planner.scope import Scope, Variable
@@ -40,7 +51,7 @@ def apply(resolver: Resolver, call: Call, scope: Scope) -> Value:
         arguments = [Field("", (given if given.flows else union([given, scope.origin()])).counting())]
     elif name in builtins.RANKING and not arguments:
         arguments = [Field("", scope.origin())]
-    if arguments and (shaped := _shaped(call, arguments, subtype, order, scope)):
+    if arguments and (shaped := _shaped(resolver, call, arguments, subtype, order, scope)):
         return shaped
     whole = union([*(argument.value for argument in arguments), order])
     return _typed(resolver, whole.through(subtype, node, masking=name in builtins.MASKING), call, scope)
@@ -58,13 +69,23 @@ def _typed(resolver: Resolver, value: Value, call: Call, scope: Scope) -> Value:
 
 
 def subscript(resolver: Resolver, whole: Value, index: exp.Expr, node: exp.Expr, scope: Scope) -> Value:
-    """`whole[index]`, of a struct, a list or a map."""
-    if shapes.fields_of(whole) and isinstance(key := constants.value_of(index, scope), str | int):
+    """`whole[index]`, of a struct, a list, a map or JSON."""
+    if shapes.is_struct(whole) and isinstance(key := constants.value_of(index, scope), str | int):
         return shapes.member(whole, key, node)
-    entry = shapes.entry_of(whole)
-    part = entry[1] if entry else shapes.element_of(whole) or whole.shaped(None)
     chosen_by = resolver.value(index, scope).through(Subtype.TRANSFORMATION, node)
+    entry = shapes.entry_of(whole)
+    part = entry[1] if entry else shapes.element_of(whole)
+    if part is None:
+        part = _by_key(whole, index, scope) if whole.shape in (None, shapes.JSON) else routes.derived(whole)
     return shapes.carry(part, Subtype.TRANSFORMATION, node, chosen_by)
+
+
+def _by_key(whole: Value, index: exp.Expr, scope: Scope) -> Value:
+    """A part of JSON, or of a value whose type is not known. A number picks an element of a list."""
+    is_number = isinstance(index, exp.Literal) and not index.is_string
+    key = 1 if is_number else constants.value_of(index, scope)
+    part = routes.at(whole, (key,) if isinstance(key, str) else ())
+    return (part if isinstance(key, str | int) else routes.derived(part)).shaped(whole.shape)
 
 
 def lambda_body(resolver: Resolver, node: exp.Lambda, given: list[Value], scope: Scope) -> Value:
@@ -123,7 +144,9 @@ def _lambda(node: exp.Expr, scope: Scope) -> tuple[exp.Lambda, Scope] | None:
     return _lambda(variable.node, variable.scope) if variable and variable.node and variable.scope else None
 
 
-def _shaped(call: Call, arguments: list[Field], subtype: Subtype, order: Value, scope: Scope) -> Value | None:
+def _shaped(
+    resolver: Resolver, call: Call, arguments: list[Field], subtype: Subtype, order: Value, scope: Scope
+) -> Value | None:
     """The result of a function that builds, or passes on, a struct or a list."""
     name, node = call.name, call.node
     first, *others = values = [argument.value for argument in arguments]
@@ -131,10 +154,14 @@ def _shaped(call: Call, arguments: list[Field], subtype: Subtype, order: Value, 
     def beside(extra: list[Value]) -> Value:
         return union([*extra, order]).through(subtype, node)
 
+    if from_json := json_functions.apply(call, values, subtype, scope):
+        result = shapes.carry(from_json, Subtype.IDENTITY, extra=order)
+        return result if result.shape else _typed(resolver, result, call, scope)
     if name in builtins.MAKE_STRUCTS:
         return shapes.pack((f._replace(name="") if name == "row" else f for f in arguments), node)
     if name in builtins.CHANGE_STRUCTS:
-        return _changed_struct(call, arguments)
+        changed = _changed_struct(call, arguments)
+        return changed if changed.shape else _typed(resolver, changed, call, scope)
     if name in builtins.COLLECT:
         return shapes.carry(shapes.list_of(shapes.either(values)), subtype, node, order)
     if name in builtins.PASS_ON_ANY:
@@ -150,17 +177,22 @@ def _shaped(call: Call, arguments: list[Field], subtype: Subtype, order: Value, 
     if name in builtins.PICK_ELEMENT and (element := shapes.element_of(first)):
         return shapes.carry(element, subtype, node)
     if name in builtins.MAP_ELEMENTS and others:
-        return shapes.carry(shapes.list_of(others[0]), subtype, node, beside([first]))
+        return shapes.carry(
+            shapes.list_of(others[0]), subtype, node, beside([routes.frame(first, others[0])])
+        )
     if (entry := shapes.entry_of(first)) and name in ("map_keys", "map_values", "map_entries"):
         both = shapes.pack(map(Field, ("key", "value"), entry))
         element = {"map_keys": entry[0], "map_values": entry[1]}.get(name, both)
         return shapes.carry(shapes.list_of(element), subtype, node)
     if type_ := _declared_struct(call, scope):
+        if "json" in name:
+            return shapes.carry(shapes.as_type(first, type_), subtype, node, beside(others)).shaped(type_)
         return beside(values).shaped(type_)
     if builtins.RETURN_FLAT_LISTS.fullmatch(name) and (name != "regexp_extract_all" or len(values) < 3):
         return beside(values).shaped(shapes.SCALAR + "[]")
     if built := _rearranged(name, values):
-        return beside(values).shaped(shapes.carry(built, subtype, node).shape)
+        result = shapes.carry(built, subtype, node, order)
+        return union([routes.unused(beside(values)), result]).shaped(result.shape)
     return None
 
 
@@ -205,14 +237,18 @@ def _type_of(structure: object) -> str:
     return structure if isinstance(structure, str) else shapes.SCALAR
 
 
-def _changed_struct(call: Call, arguments: list[Field]) -> Value | None:
+def _changed_struct(call: Call, arguments: list[Field]) -> Value:
     structs = arguments if call.name == "struct_concat" else arguments[:1]
     parts = [shapes.fields_of(struct.value) for struct in structs]
     if any(fields is None for fields in parts):
-        return None
+        added = (routes.under(field.value, field.name) for field in arguments[len(structs) :])
+        return union([*(struct.value for struct in structs), *added]).passed(
+            Subtype.TRANSFORMATION, call.node
+        )
     fields = [field for part in parts for field in part or ()]
     changes = {fold(field.name): field for field in arguments[len(structs) :]}
     kept = [changes.pop(fold(field.name), field) for field in fields]
     # The struct as a whole refers to all the arguments, even if every field of one is replaced.
     whole = union(argument.value for argument in arguments).through(Subtype.TRANSFORMATION, call.node)
-    return whole.shaped(shapes.pack([*kept, *changes.values()]).shape)
+    result = shapes.pack([*kept, *changes.values()], call.node)
+    return union([routes.unused(whole), result]).shaped(result.shape)

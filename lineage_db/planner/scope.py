@@ -270,7 +270,7 @@ _REUSE_ALIASES = ("clickhouse", "databricks", "redshift", "snowflake", "spark", 
 
 def _from_runs(runs: list[Run], name: str) -> Field:
     first, *others = (run.named(name) for run in runs)
-    if any(other.flows.keys() != first.flows.keys() for other in others):
+    if any(other.sources() != first.sources() for other in others):
         return Field(name, Value({}, _ambiguous(name).unknowns | union([first, *others]).unknowns))
     return Field(name, shapes.either([first, *others]))
 

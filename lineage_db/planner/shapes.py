@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from sqlglot import exp
 
-from lineage_db.model import Subtype
+from lineage_db.model import FieldUse, Subtype
+from lineage_db.planner import routes
 from lineage_db.planner.flows import CONSTANT, Field, Items, Run, Shape, Struct, Value, open_field, union
 from lineage_db.text.names import fold, quote
 from lineage_db.text.tokens import Token, tokenize
@@ -16,13 +18,16 @@ from lineage_db.text.tokens import Token, tokenize
 NULL = '"NULL"'
 #: Any value that is not nested. It is a valid type, but not a name that the catalog uses.
 SCALAR = "TEXT"
+JSON = "JSON"
+_TEXTS = ("TEXT", "VARCHAR", "STRING")
 _STRUCTS = ("STRUCT(", "TUPLE(")
+_NESTED = re.compile(r"\b(STRUCT|JSON|VARIANT)\b")
 
 
 def pack(fields: Iterable[Field], node: exp.Expr | None = None) -> Value:
     struct = Struct(tuple(fields))
-    whole = union(field.value for field in struct.fields)
-    return whole.through(Subtype.TRANSFORMATION, node).shaped(struct)
+    whole = union(routes.under(field.value, "" if field.run else field.name) for field in struct.fields)
+    return whole.passed(Subtype.TRANSFORMATION, node).shaped(struct)
 
 
 def list_of(element: Value) -> Value:
@@ -30,14 +35,36 @@ def list_of(element: Value) -> Value:
 
 
 def fields_of(value: Value) -> tuple[Field, ...] | None:
-    """None unless the value is known to be a struct. A stored struct's fields count as the whole column."""
+    """None unless the value is known to be a struct."""
     shape = value.shape
     if isinstance(shape, Struct):
         return shape.fields
-    if isinstance(shape, str) and shape.startswith(_STRUCTS) and shape.endswith(")"):
-        part = value.through(Subtype.TRANSFORMATION)
-        return tuple(Field(name, part.shaped(type_)) for name, type_ in _members(shape))
+    if isinstance(shape, str) and is_struct(value):
+        return tuple(Field(name, _stored_field(value, name, type_)) for name, type_ in _members(shape))
     return None
+
+
+def is_struct(value: Value) -> bool:
+    shape = value.shape
+    if isinstance(shape, str):
+        return shape.startswith(_STRUCTS) and shape.endswith(")")
+    return isinstance(shape, Struct)
+
+
+def is_copied(value: Value) -> bool:
+    """Whether a value is a stored column or a field of one, whose type would tell what is inside it."""
+    return any(flow.column and flow.route.use == FieldUse.COPY for flow in value.flows)
+
+
+def has_fields(type_: Shape) -> bool:
+    """Whether a value of this shape is known to hold structs or JSON."""
+    if isinstance(type_, Items):
+        return has_fields(type_.element.shape)
+    return isinstance(type_, Struct) or (type_ is not None and _NESTED.search(type_) is not None)
+
+
+def _stored_field(value: Value, name: str, type_: str | None) -> Value:
+    return routes.at(value, (name,)).passed(Subtype.TRANSFORMATION).shaped(type_)
 
 
 def element_of(value: Value) -> Value | None:
@@ -54,20 +81,33 @@ def entry_of(value: Value) -> tuple[Value, Value] | None:
     """The key and the value of a stored map."""
     if not (isinstance(value.shape, str) and value.shape.startswith("MAP(") and value.shape.endswith(")")):
         return None
-    key, held = (value.shaped(_text(value.shape, tokens)) for tokens in _arguments(value.shape))
+    key, held = (
+        routes.derived(value).shaped(_text(value.shape, tokens)) for tokens in _arguments(value.shape)
+    )
     return key, held
 
 
 def member(value: Value, key: str | int, node: exp.Expr | None = None) -> Value:
-    """A struct's field, by name or by position from 1."""
-    for position, field in enumerate(fields_of(value) or (), 1):
+    """A field of a struct or of a JSON object, by name or by position from 1."""
+    shape = value.shape
+    for position, (name, type_) in enumerate(
+        _members(shape) if isinstance(shape, str) and is_struct(value) else (), 1
+    ):
+        if key == position or (isinstance(key, str) and fold(key) == fold(name)):
+            return carry(_stored_field(value, name, type_), Subtype.TRANSFORMATION, node)
+    fields = shape.fields if isinstance(shape, Struct) else ()
+    for position, field in enumerate(fields, 1):
         if field.run:
-            if isinstance(key, str) and len(fields_of(value) or ()) == 1:
+            if isinstance(key, str) and len(fields) == 1:
                 return carry(field.run.named(key), Subtype.TRANSFORMATION, node)
             break
         if key == position or (isinstance(key, str) and fold(key) == fold(field.name)):
             return carry(field.value, Subtype.TRANSFORMATION, node)
-    return value.through(Subtype.TRANSFORMATION, node)
+    if isinstance(key, int) or is_struct(value):
+        return value.through(Subtype.TRANSFORMATION, node)
+    return (
+        routes.at(value, (key,)).passed(Subtype.TRANSFORMATION, node).shaped(JSON if shape == JSON else None)
+    )
 
 
 def spread(value: Value, name: str = "") -> list[Field]:
@@ -86,11 +126,16 @@ def carry(value: Value, subtype: Subtype, node: exp.Expr | None = None, extra: V
     elif isinstance(shape, Struct):
         shape = Struct(
             tuple(
-                Field(name, carry(part, subtype, node, extra), hint, run and Run((union([part, extra]),)))
+                Field(
+                    name,
+                    carry(part, subtype, node, extra),
+                    hint,
+                    run and Run((routes.derived(union([part, extra])),)),
+                )
                 for name, part, hint, run in shape.fields
             )
         )
-    return union([value.through(subtype, node), extra]).shaped(shape)
+    return union([value.passed(subtype, node), extra]).shaped(shape)
 
 
 def blur(value: Value, subtype: Subtype, node: exp.Expr | None = None, extra: Value = CONSTANT) -> Value:
@@ -105,11 +150,25 @@ def either(values: Sequence[Value]) -> Value:
     return union(values).shaped(_common_shape([value for value in values if value.shape != NULL]))
 
 
-def cast(value: Value, type_: str, node: exp.Expr) -> Value:
+def as_type(value: Value, type_: str) -> Value:
+    """What is left of a value in another type: a struct keeps only the fields that it lists."""
+    if type_.endswith("]"):
+        return as_type(element_of(value) or value, type_[: type_.rindex("[")])
+    if not is_struct(Value(shape=type_)):
+        keeps_fields = type_ in (JSON, "VARIANT") or (type_ in _TEXTS and value.shape in (JSON, *_TEXTS))
+        return value.shaped(None) if keeps_fields else routes.derived(value)
+    if isinstance(value.shape, str) and value.shape.startswith("TUPLE("):
+        return routes.derived(value)
+    parts = (routes.under(as_type(routes.at(value, (name,)), inner), name) for name, inner in _members(type_))
+    return union([routes.unused(value), *parts])
+
+
+def cast(value: Value, type_: str, node: exp.Expr | None) -> Value:
     """A cast between structs matches fields by name; an unnamed struct's go by position."""
-    result = value.through(Subtype.TRANSFORMATION, node).shaped(type_)
+    result = as_type(value, type_).passed(Subtype.TRANSFORMATION, node).shaped(type_)
     if isinstance(value.shape, Items) and (element := element_of(result)):
-        return result.shaped(Items(cast(value.shape.element, str(element.shape), node)))
+        element = cast(value.shape.element, str(element.shape), node)
+        return union([routes.unused(result), element]).shaped(Items(element))
     wanted = fields_of(result)
     if not isinstance(value.shape, Struct) or wanted is None or any(f.run for f in value.shape.fields):
         return result
@@ -138,14 +197,14 @@ def type_of(value: Value) -> str | None:
     return shape
 
 
-def fingerprint(value: Value) -> object:
+def fingerprint(value: Value, *, with_routes: bool) -> object:
     """Equal for values with the same inputs, part for part."""
     inside: list[object] = []
     if isinstance(value.shape, Struct):
-        inside = [fingerprint(field.value) for field in value.shape.fields]
+        inside = [fingerprint(field.value, with_routes=with_routes) for field in value.shape.fields]
     elif isinstance(value.shape, Items):
-        inside = [fingerprint(value.shape.element)]
-    return set(value.flows), value.unknowns, inside
+        inside = [fingerprint(value.shape.element, with_routes=with_routes)]
+    return set(value.flows) if with_routes else value.sources(), value.unknowns, inside
 
 
 def _common_shape(values: list[Value]) -> Shape:

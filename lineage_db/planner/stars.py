@@ -196,7 +196,9 @@ def _changed_run(
 
 
 def _struct_binding(value: Value, scope: Scope) -> Binding:
-    scope.context.lacked_types |= shapes.fields_of(value) is None
+    if not shapes.is_struct(value):
+        scope.context.lacked_types = True
+        scope.context.assumed |= shapes.is_copied(value)
     return Binding(("",), Rows(shapes.spread(value), scope.reads))
 
 

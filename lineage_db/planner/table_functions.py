@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from sqlglot import exp
 
 from lineage_db.model import Subtype
-from lineage_db.planner import calls, constants, files, macros, shapes, sources
+from lineage_db.planner import calls, constants, files, json_functions, macros, routes, shapes, sources
 from lineage_db.planner.calls import Call
 from lineage_db.planner.flows import CONSTANT, Field, Reads, Rows, Run, Value, opaque_rows, open_field, union
 from lineage_db.planner.gaps import GapCode
@@ -40,10 +40,13 @@ _FEED_COLUMNS = ("snapshot_id", "rowid", "change_type")
 def rows_of(resolver: Resolver, call: Call, item: exp.Expr, scope: Scope) -> Rows:
     rows = _rows(resolver, call, item, scope)
     offset = call.node.args.get("offset")
-    if item.args.get("ordinality") or offset:
-        name = offset.name if isinstance(offset, exp.Identifier) else "ordinality"
-        return rows.with_fields([*rows.fields, Field(name, CONSTANT)])
-    return rows
+    if not (item.args.get("ordinality") or offset):
+        return rows
+    # A row's number comes from the arguments that the rows are made of, or else from counting them.
+    is_generated = call.name in _UNNESTS or call.name in _GENERATORS
+    number = routes.derived(routes.length(rows.everything())) if is_generated else rows.origin.counting()
+    name = offset.name if isinstance(offset, exp.Identifier) else "ordinality"
+    return rows.with_fields([*rows.fields, Field(name, number.shaped(shapes.SCALAR).computed("ordinality"))])
 
 
 def _rows(resolver: Resolver, call: Call, item: exp.Expr, scope: Scope) -> Rows:
@@ -66,7 +69,9 @@ def _rows(resolver: Resolver, call: Call, item: exp.Expr, scope: Scope) -> Rows:
         return opaque_rows(GapCode.IN_MEMORY_SOURCE, f"{name} reads a Python object")
     tables = [resolver.query(node, scope) for node in call.arguments if isinstance(node, exp.Query)]
     if name == "summary" and tables:
-        return tables[0].with_fields([Field("summary", tables[0].everything()), *tables[0].fields])
+        return tables[0].with_fields(
+            [Field("summary", routes.derived(tables[0].everything())), *tables[0].fields]
+        )
     rows = opaque_rows(GapCode.OPAQUE_FUNCTION, f"what the table function {name} reads is not known")
     for table in tables:
         rows.reads.add(table.reads)
@@ -99,8 +104,10 @@ def _generated(resolver: Resolver, call: Call, item: exp.Expr, outer: Scope) -> 
         shapes.carry(resolver.value(node, scope), Subtype.TRANSFORMATION, call.node).computed(call.node)
         for node in positional
     ]
-    whole = union(values)
-    scope.reads.steer(whole, Subtype.JOIN)
+    if call.name in ("json_each", "json_tree") and len(values) == 2:
+        values = [json_functions.extract(values[0], positional[1], values[1], scope)]
+    whole = routes.derived(union(values))
+    scope.reads.steer(routes.length(union(values)) if call.name == "unnest" else whole, Subtype.JOIN)
     if call.name in _UNNESTS:
         fields = _unnested(call, values, item, scope)
     elif call.name == "repeat_row":
@@ -118,7 +125,7 @@ def _unnested(call: Call, values: list[Value], item: exp.Expr, scope: Scope) -> 
     if scope.context.is_duckdb or len(elements) > 1:
         return [Field("unnest", element) for element in elements]
     # Elsewhere a map, a struct or a position may add columns, all made of the one argument.
-    count = len(item.alias_column_names)
+    count, elements = len(item.alias_column_names), [routes.derived(elements[0]).shaped(elements[0].shape)]
     if count or (item.alias and call.name == "unnest"):
         return [Field("", elements[0])] * max(count, 1)
     return [open_field(Run((elements[0],)))]

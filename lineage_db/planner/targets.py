@@ -4,13 +4,25 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 
 from sqlglot import exp
 
-from lineage_db.model import Column, ColumnEdge, Gap, Relation, Source, SteeringColumn, Subtype, Target
-from lineage_db.planner import logic
+from lineage_db.model import (
+    MAX_FIELD_EDGES,
+    Column,
+    ColumnEdge,
+    FieldEdge,
+    Gap,
+    Relation,
+    Source,
+    SteeringColumn,
+    Subtype,
+    Target,
+)
+from lineage_db.planner import logic, shapes
 from lineage_db.planner.context import Context, identity
-from lineage_db.planner.flows import Field, Reads, Unknown
+from lineage_db.planner.flows import COPIED, DERIVED, UNUSED, Field, Reads, Struct, Unknown, Value
 
 _MAX_EXPRESSION = 2_000
 
@@ -31,15 +43,18 @@ class Write:
 
 
 def to_target(context: Context, write: Write) -> tuple[Target, list[Gap]]:
-    edges = _edges(context, write.fields)
+    edges = _edges(context, write.relation, write.fields)
     counted = _counted(write.fields)
     givers = _givers(write)
     steering: dict[int, list[SteeringColumn]] = defaultdict(list)
-    for index, column, subtype in sorted(write.reads.steering):
-        steering[index].append(SteeringColumn(Column(column), subtype))
+    for (index, column, subtype), group in groupby(sorted(write.reads.steering), lambda found: found[:3]):
+        used = _field_edges({route for *_, route in group})
+        steering[index].append(SteeringColumn(Column(column), subtype, () if DERIVED in used else used))
 
     sources = []
-    own_edges = [edge for found in _edges(context, write.generated).values() for edge in found]
+    own_edges = [
+        edge for found in _edges(context, write.relation, write.generated).values() for edge in found
+    ]
     own_steering: list[SteeringColumn] = []
     own_counted: tuple[Column, ...] = ()
     for index in sorted(write.reads.relations):
@@ -85,20 +100,50 @@ def _givers(write: Write) -> set[int]:
     if not valued:
         return counted
     # `count(*)` counts a join's rows. A side of it that gives no value only decides which rows there are.
-    joined = {index for index, _, subtype in write.reads.steering if subtype is Subtype.JOIN}
+    joined = {index for index, _, subtype, _ in write.reads.steering if subtype is Subtype.JOIN}
     return valued | (counted - joined)
 
 
-def _edges(context: Context, fields: list[Field]) -> dict[int, dict[ColumnEdge, None]]:
+def _edges(context: Context, target: Relation, fields: list[Field]) -> dict[int, list[ColumnEdge]]:
     """By source relation, in a fixed order and without repeats."""
-    edges: dict[int, dict[ColumnEdge, None]] = defaultdict(dict)
+    types = {column.name: column.type for column in target.columns or ()}
+    routes: dict[tuple[int, str, str, Subtype, bool], set[FieldEdge]] = defaultdict(set)
+    nodes: dict[tuple[int, str, str, Subtype, bool], exp.Expr | None] = {}
+    nested: set[str] = set()
     for name, value, *_ in fields:
-        flows = [flow for flow in value.flows if flow.column is not None] if name else []
-        for flow in sorted(flows):
-            text = _text(context, value.flows[flow])
-            edge = ColumnEdge(Column(flow.column or ""), Column(name), flow.subtype, flow.masking, text)
-            edges[flow.relation][edge] = None
+        flows = _as_stored(value, types.get(name)).flows if name else {}
+        for flow in sorted((flow for flow in flows if flow.column is not None), key=lambda flow: flow[:4]):
+            key = (flow.relation, flow.column or "", name, flow.subtype, flow.masking)
+            routes[key].add(flow.route)
+            nodes.setdefault(key, flows[flow])
+        if shapes.has_fields(types.get(name) or value.shape):
+            nested.add(name)
+    edges: dict[int, list[ColumnEdge]] = defaultdict(list)
+    for key, found in routes.items():
+        index, source, name, subtype, masking = key
+        used = _field_edges(found)
+        # `coalesce(a, b)` leaves every field where it is, which is worth saying only if there are fields.
+        is_plain = used == (COPIED,) and (subtype is Subtype.IDENTITY or name not in nested)
+        if is_plain or (DERIVED in used and subtype is not Subtype.IDENTITY):
+            used = ()
+        text = _text(context, nodes[key])
+        edges[index].append(ColumnEdge(Column(source), Column(name), subtype, masking, text, used))
     return edges
+
+
+def _as_stored(value: Value, type_: str | None) -> Value:
+    """The column's type names the fields of a struct that is built without names."""
+    built = shapes.element_of(value) or value
+    if type_ and isinstance(built.shape, Struct) and not any(part.name for part in built.shape.fields):
+        named = shapes.cast(value, type_, None)
+        return named if named.sources() == value.sources() else value
+    return value
+
+
+def _field_edges(routes: set[FieldEdge]) -> tuple[FieldEdge, ...]:
+    if len(routes) > MAX_FIELD_EDGES or DERIVED in routes:
+        return (DERIVED,)
+    return tuple(sorted(routes - {UNUSED})) or (UNUSED,)
 
 
 def _text(context: Context, node: exp.Expr | None) -> str | None:

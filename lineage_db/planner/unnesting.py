@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from sqlglot import exp
 
 from lineage_db.model import Subtype
-from lineage_db.planner import calls, constants, shapes
+from lineage_db.planner import calls, constants, routes, shapes
 from lineage_db.planner.calls import Call
 from lineage_db.planner.flows import Field, Run, Value, open_field
 from lineage_db.planner.scope import Scope
@@ -32,21 +32,22 @@ def columns(resolver: Resolver, call: Call, alias: str, scope: Scope) -> list[Fi
     value = resolver.value(positional[0], scope)
     if shapes.element_of(value) is not None:
         # The list's length decides how often the rest of the row is repeated.
-        scope.reads.steer(value, Subtype.JOIN)
+        scope.reads.steer(routes.length(value), Subtype.JOIN)
     value = shapes.carry(value, Subtype.TRANSFORMATION, call.node)
     if not scope.context.is_duckdb:
-        return [Field(alias, shapes.element_of(value) or value, ("col", "unnest"))]
+        return [Field(alias, shapes.element_of(value) or routes.derived(value), ("col", "unnest"))]
     if not isinstance(depth, int):
-        return [open_field(Run((value.shaped(None),)), alias)]
-    if shapes.element_of(value) is None and shapes.fields_of(value) is None:
+        return [open_field(Run((routes.derived(value),)), alias)]
+    if shapes.element_of(value) is None and not shapes.is_struct(value):
         value = value.shaped(None)  # A type known only by a name of the user's.
     while depth and (element := shapes.element_of(value)):
         value, depth = element, depth - 1
     if depth and value.shape is None:
-        scope.reads.steer(value, Subtype.JOIN)
+        scope.reads.steer(routes.length(value), Subtype.JOIN)
         scope.context.lacked_types = True
-        return [open_field(Run((value,)), alias)]
-    if depth and shapes.fields_of(value):
+        scope.context.assumed |= shapes.is_copied(value)
+        return [open_field(Run((routes.derived(value),)), alias)]
+    if depth and shapes.is_struct(value):
         fields = _open_struct(value, depth, "" if options.get("keep_parent_names") else None)
         scope.context.lacked_types |= any(field.run for field in fields)
         return fields
@@ -57,12 +58,12 @@ def _open_struct(value: Value, depth: int, path: str | None) -> list[Field]:
     fields = []
     for position, field in enumerate(shapes.fields_of(value) or (), 1):
         name = field.name and f"{path or ''}{field.name}"
-        if depth > 1 and shapes.fields_of(field.value):
+        if depth > 1 and shapes.is_struct(field.value):
             fields += _open_struct(field.value, depth - 1, path if path is None else f"{name}.")
         elif field.run:
             fields.append(field)
         elif depth > 1 and field.value.shape is None:
-            fields.append(open_field(Run((field.value,)), name))
+            fields.append(open_field(Run((routes.derived(field.value),)), name))
         else:
             fields.append(Field(name, field.value, (f"element{position}",)))
     return fields

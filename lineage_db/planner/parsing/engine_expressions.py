@@ -187,6 +187,8 @@ class ExpressionConverter:
             return _BINARY[name](this=_bracketed(arguments[0]), expression=_bracketed(arguments[1]))
         if name == "-" and len(arguments) == 1:
             return exp.Neg(this=_bracketed(arguments[0]))
+        if name == "->>" and len(arguments) == 2:
+            return exp.JSONExtractScalar(this=_bracketed(arguments[0]), expression=_bracketed(arguments[1]))
         if name == "if" and len(arguments) == 3:
             return exp.If(this=arguments[0], true=arguments[1], false=arguments[2])
         if name == "count_star":
@@ -222,7 +224,7 @@ class ExpressionConverter:
         names = left.expressions if isinstance(left, exp.Anonymous) and left.name == "row" else [left]
         if all(isinstance(name, exp.Column) and not name.table for name in names):
             return exp.Lambda(this=body, expressions=[name.this for name in names])
-        return exp.Anonymous(this="json_extract", expressions=[left, body])
+        return exp.JSONExtract(this=_bracketed(left), expression=_bracketed(body))
 
     def _subquery(self, node: Json) -> exp.Expr:
         query = self.query(node["subquery"]["node"])
