@@ -54,6 +54,17 @@ class StoredFlow(TypedDict):
     expression: str | None
 
 
+class StoredField(TypedDict):
+    source_id: str
+    source_path: list[str]
+    #: None where the field steers.
+    target_id: str | None
+    target_path: list[str]
+    subtype: str | None
+    masking: bool
+    use: str
+
+
 class StoredSteering(TypedDict):
     column_id: str
     subtype: str
@@ -169,6 +180,7 @@ class Edge(Record):
     logic_us: int | None = None
     text_us: int | None = None
     past_count: int | None = None
+    field_flows: list[StoredField] = field(default_factory=list)
 
     def fields(self) -> dict[str, Any]:
         forward: dict[str, list[str]] = {}

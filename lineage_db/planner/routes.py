@@ -21,7 +21,7 @@ _NO_FIELDS = ("MAP(", "UNION(")
 def at(value: Value, path: Sequence[str]) -> Value:
     """The field at a path within a value. It has no known shape."""
     has_fields = not (isinstance(value.shape, str) and value.shape.startswith(_NO_FIELDS))
-    if not has_fields or not all(path):
+    if not has_fields or not all(map(_is_a_name, path)):
         return derived(value)
     if len(value.flows) > MAX_FIELD_EDGES:
         return whole(value).shaped(None)
@@ -31,7 +31,7 @@ def at(value: Value, path: Sequence[str]) -> Value:
 
 def under(value: Value, name: str) -> Value:
     """A value as the field of a struct or of a JSON object. One without a name cannot be told apart."""
-    if not name:
+    if not _is_a_name(name):
         return derived(value)
     return _rerouted(value.shaped(None), lambda route: replace(route, target=(name, *route.target)))
 
@@ -44,6 +44,15 @@ def derived(value: Value) -> Value:
 def unused(value: Value) -> Value:
     """An argument that counts for the whole column, though no field of the result comes from it."""
     return _rerouted(value.shaped(None), lambda _: UNUSED)
+
+
+def beside_fields(value: Value) -> Value:
+    """What reaches all of a value at once, as a filter on a list does. It outlasts a change of its fields."""
+
+    def kept(route: FieldEdge) -> FieldEdge:
+        return route if route.use == FieldUse.DERIVE and not route.target else UNUSED
+
+    return _rerouted(value.shaped(None), kept)
 
 
 def length(value: Value) -> Value:
@@ -77,6 +86,11 @@ def frame(items: Value, made: Value) -> Value:
 def whole(value: Value) -> Value:
     """The same value, with no claim about fields."""
     return value.mapped(lambda part: _rerouted(part, lambda _: DERIVED))
+
+
+def _is_a_name(key: str) -> bool:
+    """Paths are stored as names are, so a key that could be an address or a setting is not followed."""
+    return bool(key) and "://" not in key and "=" not in key
 
 
 def _rerouted(value: Value, change: Callable[[FieldEdge], FieldEdge]) -> Value:

@@ -153,22 +153,24 @@ def either(values: Sequence[Value]) -> Value:
 def as_type(value: Value, type_: str) -> Value:
     """What is left of a value in another type: a struct keeps only the fields that it lists."""
     if type_.endswith("]"):
-        return as_type(element_of(value) or value, type_[: type_.rindex("[")])
+        element = as_type(element_of(value) or value, type_[: type_.rindex("[")])
+        return union([routes.beside_fields(value), element])
     if not is_struct(Value(shape=type_)):
         keeps_fields = type_ in (JSON, "VARIANT") or (type_ in _TEXTS and value.shape in (JSON, *_TEXTS))
         return value.shaped(None) if keeps_fields else routes.derived(value)
     if isinstance(value.shape, str) and value.shape.startswith("TUPLE("):
         return routes.derived(value)
     parts = (routes.under(as_type(routes.at(value, (name,)), inner), name) for name, inner in _members(type_))
-    return union([routes.unused(value), *parts])
+    return union([routes.beside_fields(value), *parts])
 
 
 def cast(value: Value, type_: str, node: exp.Expr | None) -> Value:
     """A cast between structs matches fields by name; an unnamed struct's go by position."""
     result = as_type(value, type_).passed(Subtype.TRANSFORMATION, node).shaped(type_)
     if isinstance(value.shape, Items) and (element := element_of(result)):
+        frame = value.passed(Subtype.TRANSFORMATION, node)
         element = cast(value.shape.element, str(element.shape), node)
-        return union([routes.unused(result), element]).shaped(Items(element))
+        return union([routes.beside_fields(frame), element]).shaped(Items(element))
     wanted = fields_of(result)
     if not isinstance(value.shape, Struct) or wanted is None or any(f.run for f in value.shape.fields):
         return result

@@ -124,7 +124,9 @@ def _edges(context: Context, target: Relation, fields: list[Field]) -> dict[int,
         used = _field_edges(found)
         # `coalesce(a, b)` leaves every field where it is, which is worth saying only if there are fields.
         is_plain = used == (COPIED,) and (subtype is Subtype.IDENTITY or name not in nested)
-        if is_plain or (DERIVED in used and subtype is not Subtype.IDENTITY):
+        # A column that is computed from itself has no edge between columns, but its fields may mix.
+        mixes = name in nested and source == name and identity(context.relations[index]) == identity(target)
+        if is_plain or (DERIVED in used and subtype is not Subtype.IDENTITY and not mixes):
             used = ()
         text = _text(context, nodes[key])
         edges[index].append(ColumnEdge(Column(source), Column(name), subtype, masking, text, used))
@@ -133,8 +135,7 @@ def _edges(context: Context, target: Relation, fields: list[Field]) -> dict[int,
 
 def _as_stored(value: Value, type_: str | None) -> Value:
     """The column's type names the fields of a struct that is built without names."""
-    built = shapes.element_of(value) or value
-    if type_ and isinstance(built.shape, Struct) and not any(part.name for part in built.shape.fields):
+    if type_ and isinstance(value.shape, Struct) and not any(part.name for part in value.shape.fields):
         named = shapes.cast(value, type_, None)
         return named if named.sources() == value.sources() else value
     return value

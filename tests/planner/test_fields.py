@@ -98,7 +98,7 @@ def test_an_expressions_fields(con, expression, expected):
         ),
         ("CREATE TABLE r AS SELECT body.* FROM 'events.json'", "a=body.a b=body.b"),
         ("COPY (SELECT {a: s.p} AS x FROM t) TO 'out.parquet'", "x.a=s.p"),
-        ("INSERT INTO t (l) SELECT [(k, s.p)] FROM t", "l.e<k l.f<s.p"),
+        ("INSERT INTO t (s) SELECT (k, (s.p, 0)) FROM t", "s.p<k s.q.u<s.p"),
         (
             """CREATE TABLE r AS WITH RECURSIVE down AS (
                 SELECT doc AS d, s.p FROM t UNION ALL SELECT d -> 'child', p FROM down WHERE d NOT NULL

@@ -1,20 +1,24 @@
 """Lineage checked by experiment: if changing a source column changes a result column, there is an edge.
 
+The same holds for a single field of a struct or of JSON.
+
 LINEAGE_DB_QUERIES=20000 makes the long run, and LINEAGE_DB_SEED picks other queries.
 """
 
+import json
 import os
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 
 import duckdb
 import pytest
 from hypothesis import HealthCheck, Phase, assume, given, seed, settings
 from hypothesis import strategies as st
-from planner import planning
+from planner import nested, planning
 from planner.generator import MACROS, Generator, quote
 
 from lineage_db.engine.catalog import Facts, LiveCatalog
+from lineage_db.model import FieldEdge, FieldUse
 from lineage_db.planner import plan
 
 QUERIES = int(os.environ.get("LINEAGE_DB_QUERIES", "150"))
@@ -90,3 +94,58 @@ def test_a_column_that_matters_has_an_edge(con, facts, number):
             after = result(con, query.sql, names)
             assert [name for name in unlinked if after[name] != before[name]] == [], f"{source} in {sql}"
         fill(con, table, columns)
+
+
+def leaves(value, path=()):
+    """The paths of the plain values in a struct, a list or parsed JSON, each with its value."""
+    if isinstance(value, dict):
+        return [leaf for key, inner in value.items() for leaf in leaves(inner, (*path, key))]
+    if isinstance(value, list):
+        return [leaf for inner in value for leaf in leaves(inner, path)]
+    return [] if value is None else [(path, value)]
+
+
+def values_by_path(con, table):
+    rows = con.execute(f"SELECT to_json(whole_row) FROM {table} AS whole_row").fetchall()
+    found = defaultdict(Counter)
+    for path, value in (leaf for (row,) in rows for leaf in leaves(json.loads(row))):
+        found[path][value] += 1
+    return found
+
+
+def reached(target, changed):
+    """The paths in a target that a field of its source is said to reach. The empty one is every column."""
+    column, *path = changed
+    start = FieldEdge((), tuple(path), FieldUse.COPY)
+    for source in target.sources:
+        for steer in source.steering:
+            if steer.column.name == column and any(map(start.then, steer.fields or [FieldEdge()])):
+                yield ()
+        for edge in (edge for edge in source.columns if edge.source.name == column):
+            onward = (start.then(FieldEdge(*field)) for field in planning.field_edges(edge))
+            yield from ((edge.target.name, *field.target) for field in onward if field)
+
+
+@seed(SEED)
+@settings(max_examples=QUERIES // 6, deadline=None, database=None, phases=[Phase.generate])
+@given(number=st.integers(0, 2**48))
+def test_a_field_that_matters_has_an_edge(con, facts, number):
+    chance = random.Random(f"{SEED}:{number}")
+    data = {path: [chance.randint(1, 4) for _ in range(3)] for path in nested.LEAVES}
+    con.execute(nested.table(data))
+    query = nested.Generator(chance).query()
+    sql = f"CREATE OR REPLACE TABLE r AS {query}"
+    con.execute(sql)
+    lineage = plan(sql, LiveCatalog(con, facts)).lineage
+    assert not lineage.gaps, sql
+
+    before = values_by_path(con, "r")
+    for changed in nested.LEAVES:
+        expected = set(reached(lineage.targets[0], changed))
+        if () in expected or changed[0] not in query:
+            continue
+        con.execute(nested.table({**data, changed: [value + 5 for value in data[changed]]}))
+        after = values_by_path(con, f"({query})")
+        differing = [path for path in {*before, *after} if before[path] != after[path]]
+        unlinked = [path for path in differing if not any(path[: len(to)] == to for to in expected)]
+        assert unlinked == [], f"{changed} in {sql}"

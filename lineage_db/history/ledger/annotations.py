@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from lineage_db.history.ledger.workspace import Workspace
 from lineage_db.history.records import Annotation, Node
-from lineage_db.text.names import literal
+from lineage_db.text.names import fold, literal
 
 TAG, DESCRIPTION, SOURCE, ALIAS = "TAG", "DESCRIPTION", "SOURCE", "ALIAS"
 
@@ -39,6 +39,20 @@ def remove(workspace: Workspace, node: Node, annotation: Annotation) -> bool:
     """Take an annotation off, whichever scope put it there. Returns whether there was one."""
     kept = [a for a in node.annotations if {**a, "scope": None} != {**annotation, "scope": None}]
     return _set(workspace, node, kept)
+
+
+def move_field(
+    workspace: Workspace, node: Node, column_id: str, old: Sequence[str], new: Sequence[str]
+) -> None:
+    """Put what is said of a field, and of those within it, under its new path."""
+
+    def moved(a: Annotation) -> Annotation:
+        is_within = list(map(fold, a["path"][: len(old)])) == list(map(fold, old))
+        return (
+            {**a, "path": [*new, *a["path"][len(old) :]]} if a["column_id"] == column_id and is_within else a
+        )
+
+    _set(workspace, node, map(moved, node.annotations))
 
 
 def replace_scope(workspace: Workspace, scope: str, wanted: Mapping[Node, Iterable[Annotation]]) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import duckdb
@@ -10,7 +10,7 @@ import duckdb
 from lineage_db.errors import describe, warn
 from lineage_db.history import events
 from lineage_db.history.events import Action, Event
-from lineage_db.history.ledger import addresses, columns, edges, fingerprints, name_changes, runs
+from lineage_db.history.ledger import addresses, annotations, columns, edges, fields, fingerprints, name_changes, runs
 from lineage_db.history.ledger.nodes import Nodes
 from lineage_db.history.ledger.workspace import Workspace
 from lineage_db.history.ledger.writes import Writer
@@ -135,6 +135,7 @@ def _alter(writer: Writer, action: events.ColumnRenamed | events.Altered) -> Non
     if isinstance(action, events.ColumnRenamed):
         columns.rename(node, action.old_name, action.new_name, time_us)
     if action.relation.columns is not None:
+        _follow_renamed_field(writer.workspace, node, action.relation.columns)
         columns.replace_all(node, action.relation.columns, time_us, retire=True)
     after = columns.present(node)
     if isinstance(action, events.ColumnRenamed):
@@ -149,6 +150,22 @@ def _alter(writer: Writer, action: events.ColumnRenamed | events.Altered) -> Non
     ]:
         writer.note_types(node, retyped)
     node.definition_hash = None
+
+
+def _follow_renamed_field(workspace: Workspace, node: Node, after: Iterable[Column]) -> None:
+    """ALTER TABLE can rename a field of a struct. Its flows and tags then go with it."""
+    stored = columns.present(node)
+    for column in after:
+        known = stored.get(fold(column.name))
+        if known is None or known["type"] == column.type:
+            continue
+        paths = fields.renamed_field(known["type"] or "", column.type or "")
+        if paths is None:
+            continue
+        for edge in dict.fromkeys((*workspace.edges_into(node), *workspace.edges_out_of(node))):
+            edge.field_flows = fields.with_renamed_field(edge, known["column_id"], *paths)
+            workspace.save(edge)
+        annotations.move_field(workspace, node, known["column_id"], *paths)
 
 
 def _contained(nodes: Nodes, within: Relation, event: Event) -> list[Node]:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
+from lineage_db.history.ledger import fields
 from lineage_db.history.records import POSSIBLE, Edge, GapRecord, StoredFlow, StoredSteering
 from lineage_db.model import Subtype
 
@@ -13,7 +14,7 @@ from lineage_db.model import Subtype
 def bridge(inputs: list[Edge], gaps: list[GapRecord], output: Edge) -> tuple[list[Edge], list[GapRecord]]:
     """What `output` comes to without its source, given that source's `inputs` and `gaps`."""
     inner = [edge for edge in inputs if edge.source_lineage_key == edge.target_lineage_key]
-    output = _through_own_columns(inner, output)
+    direct, output = output, _through_own_columns(inner, output)
     read = {flow["source_id"]: flow["target_id"] for flow in output.column_flows}
     steered = {steering["column_id"] for steering in output.steering_columns}
     carried = [
@@ -27,7 +28,10 @@ def bridge(inputs: list[Edge], gaps: list[GapRecord], output: Edge) -> tuple[lis
     for edge in inputs:
         if edge not in inner and not (is_traced and edge.origin == POSSIBLE):
             by_source[edge.source_lineage_key, edge.source_build, edge.origin == POSSIBLE].append(edge)
-    return [_joined(group, output) for group in by_source.values()], carried
+    joined = [_joined(group, output) for group in by_source.values()]
+    for edge, group in zip(joined, by_source.values(), strict=True):
+        edge.field_flows = [] if edge.origin == POSSIBLE else fields.bridged(group, inner, direct)
+    return joined, carried
 
 
 def _columns_hit(gap: GapRecord, output: Edge, is_read: bool, steers: bool) -> list[str | None]:

@@ -6,16 +6,25 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from lineage_db.history.ids import derive
-from lineage_db.history.ledger import past_statements, periods
+from lineage_db.history.ledger import fields, past_statements, periods
 from lineage_db.history.ledger.workspace import Workspace
-from lineage_db.history.records import POSSIBLE, Edge, GapRecord, Node, Period, StoredFlow, StoredSteering
+from lineage_db.history.records import (
+    POSSIBLE,
+    Edge,
+    GapRecord,
+    Node,
+    Period,
+    StoredField,
+    StoredFlow,
+    StoredSteering,
+)
 
 
 def add(workspace: Workspace, edge: Edge, began_us: int) -> None:
     """Record an edge. If it is known already, only its payload, builds and periods move."""
     normalize(edge)
     if edge.source_lineage_key == edge.target_lineage_key and not (
-        edge.column_flows or edge.steering_columns or edge.counted_columns
+        edge.column_flows or edge.steering_columns or edge.counted_columns or edge.field_flows
     ):
         return
     workspace.load_inputs([workspace.node(edge.target_lineage_key)])
@@ -83,8 +92,21 @@ def with_columns(edge: Edge, ids: Mapping[str, str]) -> Edge:
         StoredSteering(column_id=new(s["column_id"]), subtype=s["subtype"]) for s in edge.steering_columns
     ]
     written, counted = list(map(new, edge.written_columns)), list(map(new, edge.counted_columns))
+    routes: list[StoredField] = [
+        {
+            **flow,
+            "source_id": new(flow["source_id"]),
+            "target_id": flow["target_id"] and new(flow["target_id"]),
+        }
+        for flow in edge.field_flows
+    ]
     return replace(
-        edge, column_flows=flows, steering_columns=steering, written_columns=written, counted_columns=counted
+        edge,
+        column_flows=flows,
+        steering_columns=steering,
+        written_columns=written,
+        counted_columns=counted,
+        field_flows=routes,
     )
 
 
@@ -112,8 +134,10 @@ def normalize(edge: Edge) -> None:
     mapping = [(*key, flows[key]["masking"]) for key in sorted(flows)]
     reporter = edge.scope and (edge.scope, edge.origin, edge.confidence, edge.job_namespace, edge.job_name)
     edge.counted_columns = sorted(set(edge.counted_columns))
+    edge.field_flows = fields.normalized(edge)
     # What format 1 did not have counts only where it is used, so that its edges keep their keys.
-    newer = filter(None, (edge.counted_columns, edge.origin == POSSIBLE and POSSIBLE))
+    routes = [sorted(flow.items()) for flow in edge.field_flows]
+    newer = filter(None, (edge.counted_columns, edge.origin == POSSIBLE and POSSIBLE, routes))
     edge.column_lineage_hash = derive(
         mapping, sorted(steering), edge.written_columns, edge.indirect, reporter, *newer
     )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from lineage_db.history.events import Event, Job, Reported
 from lineage_db.history.ids import derive
-from lineage_db.history.ledger import addresses, columns, edges, logic, runs, stages
+from lineage_db.history.ledger import addresses, columns, edges, fields, logic, runs, stages
 from lineage_db.history.ledger.bridging import bridge
 from lineage_db.history.ledger.nodes import Nodes, as_relation
 from lineage_db.history.records import (
@@ -262,6 +262,7 @@ class Writer:
             StoredSteering(column_id=read.column_ids[fold(steering.column.name)], subtype=steering.subtype)
             for steering in source.steering
         ]
+        edge.field_flows = fields.of_source(source, read.column_ids, ids)
         edge.written_columns = [ids[fold(column.name)] for column in target.written]
         return edge
 

@@ -12,6 +12,13 @@ written_columns UUID[],
 indirect BOOLEAN,
 -- The target's columns that count the source's rows, as count(*) does.
 counted_columns UUID[],
+-- Which fields of structs and JSON make up the column flow, or the steering column (it has no target), with
+-- the same ids and subtype. `use` is COPY, DERIVE, LENGTH or NONE. Most have none, and are about whole columns.
+-- A flow between two fields of one column has no column flow.
+field_flows STRUCT(
+    source_id UUID, source_path VARCHAR[], target_id UUID, target_path VARCHAR[],
+    subtype VARCHAR, masking BOOLEAN, use VARCHAR
+)[],
 -- NULL where the edge holds for any build: a view's source, and reported lineage.
 source_build INTEGER,
 target_build INTEGER,
