@@ -13,44 +13,57 @@ from lineage_db.history.ledger import addresses, annotations, columns
 from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.ledger.writes import Writer
 from lineage_db.history.records import Node
+from lineage_db.text import field_paths
 from lineage_db.text.files import read_sql
 from lineage_db.text.names import fold, literal
 
 
 def change_tags(con: compat.Connection, name: str, change: Callable[[set[str]], set[str]]) -> None:
     require_writable(session_of(con))
-    object_id, parts, column_name = _locate(con, name)
+    object_id, parts, tail = _locate(con, name)
+    column_name, path = next(iter(tail), None), tail[1:]
     with editing(con) as batch:
         node = _node(batch, object_id, parts, column_name)
         column_id = None if column_name is None else columns.ids(node).get(fold(column_name))
         if column_name is not None and column_id is None:
             raise LineageError(f'no table, view, file, dataset or column is named "{name}"')
-        before = annotations.values(node, annotations.TAG, column_id)
+        path = annotations.spelled(node, column_id, path)
+        before = annotations.values(node, annotations.TAG, column_id, path)
         after = change(before)
+        if after - before and path:
+            _check_field(node, column_id, path, name)
         for tag in before ^ after:
             edit = annotations.add if tag in after else annotations.remove
-            edit(batch.workspace, node, annotations.make(annotations.TAG, tag, column_id))
+            edit(batch.workspace, node, annotations.make(annotations.TAG, tag, column_id, path))
 
 
 def mark_source(con: compat.Connection, name: str, *, is_source: bool) -> None:
     require_writable(session_of(con))
-    object_id, parts, column_name = _locate(con, name)
-    if column_name is not None:
+    object_id, parts, tail = _locate(con, name)
+    if tail:
         raise LineageError(f'"{name}" is a column, and only a whole table or file can be marked as a source')
     with editing(con) as batch:
         edit = annotations.add if is_source else annotations.remove
         edit(batch.workspace, _node(batch, object_id, parts, None), annotations.make(annotations.SOURCE))
 
 
-def _locate(con: compat.Connection, name: str) -> tuple[str | None, tuple[str, ...], str | None]:
+def _check_field(node: Node, column_id: str | None, path: list[str], name: str) -> None:
+    """A tag on a field that is not there would reach nothing, and say so as if all were well."""
+    type_ = next(column["type"] for column in node.columns if column["column_id"] == column_id)
+    if type_ and node.binding != addresses.NAME and not field_paths.may_have(type_, path):
+        raise LineageError(f'no field is named "{name}": the column\'s type is {type_}')
+
+
+def _locate(con: compat.Connection, name: str) -> tuple[str | None, tuple[str, ...], list[str]]:
+    """The object's id and name, and the column and the fields that follow it."""
     alias = session_of(con).history_alias(con)
     rows = compat.peek(con, functions.query(read_sql("answers/sql/locate"), literal(alias)), [name])
     if not rows:
         raise LineageError(f'no table, view, file, dataset or column is named "{name}"')
-    object_id, parts, column_name, is_ambiguous = rows[0]
+    object_id, parts, tail, is_ambiguous = rows[0]
     if is_ambiguous:
         raise LineageError(f'"{name}" matches more than one dataset: pass its full name, or its id')
-    return object_id, tuple(parts), column_name
+    return object_id, tuple(parts), tail
 
 
 def _node(batch: Batch, object_id: str | None, parts: tuple[str, ...], column_name: str | None) -> Node:

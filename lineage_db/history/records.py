@@ -56,10 +56,10 @@ class StoredFlow(TypedDict):
 
 class StoredField(TypedDict):
     source_id: str
-    source_path: list[str]
+    source_path: str
     #: None where the field steers.
     target_id: str | None
-    target_path: list[str]
+    target_path: str
     subtype: str | None
     masking: bool
     use: str

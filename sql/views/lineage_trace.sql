@@ -7,7 +7,8 @@ mapped_edges AS (FROM usable),
 reached_names AS MATERIALIZED ({{ include resolve/columns of=objects }}),
 {{ include functions/all_links }},
 found AS (
-    SELECT edge_id, source_id, target_id, 0 AS steps FROM usable WHERE source_id <> target_id
+    SELECT edge_id, source_id, target_id, 0 AS steps, NULL::VARCHAR AS source_path, NULL::VARCHAR AS target_path
+    FROM usable WHERE source_id <> target_id
     UNION ALL BY NAME
     FROM links
 ),

@@ -62,3 +62,35 @@ def test_refusals_name_their_cause(con):
         pytest.raises(LineageError, match="read-only"),
     ):
         reader.lineage.tag("src.a", "pii")
+
+
+def test_a_tag_on_a_field_reaches_only_what_that_field_reaches():
+    with lineage_db.connect() as con:
+        con.execute(
+            """CREATE TABLE users (name TEXT, card STRUCT(number TEXT, brand TEXT));
+            CREATE TABLE boxed AS SELECT {n: card.number, h: md5(card.number), b: card.brand, name: name} AS box
+            FROM users;
+            CREATE TABLE opened AS SELECT box.* FROM boxed"""
+        )
+        con.lineage.tag("users.card.number", "pci")
+        con.lineage.tag("users.name", "pii")
+        ask = "SELECT column_name, masked FROM lineage_tags(?)"
+        reached = {"card.number": False, "box.n": False, "box.h": True, "n": False, "h": True}
+        assert dict(con.execute(ask, ["pci"]).fetchall()) == reached
+        assert dict(con.execute(ask, ["pii"]).fetchall()).keys() == {"name", "box", "n", "h", "b"}
+
+        con.execute("ALTER TABLE users RENAME card.number TO pan")
+        con.execute("CREATE TABLE later AS SELECT card.pan AS p, card.brand AS q FROM users")
+        assert dict(con.execute(ask, ["pci"]).fetchall()).keys() == {
+            "card.pan",
+            "box.n",
+            "box.h",
+            "n",
+            "h",
+            "p",
+        }
+
+        with pytest.raises(lineage_db.LineageError, match="no field is named"):
+            con.lineage.tag("users.card.number", "pci")
+        con.lineage.untag("users.card.PAN", "pci")
+        assert con.execute("SELECT DISTINCT tag FROM lineage_tags()").fetchall() == [("pii",)]

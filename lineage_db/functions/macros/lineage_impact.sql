@@ -2,7 +2,7 @@
 -- and by which path.
 (name, distance := NULL, history := NULL) AS TABLE
 WITH args AS MATERIALIZED (
-    SELECT name::VARCHAR AS asked, ['TABLE', 'VIEW', 'STAGE', 'COLUMN'] AS domains, false AS upstream,
+    SELECT name::VARCHAR AS asked, ['TABLE', 'VIEW', 'STAGE', 'COLUMN', 'FIELD'] AS domains, false AS upstream,
            CASE WHEN distance IS NULL THEN 1e9 ELSE try_cast(distance AS DOUBLE) END AS max_steps,
            true AS with_steering, NULL::BIGINT AS moment_us
 )
@@ -13,7 +13,7 @@ WITH RECURSIVE
 departures AS MATERIALIZED (
     SELECT 0 AS walker, * FROM asked_columns
     UNION ALL
-    SELECT 0, object_id, object_id, NULL, true FROM start WHERE NOT is_column
+    SELECT 0, object_id, object_id, NULL, true, '' FROM start WHERE NOT is_column
 ),
 {{ include functions/routes graded=impact_grades }},
 affected AS MATERIALIZED (
@@ -29,10 +29,10 @@ readers AS (
         SELECT coalesce(column_id, object_id) AS place, steers::INTEGER AS grade, reader, reader_id, gap_codes FROM uses
         UNION ALL
         -- A query that was not traced in full may use any column of what it reads.
-        SELECT r.place, 2, reader, reader_id, gap_codes FROM uses u JOIN routes r ON r.object_id = u.object_id
+        SELECT r.column_id, 2, reader, reader_id, gap_codes FROM uses u JOIN routes r ON r.object_id = u.object_id
         WHERE u.column_id IS NULL AND len(gap_codes) > 0
     ) u
-    JOIN routes r ON r.place = u.place
+    JOIN routes r ON r.column_id = u.place
     JOIN args ON r.steps < max_steps
     QUALIFY row_number() OVER (PARTITION BY u.reader_id ORDER BY worst, r.steps, r.column_name IS NULL, r.label) = 1
 ),

@@ -2,7 +2,7 @@
 -- since some of its values may begin there.
 (name, history := NULL) AS TABLE
 WITH args AS MATERIALIZED (
-    SELECT name::VARCHAR AS asked, ['TABLE', 'VIEW', 'STAGE', 'COLUMN'] AS domains, true AS upstream,
+    SELECT name::VARCHAR AS asked, ['TABLE', 'VIEW', 'STAGE', 'COLUMN', 'FIELD'] AS domains, true AS upstream,
            1e9 AS max_steps, false AS with_steering, NULL::BIGINT AS moment_us
 )
 {{ deferred }}
@@ -10,7 +10,8 @@ WITH RECURSIVE
 {{ include functions/graph }},
 {{ include functions/asked_columns }},
 departures AS MATERIALIZED (
-    SELECT c.column_name COLLATE C AS walker, c.* FROM asked_columns c JOIN start s ON c.present OR s.is_column
+    SELECT {{ include functions/field_name column=c.column_name path=nullif(c.path,'') }} COLLATE C AS walker, c.*
+    FROM asked_columns c JOIN start s ON c.present OR s.is_column
 ),
 {{ include functions/routes graded=origin_grades }},
 roots AS MATERIALIZED (SELECT place FROM places WHERE place NOT IN (SELECT near FROM column_links)),

@@ -18,11 +18,11 @@ tagged AS MATERIALIZED (
 departures AS MATERIALIZED (
     SELECT d.* FROM (
         SELECT note.value COLLATE C AS walker, object_id, c.column_id, c.name AS column_name,
-               c.position IS NOT NULL AS present
+               c.position IS NOT NULL AS present, {{ include functions/path_text keys=note.path }} AS path
         FROM (SELECT object_id, note, unnest(columns) AS c FROM tagged)
         WHERE coalesce(note.column_id, c.column_id) = c.column_id
         UNION
-        SELECT note.value, object_id, object_id, NULL, true FROM tagged WHERE len(columns) = 0
+        SELECT note.value, object_id, object_id, NULL, true, '' FROM tagged WHERE len(columns) = 0
     ) d JOIN args a ON d.walker = coalesce(a.asked, d.walker)
 ),
 checks AS (

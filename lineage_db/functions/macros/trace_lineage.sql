@@ -2,7 +2,7 @@
 (name, direction, distance := NULL, indirect := true, as_of := NULL, history := NULL) AS TABLE
 WITH args AS MATERIALIZED (
     SELECT name::VARCHAR AS asked,
-           ['TABLE', 'VIEW', 'STAGE', 'COLUMN'] AS domains,
+           ['TABLE', 'VIEW', 'STAGE', 'COLUMN', 'FIELD'] AS domains,
            CASE upper(direction::VARCHAR) WHEN 'UPSTREAM' THEN true WHEN 'DOWNSTREAM' THEN false END AS upstream,
            CASE WHEN distance IS NULL THEN 1e9 ELSE try_cast(distance AS DOUBLE) END AS max_steps,
            coalesce(indirect::BOOLEAN, true) AS with_steering,

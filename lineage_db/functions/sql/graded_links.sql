@@ -1,4 +1,4 @@
--- `links`, each with a grade, as the fragment `{{ graded }}` makes them from `recorded_links` and `unknown_links`.
+-- `links`, each with a grade, as the fragment `{{ graded }}` makes them from `every_link`.
 {{ include functions/recorded_links }},
 gaps AS MATERIALIZED (
     -- These codes stand for a further source, or for one that is gone: what comes from the known ones is traced in full.
@@ -9,4 +9,5 @@ gaps AS MATERIALIZED (
     GROUP BY source_id, target_id HAVING bool_and({{ include functions/is_unmapped }})
 ),
 {{ include functions/unknown_links gaps=gaps hides=g.hides_flows }},
+{{ include functions/field_links }},
 links AS ({{ include functions/{{ graded }} }})

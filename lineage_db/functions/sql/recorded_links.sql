@@ -4,7 +4,7 @@
 -- `source_column_id` and `target_column_id` are NULL where the node is no column.
 edge_facts AS MATERIALIZED (
     SELECT r.edge_id, r.source_id, r.target_id, e.origin, e.scope, e.query_kind, e.column_flows, e.counted_columns,
-           e.steering_columns, e.written_columns
+           e.steering_columns, e.written_columns, e.field_flows
     FROM {{ table lineage_unresolved }} e JOIN mapped_edges r ON r.edge_id = e.record_key
 ),
 steered_edges AS (SELECT e.* FROM edge_facts e JOIN args ON with_steering WHERE len(steering_columns) > 0),

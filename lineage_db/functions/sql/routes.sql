@@ -1,5 +1,5 @@
--- `routes`: the best way from `departures(walker, object_id, column_id, column_name, present)` to each column
--- or object that it leads to, for each walker. A way has the highest grade of its links; the best has the
+-- `routes`: the best way from `departures(walker, object_id, column_id, column_name, present, path)` to each column,
+-- field or object that it leads to, for each walker. A way has the highest grade of its links; the best has the
 -- lowest grade, and then the fewest steps. Its lists are in the order walked.
 walk_start AS (SELECT object_id, true AS is_column FROM departures),
 {{ include functions/surroundings start=walk_start columns=columns }},
@@ -8,7 +8,11 @@ column_links AS MATERIALIZED (
     SELECT source_id, length, grade, expression, {{ include functions/ends source=from_node target=to_node }}
     FROM links JOIN args ON true
 ),
-route_start AS MATERIALIZED (SELECT DISTINCT {'walker': walker, 'place': column_id, 'grade': 0} AS node FROM departures),
+starts AS (
+    SELECT *, CASE WHEN path = '' THEN column_id ELSE {{ include functions/field_node column=column_id path=path }} END AS place
+    FROM departures
+),
+route_start AS MATERIALIZED (SELECT DISTINCT {'walker': walker, 'place': place, 'grade': 0} AS node FROM starts),
 {{ include functions/breadth_first start=route_start key=node over=column_links out=passed at=r.node.place next={'walker':r.node.walker,'place':l.far,'grade':greatest(r.node.grade,l.grade)} }},
 arrivals AS MATERIALIZED (
     SELECT r.node AS parent, {'walker': r.node.walker, 'place': l.far, 'grade': greatest(r.node.grade, l.grade)} AS node,
@@ -17,15 +21,18 @@ arrivals AS MATERIALIZED (
 ),
 -- A junction goes by the name of the source behind it, which only serves to choose among equal ways.
 visited AS MATERIALIZED (
-    SELECT column_id AS place, object_id, column_name, present, false AS is_junction FROM departures
+    SELECT place, object_id, column_name, present, false AS is_junction, column_id, path FROM starts
     UNION
-    SELECT a.node.place, coalesce(p.object_id, a.source_id), p.column_name, p.present, p.part IS NULL
-    FROM arrivals a LEFT JOIN parts p ON p.part = a.node.place
+    SELECT a.node.place, coalesce(p.object_id, a.source_id), p.column_name, p.present, p.part IS NULL,
+           p.part, coalesce(f.path, '')
+    FROM arrivals a LEFT JOIN field_nodes f ON f.node = a.node.place
+    LEFT JOIN parts p ON p.part = coalesce(f.column_id, a.node.place)
     WHERE p.part IS NOT NULL OR a.steps <> floor(a.steps)
 ),
 places AS MATERIALIZED (
-    SELECT v.place, v.object_id, o.object_domain, o.object_name, v.column_name, v.is_junction,
-           {{ include functions/label object=o.object_name column=v.column_name }} AS label,
+    SELECT v.place, v.object_id, o.object_domain, o.object_name, v.column_id, v.is_junction,
+           {{ include functions/field_name column=v.column_name path=nullif(v.path,'') }} AS column_name,
+           {{ include functions/label object=o.object_name column=v.column_name }} || v.path AS label,
            CASE WHEN o.status = 'ACTIVE' AND NOT v.present THEN 'DROPPED' ELSE o.status END AS status,
            o.status AS object_status,
            list_transform(coalesce(g.codes, []), lambda code: code || ': ' || o.object_name) AS gaps
@@ -35,7 +42,7 @@ places AS MATERIALIZED (
     LEFT JOIN (
         SELECT v.place, list(DISTINCT g.code) AS codes
         FROM visited v JOIN gaps g ON g.object_id = v.object_id
-        WHERE NOT v.is_junction AND (g.column_id IS NULL OR v.place IN (g.column_id, g.object_id))
+        WHERE NOT v.is_junction AND (g.column_id IS NULL OR v.column_id IN (g.column_id, g.object_id))
         GROUP BY v.place
     ) g ON g.place = v.place
 ),
@@ -67,5 +74,5 @@ routes AS MATERIALIZED (
     SELECT w.node.walker AS walker, w.node.grade AS grade, len(w.path) - 1 AS steps, w.path, w.object_path, w.expressions,
            list_sort(list_distinct(w.gaps)) AS gaps, len(p.gaps) > 0 AS has_gap, p.* EXCLUDE (gaps)
     FROM ways w JOIN places p ON p.place = w.node.place AND NOT p.is_junction
-    QUALIFY w.node.grade = min(w.node.grade) OVER (PARTITION BY w.node.walker, w.node.place)
+    QUALIFY row_number() OVER (PARTITION BY w.node.walker, p.column_id, p.label ORDER BY w.node.grade, len(w.path), p.place) = 1
 )

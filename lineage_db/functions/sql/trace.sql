@@ -23,18 +23,22 @@ checks AS (
 {{ include functions/recorded_links }},
 stored_gaps AS (SELECT object_id, column_id FROM {{ table lineage_gap_records }}),
 {{ include functions/unknown_links gaps=stored_gaps hides=false }},
+{{ include functions/asked_path }},
+departures AS (
+    SELECT column_id, path, CASE WHEN path <> '' THEN {{ include functions/field_node column=column_id path=path }}
+                                 WHEN is_column THEN column_id ELSE object_id END AS node
+    FROM asked_path
+),
+{{ include functions/field_links }},
 links AS MATERIALIZED (
     SELECT l.*, {{ include functions/ends source=from_node target=to_node }}
     FROM (
-        FROM recorded_links
-        UNION ALL BY NAME
-        FROM unknown_links
+        FROM every_link
         UNION ALL BY NAME
         SELECT edge_id, source_id, target_id, source_id AS from_node, target_id AS to_node, 1 AS length
         FROM reached_edges WHERE NOT is_column AND source_id <> target_id
     ) l JOIN args ON true
 ),
-departures AS (SELECT CASE WHEN is_column THEN column_id ELSE object_id END AS node FROM start),
 {{ include functions/breadth_first start=departures key=node over=links out=reached }},
 -- The two halves of a steering link are joined here, where only those that were walked are left. A possible
 -- edge has no columns, so its first half says all.
@@ -42,7 +46,8 @@ found AS (
     SELECT r.steps + 1 AS steps, l.edge_id, l.source_id, l.target_id,
            coalesce(l.source_column_id, x.source_column_id) AS source_column_id,
            coalesce(l.target_column_id, x.target_column_id) AS target_column_id,
-           coalesce(l.subtype, x.subtype) AS subtype, l.masking, l.expression
+           coalesce(l.subtype, x.subtype) AS subtype, l.masking, l.expression,
+           nullif(l.source_path, '') AS source_path, nullif(l.target_path, '') AS target_path
     FROM reached r JOIN links l ON l.near = r.node
     LEFT JOIN links x ON x.near = l.far AND x.near = x.edge_id
     WHERE r.steps = floor(r.steps) AND (

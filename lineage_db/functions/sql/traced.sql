@@ -1,7 +1,8 @@
 -- `traced`: the rows of `trace_lineage` for the links `found`. Of the stored edges that have a link, the most
 -- trusted speaks for it, and then the newest. `edges` is `edges` or `edges_then`.
 best_links AS (
-    SELECT f.source_id, f.target_id, f.source_column_id, f.target_column_id, f.subtype, min(f.steps) AS steps,
+    SELECT f.source_id, f.target_id, f.source_column_id, f.target_column_id, f.source_path, f.target_path,
+           f.subtype, min(f.steps) AS steps,
            bool_and(f.masking) AS masking, bool_and(e.indirect) FILTER (e.origin <> 'possible') AS only_steers,
            min({
                'doubt': CASE e.origin WHEN 'observed' THEN 0 WHEN 'possible' THEN 2 ELSE 1 END, 'weakness': -e.confidence,
@@ -15,8 +16,10 @@ shown_objects AS MATERIALIZED (
 ),
 traced AS (
     SELECT n.steps::INTEGER AS steps,
-           s.object_domain AS source_object_domain, s.object_name AS source_object_name, sc.column_name AS source_column_name,
-           t.object_domain AS target_object_domain, t.object_name AS target_object_name, tc.column_name AS target_column_name,
+           s.object_domain AS source_object_domain, s.object_name AS source_object_name,
+           {{ include functions/field_name column=sc.column_name path=n.source_path }} AS source_column_name,
+           t.object_domain AS target_object_domain, t.object_name AS target_object_name,
+           {{ include functions/field_name column=tc.column_name path=n.target_path }} AS target_column_name,
            CASE WHEN t.status = 'ACTIVE' AND NOT tc.present THEN 'DROPPED' ELSE t.status END AS target_status,
            {{ include resolve/process e=e only_steers=n.only_steers text=e.query_text }} AS process,
            CASE WHEN s.status <> 'ACTIVE' THEN s.status

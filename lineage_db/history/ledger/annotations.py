@@ -27,6 +27,12 @@ def values(node: Node, kind: str, column_id: str | None = None, path: Sequence[s
     return {a["value"] or "" for a in node.annotations if (a["kind"], a["column_id"], a["path"]) == place}
 
 
+def spelled(node: Node, column_id: str | None, path: list[str]) -> list[str]:
+    """A field's path in the case that an annotation already has it in."""
+    known = (a["path"] for a in node.annotations if a["column_id"] == column_id)
+    return next((other for other in known if list(map(fold, other)) == list(map(fold, path))), path)
+
+
 def is_source(node: Node) -> bool:
     return bool(values(node, SOURCE))
 

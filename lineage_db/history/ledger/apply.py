@@ -10,12 +10,22 @@ import duckdb
 from lineage_db.errors import describe, warn
 from lineage_db.history import events
 from lineage_db.history.events import Action, Event
-from lineage_db.history.ledger import addresses, annotations, columns, edges, fields, fingerprints, name_changes, runs
+from lineage_db.history.ledger import (
+    addresses,
+    annotations,
+    columns,
+    edges,
+    fields,
+    fingerprints,
+    name_changes,
+    runs,
+)
 from lineage_db.history.ledger.nodes import Nodes
 from lineage_db.history.ledger.workspace import Workspace
 from lineage_db.history.ledger.writes import Writer
 from lineage_db.history.records import Edge, Node, Run
 from lineage_db.model import Column, Gap, ObjectKind, QueryLineage, Relation, Target
+from lineage_db.text import field_paths
 from lineage_db.text.names import fold, literal
 
 _UNPLACED = Gap("INTERNAL_ERROR", "a statement could not be recorded")
@@ -159,7 +169,7 @@ def _follow_renamed_field(workspace: Workspace, node: Node, after: Iterable[Colu
         known = stored.get(fold(column.name))
         if known is None or known["type"] == column.type:
             continue
-        paths = fields.renamed_field(known["type"] or "", column.type or "")
+        paths = field_paths.renamed(known["type"] or "", column.type or "")
         if paths is None:
             continue
         for edge in dict.fromkeys((*workspace.edges_into(node), *workspace.edges_out_of(node))):

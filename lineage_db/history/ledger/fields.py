@@ -12,8 +12,8 @@ from typing import NamedTuple, TypeAlias
 
 from lineage_db.history.records import Edge, StoredField
 from lineage_db.model import MAX_FIELD_EDGES, FieldEdge, FieldUse, Source, Subtype
+from lineage_db.text import field_paths
 from lineage_db.text.names import fold
-from lineage_db.text.tokens import tokenize
 
 _UNUSED = FieldEdge(use=FieldUse.NONE)
 #: In both paths of a field edge together.
@@ -101,9 +101,9 @@ def stored(routes: Routes) -> list[StoredField]:
         flows += (
             StoredField(
                 source_id=ends.source_id,
-                source_path=list(field.source),
+                source_path=field_paths.as_text(field.source),
                 target_id=ends.target_id,
-                target_path=list(field.target),
+                target_path=field_paths.as_text(field.target),
                 subtype=ends.subtype and str(ends.subtype),
                 masking=masks,
                 use=field.use.value,
@@ -111,25 +111,6 @@ def stored(routes: Routes) -> list[StoredField]:
             for field, masks in sorted(used or {(_UNUSED, False)})
         )
     return flows
-
-
-def renamed_field(old_type: str, new_type: str) -> tuple[tuple[str, ...], tuple[str, ...]] | None:
-    """The old and the new path, if two types differ in nothing but the name of one field."""
-    old, new = list(tokenize(old_type)), list(tokenize(new_type))
-    if len(old) != len(new) or sum(a.value != b.value for a, b in zip(old, new, strict=True)) != 1:
-        return None
-    names: list[str | None] = []  # For each open bracket, its current field. None outside a struct.
-    for before, token, other in zip(old, old[1:], new[1:], strict=False):
-        if token.keyword == "(":
-            names.append("" if before.keyword == "STRUCT" else None)
-        elif token.keyword == ")":
-            names.pop()
-        elif before.keyword in ("(", ",") and names[-1] is not None:
-            names[-1] = token.value
-            if token.value != other.value:
-                path = tuple(filter(None, names))
-                return path, (*path[:-1], other.value)
-    return None
 
 
 def with_renamed_field(
@@ -164,7 +145,8 @@ def _whole(ends: Ends) -> FieldEdge:
 def _read(flows: Iterable[StoredField]) -> Routes:
     routes: Routes = defaultdict(set)
     for flow in flows:
-        field = FieldEdge(tuple(flow["source_path"]), tuple(flow["target_path"]), FieldUse(flow["use"]))
+        source, target = map(field_paths.from_text, (flow["source_path"], flow["target_path"]))
+        field = FieldEdge(source, target, FieldUse(flow["use"]))
         routes[Ends(flow["source_id"], flow["target_id"], flow["subtype"])].add((field, flow["masking"]))
     return routes
 

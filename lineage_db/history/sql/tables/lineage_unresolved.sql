@@ -14,9 +14,9 @@ indirect BOOLEAN,
 counted_columns UUID[],
 -- Which fields of structs and JSON make up the column flow, or the steering column (it has no target), with
 -- the same ids and subtype. `use` is COPY, DERIVE, LENGTH or NONE. Most have none, and are about whole columns.
--- A flow between two fields of one column has no column flow.
+-- A path reads `.user.email`, or is empty. A flow between two fields of one column has no column flow.
 field_flows STRUCT(
-    source_id UUID, source_path VARCHAR[], target_id UUID, target_path VARCHAR[],
+    source_id UUID, source_path VARCHAR, target_id UUID, target_path VARCHAR,
     subtype VARCHAR, masking BOOLEAN, use VARCHAR
 )[],
 -- NULL where the edge holds for any build: a view's source, and reported lineage.
