@@ -68,8 +68,8 @@ def test_a_tag_on_a_field_reaches_only_what_that_field_reaches():
     with lineage_db.connect() as con:
         con.execute(
             """CREATE TABLE users (name TEXT, card STRUCT(number TEXT, brand TEXT));
-            CREATE TABLE boxed AS SELECT {n: card.number, h: md5(card.number), b: card.brand, name: name} AS box
-            FROM users;
+            CREATE TABLE boxed AS
+            SELECT {n: card.number, h: md5(card.number), b: card.brand, name: name} AS box FROM users;
             CREATE TABLE opened AS SELECT box.* FROM boxed"""
         )
         con.lineage.tag("users.card.number", "pci")
@@ -81,14 +81,8 @@ def test_a_tag_on_a_field_reaches_only_what_that_field_reaches():
 
         con.execute("ALTER TABLE users RENAME card.number TO pan")
         con.execute("CREATE TABLE later AS SELECT card.pan AS p, card.brand AS q FROM users")
-        assert dict(con.execute(ask, ["pci"]).fetchall()).keys() == {
-            "card.pan",
-            "box.n",
-            "box.h",
-            "n",
-            "h",
-            "p",
-        }
+        del reached["card.number"]
+        assert dict(con.execute(ask, ["pci"]).fetchall()) == {**reached, "card.pan": False, "p": False}
 
         with pytest.raises(lineage_db.LineageError, match="no field is named"):
             con.lineage.tag("users.card.number", "pci")
