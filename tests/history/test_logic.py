@@ -1,0 +1,74 @@
+"""Versions of logic stay few, and the command line shows them. `sqllogic/logic.test` has their rules."""
+
+import json
+from datetime import UTC, date, datetime, timedelta
+
+import pytest
+from click.testing import CliRunner
+
+import lineage_db
+from lineage_db.cli import main
+from lineage_db.history.tables import record_tables
+
+
+def now():
+    return datetime.now(UTC).isoformat()
+
+
+def rows_stored(con):
+    tables = record_tables().keys() - {"lineage_runs"}
+    counts = " + ".join(f"(SELECT count(*) FROM system_history.{table})" for table in tables)
+    return con.execute(f"SELECT {counts}").fetchall()[0][0]
+
+
+def test_daily_runs_with_the_date_in_their_sql_add_no_rows(con):
+    con.execute("CREATE TABLE days(day DATE, n INT); CREATE TABLE log(n INT)")
+    sizes = []
+    for number in range(24):
+        day = date(2026, 1, 1) + timedelta(number)
+        con.execute(f"CREATE OR REPLACE TABLE today AS SELECT n + 1 AS m FROM days WHERE day = '{day}'")
+        con.execute(f"INSERT INTO log SELECT n FROM days WHERE day >= DATE '{day}' AND n > {number - 9}")
+        if number % 4 == 3:
+            sizes.append(rows_stored(con))
+    assert len(set(sizes[1:])) == 1
+
+
+def test_the_newest_twenty_versions_are_kept_and_older_moments_give_null(con):
+    moments = []
+    for factor in range(2, 47):
+        con.execute(f"CREATE OR REPLACE TABLE t AS SELECT a * {factor} AS x FROM src")
+        moments.append(now())
+    listed = con.execute("SELECT expression FROM lineage_logic('t.x')").fetchall()
+    assert listed == [(f"a * {factor}",) for factor in range(27, 47)]
+    ask = "SELECT expression, process->>'query_text' FROM trace_lineage('t.x', 'UPSTREAM', as_of := ?::TIMESTAMPTZ)"
+    assert con.execute(ask, [moments[0]]).fetchall() in ([], [(None, None)])
+    [(expression, text)] = con.execute(ask, [moments[25]]).fetchall()
+    assert expression == "a * 27" and "a * 27" in text
+
+
+@pytest.mark.parametrize("name", ["mart.total", "mart"])
+def test_changes_shows_the_old_and_new_logic_of_what_lies_upstream(con, name):
+    build = "CREATE OR REPLACE TABLE {} AS SELECT a * {n} AS x, b + {n} AS y FROM src {where}"
+    for table in ("mid", "aside"):
+        con.execute(build.format(table, n=1, where=""))
+    con.execute("CREATE TABLE mart AS SELECT sum(x) AS total FROM mid")
+    since = now()
+    with con.lineage.job("nightly"):
+        for table in ("mid", "aside"):
+            con.execute(build.format(table, n=2, where="WHERE c > 0"))
+    con.close()
+    result = CliRunner().invoke(main, ["changes", "shop.duckdb", name, "--since", since, "--json"])
+    fields = ("object_name", "column_name", "previous_logic", "logic", "job_name")
+    assert [tuple(row[field] for field in fields) for row in json.loads(result.output)] == [
+        ("shop.main.mid", None, None, "WHERE c > 0", "nightly"),
+        ("shop.main.mid", "x", "a * 1", "a * 2", "nightly"),
+        *[("shop.main.mid", "y", "b + 1", "b + 2", "nightly")] * (name == "mart"),
+    ]
+
+
+def test_without_statement_text_no_expression_is_kept_in_a_version(folder):
+    with lineage_db.connect("w.duckdb", statement_text="none") as con:
+        con.execute("CREATE TABLE s(a INT); CREATE TABLE t AS SELECT a + 4711 AS x FROM s WHERE a > 4711")
+        con.execute("CREATE OR REPLACE TABLE t AS SELECT a / 4711 AS x FROM s")
+        versions = con.execute("FROM lineage_logic('t.x')").fetchall()
+    assert len(versions) == 2 and "4711" not in str([row[4:-1] for row in versions])
