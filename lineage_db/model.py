@@ -106,6 +106,11 @@ class FieldEdge:
     target: tuple[str, ...] = ()
     use: FieldUse = FieldUse.DERIVE
 
+    @classmethod
+    def whole(cls, subtype: str | None) -> FieldEdge:
+        """What an edge between whole columns says of their fields."""
+        return cls(use=FieldUse.COPY if subtype == Subtype.IDENTITY else FieldUse.DERIVE)
+
     def then(self, later: FieldEdge) -> FieldEdge | None:
         """This edge followed by one from its target column. None if they concern different fields."""
         shared = min(len(self.target), len(later.source))
@@ -137,6 +142,18 @@ class ColumnEdge:
     @property
     def type(self) -> str:
         return self.subtype.type
+
+    @property
+    def field_edges(self) -> tuple[FieldEdge, ...]:
+        """`fields`, with the edge between the whole columns spelled out."""
+        return self.fields or (FieldEdge.whole(self.subtype),)
+
+    def fields_through(self, later: ColumnEdge) -> tuple[FieldEdge, ...]:
+        """The `fields` of this edge followed by one from its target column."""
+        if not (self.fields or later.fields):
+            return ()
+        chained = {one.then(other) for one in self.field_edges for other in later.field_edges}
+        return tuple(sorted(filter(None, chained))) or (FieldEdge(use=FieldUse.NONE),)
 
 
 @dataclass(frozen=True, slots=True)

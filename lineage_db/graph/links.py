@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from itertools import product
 from typing import Any
 
 import duckdb
@@ -10,6 +12,9 @@ from lineage_db.graph.model import Evidence, Flow, Graph, Link, Statement, Steer
 from lineage_db.graph.nodes import read_nodes
 from lineage_db.graph.queries import run
 from lineage_db.history.events import Job
+from lineage_db.model import FieldEdge, FieldUse
+from lineage_db.text.field_paths import from_text
+from lineage_db.text.names import split_name
 
 
 def read_graph(
@@ -36,6 +41,7 @@ def read_graph(
             con, "graph/statements", [area.ids]
         )
     }
+    fields = _read_fields(con, area.ids) if columns else {}
     links: dict[tuple[str, str], Link] = {}
     for row in run(con, "graph/rows", [area.ids, area.ids, columns]):
         source, target, column, steers, written, status, type_, subtype, masking, expression, *known = row
@@ -50,9 +56,10 @@ def read_graph(
         if steers:
             links[source, target].steering.append(Steering(column, tuple(written), subtype, evidence))
         elif column is not None:
-            links[source, target].flows.extend(
-                Flow(column, each, subtype, bool(masking), expression, evidence) for each in written
-            )
+            for each in written:
+                refined = fields.get((source, target, column, each, subtype), ())
+                flow = Flow(column, each, subtype, bool(masking), expression, evidence, refined)
+                links[source, target].flows.append(flow)
     rank = {node_id: position for position, node_id in enumerate(nodes)}
     linked = {node_id for pair in links for node_id in pair}
     return Graph(
@@ -62,11 +69,28 @@ def read_graph(
     )
 
 
+def _read_fields(con: duckdb.DuckDBPyConnection, ids: list[str] | None) -> dict[Any, tuple[FieldEdge, ...]]:
+    """By the two objects, the two columns and the subtype of their flow."""
+    found: dict[Any, list[FieldEdge]] = defaultdict(list)
+    for *ends, source, target, use in run(con, "graph/fields", [ids]):
+        found[tuple(ends)].append(FieldEdge(from_text(source), from_text(target), FieldUse(use)))
+    return {ends: tuple(edges) for ends, edges in found.items()}
+
+
+def _columns(name: str | None) -> set[str | None]:
+    """The column that a walk's name stands for: itself, or the first part if it is a field's path."""
+    return {name, *split_name(name or "")[:1]}
+
+
 class _Area:
     """The part of the history that `trace_lineage` reached; with no rows given, all of it."""
 
     def __init__(self, rows: list[Any] | None, whole_links: bool) -> None:
-        self._edges = {(str(source), str(target), *names) for source, target, *names in rows or ()}
+        self._edges = {
+            (str(source), str(target), *columns)
+            for source, target, *names in rows or ()
+            for columns in product(*map(_columns, names))
+        }
         self._pairs = {edge[:2] for edge in self._edges}
         self.ids = None if rows is None else sorted({end for pair in self._pairs for end in pair})
         self.is_around_column = not whole_links and any(edge[3] is not None for edge in self._edges)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from lineage_db.history.events import Job
-from lineage_db.model import Column, Gap
+from lineage_db.model import Column, FieldEdge, Gap
 
 OBSERVED = "observed"
 
@@ -81,6 +81,8 @@ class Flow:
     masking: bool
     expression: str | None
     evidence: Evidence
+    #: As in `ColumnEdge`.
+    fields: tuple[FieldEdge, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,10 +4,12 @@ import json
 
 import pytest
 
+import lineage_db
 from lineage_db.exports.openlineage.facets import identifier
 from lineage_db.exports.openlineage.snapshot import to_openlineage
 from lineage_db.graph.links import read_graph
 from lineage_db.graph.model import Node
+from lineage_db.service.events.flows import from_column_lineage
 
 
 @pytest.fixture(scope="module")
@@ -150,3 +152,22 @@ def test_exporting_again_gives_the_same_events(events, shop, export):
 )
 def test_datasets_are_named_as_other_producers_name_them(node, name):
     assert identifier(node) == {"namespace": node.namespace, "name": name}
+
+
+def test_fields_are_told_beside_their_columns():
+    with lineage_db.connect() as con:
+        con.execute(
+            """CREATE TABLE people (email TEXT, doc JSON);
+            CREATE TABLE packed AS SELECT {mail: email, lang: doc -> 'lang'} AS contact FROM people"""
+        )
+        told = output_facets(to_openlineage(read_graph(con)), "packed")
+        around = read_graph(con, "packed.contact.mail")
+    inputs = {
+        name: [i["field"] for i in f["inputFields"]] for name, f in told["columnLineage"]["fields"].items()
+    }
+    assert inputs == {"contact": ["doc", "email"], "contact.mail": ["email"], "contact.lang": ["doc.lang"]}
+    [contact] = told["schema"]["fields"]
+    assert [(f["name"], f["type"]) for f in contact["fields"]] == [("mail", "VARCHAR"), ("lang", "JSON")]
+    assert [(flow.source, flow.target) for flow in around.links[0].flows] == [("email", "contact")]
+    # Read back, they add no columns.
+    assert from_column_lineage(told["columnLineage"], "").columns == ("contact",)

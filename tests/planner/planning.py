@@ -69,10 +69,3 @@ def tables(lineage):
 
 def gaps(lineage):
     return {gap.code + (f":{gap.column}" if gap.column else "") for gap in lineage.gaps}
-
-
-def field_edges(edge):
-    """(source path, target path, use) for all that reaches the target, also where the edge lists nothing."""
-    if not edge.fields:
-        return [((), (), "COPY" if edge.subtype == "IDENTITY" else "DERIVE")]
-    return [(field.source, field.target, field.use) for field in edge.fields if field.use != "NONE"]

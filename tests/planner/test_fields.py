@@ -21,8 +21,9 @@ def routes(target):
     """`x.a=s.p` for a field that is copied, and `x<s.p` for one that something is computed from."""
     found = set()
     for edge in (edge for source in planning.sources(target) for edge in source.columns):
-        for path, to, use in planning.field_edges(edge):
-            found.add(".".join((edge.target.name, *to)) + SIGNS[use] + ".".join((edge.source.name, *path)))
+        for field in (field for field in edge.field_edges if field.use != "NONE"):
+            ends = (edge.target.name, *field.target), (edge.source.name, *field.source)
+            found.add(SIGNS[field.use].join(map(".".join, ends)))
     return found
 
 

@@ -122,7 +122,7 @@ def reached(target, changed):
             if steer.column.name == column and any(map(start.then, steer.fields or [FieldEdge()])):
                 yield ()
         for edge in (edge for edge in source.columns if edge.source.name == column):
-            onward = (start.then(FieldEdge(*field)) for field in planning.field_edges(edge))
+            onward = map(start.then, edge.field_edges)
             yield from ((edge.target.name, *field.target) for field in onward if field)
 
 

@@ -73,6 +73,7 @@ def _through(source: Source, read: Source, onward: dict[str, list[ColumnEdge]]) 
             a.subtype.then(b.subtype),
             a.masking or b.masking,
             b.expression or a.expression,
+            a.fields_through(b),
         )
         for a in source.columns
         for b in onward[fold(a.target.name)]

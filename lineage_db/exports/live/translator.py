@@ -133,7 +133,7 @@ class _Step:
             node = self._node(source.relation)
             link = links.setdefault(node.id, Link(node, target, evidence))
             link.flows += [
-                Flow(e.source.name, e.target.name, e.subtype, e.masking, e.expression, evidence)
+                Flow(e.source.name, e.target.name, e.subtype, e.masking, e.expression, evidence, e.fields)
                 for e in source.columns
             ]
             link.steering += [Steering(s.column.name, (), s.subtype, evidence) for s in source.steering]

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from importlib import metadata
 from typing import Any, TypeAlias
 
 from lineage_db.graph.model import Evidence, Flow, Link, Node
 from lineage_db.model import Column, Subtype
+from lineage_db.text import field_paths
 from lineage_db.text.names import quote
 
 Json: TypeAlias = dict[str, Any]
 
 CORE_SCHEMA = "https://openlineage.io/spec/2-0-2/OpenLineage.json"
+#: Marks a part of a facet that is about a field within a column.
+FIELD_MARK = "lineage_db_is_field"
 #: Key -> version and type.
 _STANDARD = {
     "columnLineage": ("1-2-0", "ColumnLineageDatasetFacet"),
@@ -64,6 +67,7 @@ def dataset(node: Node, used: Iterable[str] = (), **more: Json | None) -> Json:
             type=column.type,
             description=node.descriptions.get(column.name),
             ordinal_position=position if node.columns else None,
+            fields=_nested(field_paths.of_type(column.type or ""), ()),
         )
         for position, column in enumerate(columns, 1)
     ]
@@ -77,6 +81,16 @@ def dataset(node: Node, used: Iterable[str] = (), **more: Json | None) -> Json:
         **more,
     )
     return {**identifier(node), "facets": own}
+
+
+def _nested(types: dict[field_paths.Path, str], within: field_paths.Path) -> list[Json]:
+    """The fields of a struct, for the `schema` facet."""
+    return [
+        {"name": path[-1], "type": type_, FIELD_MARK: True}
+        | _filled(fields=_nested(types, path) if type_ == "STRUCT" else None)
+        for path, type_ in types.items()
+        if path and path[:-1] == within
+    ]
 
 
 def lifecycle(change: str | None, previous: Node | None = None) -> Json:
@@ -108,7 +122,28 @@ def column_lineage(links: Sequence[Link]) -> Json | None:
                 field["lineage_db_origin"] = origin(found[0][0])
             (steering if target is None else inputs[target]).append(field)
     fields = {column: {"inputFields": inputs[column], **_legacy(flows[column])} for column in inputs}
+    for name, field in _field_inputs(links):
+        fields.setdefault(name, {"inputFields": [], FIELD_MARK: True})["inputFields"].append(field)
     return {"fields": fields, **_filled(dataset=steering)} if fields or steering else None
+
+
+def _field_inputs(links: Sequence[Link]) -> Iterator[tuple[str, Json]]:
+    """The flows between fields of structs and JSON, by their target. Both ends have dotted names.
+
+    They come on top of those between whole columns, which are all that some consumers can place.
+    """
+    for link in links:
+        pairs: dict[tuple[str, str], list[Json]] = defaultdict(list)
+        for flow in link.flows:
+            for field in (field for field in flow.fields if field.source or field.target):
+                ends = ".".join((flow.source, *field.source)), ".".join((flow.target, *field.target))
+                if (how := _transformation(flow.subtype, flow.masking, flow.expression)) not in pairs[ends]:
+                    pairs[ends].append(how)
+        for (source, target), hows in pairs.items():
+            yield (
+                target,
+                {**identifier(link.source), "field": source, "transformations": hows, FIELD_MARK: True},
+            )
 
 
 def _transformation(subtype: str | None, masking: bool, expression: str | None) -> Json:

@@ -42,10 +42,10 @@ def of_source(
     for flow in source.columns:
         ends = Ends(source_ids[fold(flow.source.name)], target_ids[fold(flow.target.name)], flow.subtype)
         if flow.fields or ends.source_id != ends.target_id:
-            routes[ends].update((field, flow.masking) for field in flow.fields or [_whole(ends)])
+            routes[ends].update((field, flow.masking) for field in flow.field_edges)
     for steering in source.steering:
         ends = Ends(source_ids[fold(steering.column.name)], None, steering.subtype)
-        routes[ends].update((field, False) for field in steering.fields or [_whole(ends)])
+        routes[ends].update((field, False) for field in steering.fields or [FieldEdge.whole(ends.subtype)])
     return stored(routes)
 
 
@@ -60,7 +60,7 @@ def routes_of(edges: Iterable[Edge]) -> Routes:
         wholes += ((Ends(s["column_id"], None, s["subtype"]), False) for s in edge.steering_columns)
         for ends, masking in wholes:
             if ends not in refined:
-                routes[ends].add((_whole(ends), masking))
+                routes[ends].add((FieldEdge.whole(ends.subtype), masking))
         for ends, found in refined.items():
             routes[ends] |= found
     return routes
@@ -96,7 +96,9 @@ def stored(routes: Routes) -> list[StoredField]:
     for ends, found in sorted(_bounded(routes).items(), key=lambda item: [part or "" for part in item[0]]):
         used = {(field, masks) for field, masks in found if field.use != FieldUse.NONE}
         used -= {(field, True) for field, masks in used if not masks}  # One clear way unmasks it.
-        if ends.source_id != ends.target_id and [field for field, _ in used] == [_whole(ends)]:
+        if ends.source_id != ends.target_id and [field for field, _ in used] == [
+            FieldEdge.whole(ends.subtype)
+        ]:
             continue
         flows += (
             StoredField(
@@ -136,10 +138,6 @@ def _rename(field: FieldEdge, old: tuple[str, ...], new: tuple[str, ...]) -> Ite
 
 def _reversed(field: FieldEdge) -> FieldEdge:
     return FieldEdge(field.target, field.source, field.use)
-
-
-def _whole(ends: Ends) -> FieldEdge:
-    return FieldEdge(use=FieldUse.COPY if ends.subtype == Subtype.IDENTITY else FieldUse.DERIVE)
 
 
 def _read(flows: Iterable[StoredField]) -> Routes:

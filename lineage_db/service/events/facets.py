@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from lineage_db.service.events import flows
-from lineage_db.service.events.flows import Feed
+from lineage_db.service.events.flows import Feed, is_field
 from lineage_db.service.events.values import DECODER, Json, Name, mapping, name_in, objects, prose, word
 
 #: The gist of a facet that was sent with `_deleted`.
@@ -88,7 +88,7 @@ def _read(text: str, readers: dict[str, Callable[[Json], Any]]) -> tuple[dict[st
 
 def _fields(owner: Json, at: str = "schema", prefix: str = "") -> Iterator[list[str | None]]:
     """[name, type, description]. A nested field follows its parent, as `parent.child`."""
-    listed = objects(owner.get("fields"), f"{at}.fields")
+    listed = [pair for pair in objects(owner.get("fields"), f"{at}.fields") if not is_field(pair[1])]
     if all(isinstance(item.get("ordinal_position"), int) for _, item in listed):
         listed.sort(key=lambda pair: pair[1]["ordinal_position"])
     for where, item in listed:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from lineage_db.exports.openlineage.facets import FIELD_MARK
 from lineage_db.model import Subtype
 from lineage_db.service.events.values import Json, Name, mapping, name_in, objects, prose, word
 
@@ -71,10 +72,16 @@ def _is_job(item: Json) -> bool:
     return item.get("type") == "JOB"
 
 
+def is_field(item: object) -> bool:
+    """Whether this is a part of our own event that repeats a column or a flow for a field within it."""
+    return isinstance(item, dict) and item.get(FIELD_MARK) is True
+
+
 def _feed(
     facet: Json, at: str, whole_key: str, column_key: str, through_job: tuple[Flow, ...], *, is_complete: bool
 ) -> Feed:
     fields = mapping(facet.get("fields"), f"{at}.fields")
+    fields = {name: entry for name, entry in fields.items() if not is_field(entry)}
     groups: list[tuple[str | None, Json, Any, str]] = [(None, {}, facet.get(whole_key), f"{at}.{whole_key}")]
     for column, entry in fields.items():
         where = f"{at}.fields.{prose(column) or ''}"
@@ -83,6 +90,8 @@ def _feed(
     flows: list[Flow] = []
     for target_column, entry, items, where in groups:
         for place, item in objects(items, where):
+            if is_field(item):
+                continue
             if not _is_job(item):
                 flows += _flows(item, place, target_column, entry, needs_field=not is_complete)
             elif "name" not in item:
