@@ -55,6 +55,9 @@ class LineageTrees:
         )
         roots = run(con, "cli/tree_root", [name])
         self._root = _TreeNode(*roots[0]) if roots else _TreeNode("", name, None)
+        self._description = (
+            run(con, "cli/tree_description", [self._root.object_id, self._root.column]) if roots else []
+        )
         self._short = shortener(con)
         self._gaps: dict[str, list[tuple[str | None, str, str]]] = defaultdict(list)
         for object_id, column, code, message in run(con, "cli/tree_gaps"):
@@ -68,6 +71,10 @@ class LineageTrees:
 
     def lines(self) -> Iterator[str]:
         yield click.style(self._label(self._root), bold=True)
+        for text, origin in self._description:
+            yield from map(printable, text.splitlines())
+            if origin:
+                yield click.style(f"(inherited from {printable(self._short(origin))})", dim=True)
         for title, rows, upstream in (
             ("Comes from", self._upstream, True),
             ("Feeds", self._downstream, False),

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import duckdb
 import pytest
+from stored_formats import FORMATS, assert_whole, unpack
 from support import edges, gaps, up
 
 import lineage_db
@@ -12,7 +13,7 @@ import lineage_db
 CHAIN = ["mid.amount>shown.doubled", "raw.cents>mid.amount", "shown.doubled>mart.total"]
 
 
-@pytest.mark.parametrize("version", [1])
+@pytest.mark.parametrize("version", FORMATS)
 def test_an_older_history_opens(folder, warnings, version):
     fixture = Path(__file__).with_name("formats") / f"format_{version}.duckdb.xz"
     Path("shop.duckdb").write_bytes(lzma.decompress(fixture.read_bytes()))
@@ -28,3 +29,21 @@ def test_an_older_history_opens(folder, warnings, version):
             "raw.note>mid.id",
         ]
     assert warnings() == []
+
+
+@pytest.mark.parametrize("version", FORMATS)
+@pytest.mark.parametrize("store", ["file", "crashed"])
+def test_a_closed_file_and_a_left_journal_keep_all_that_they_had(folder, warnings, version, store):
+    unpack(version)
+    with lineage_db.connect(f"{store}/shop.duckdb") as con:
+        assert_whole(con)
+    assert warnings() == []
+    assert [path.name for path in Path(store).iterdir()] == ["shop.duckdb"]
+
+
+def test_a_read_only_file_of_format_1_answers_and_stays_untouched(folder):
+    unpack(1)
+    before = Path("file/shop.duckdb").read_bytes()
+    with lineage_db.connect("file/shop.duckdb", read_only=True) as con:
+        assert_whole(con, carries_on=False)
+    assert Path("file/shop.duckdb").read_bytes() == before

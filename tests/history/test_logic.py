@@ -40,8 +40,9 @@ def test_the_newest_twenty_versions_are_kept_and_older_moments_give_null(con):
         moments.append(now())
     listed = con.execute("SELECT expression FROM lineage_logic('t.x')").fetchall()
     assert listed == [(f"a * {factor}",) for factor in range(27, 47)]
-    ask = "SELECT expression, process->>'query_text' FROM trace_lineage('t.x', 'UPSTREAM', as_of := ?::TIMESTAMPTZ)"
-    assert con.execute(ask, [moments[0]]).fetchall() in ([], [(None, None)])
+    ask = """SELECT expression, process->>'query_text'
+             FROM trace_lineage('t.x', 'UPSTREAM', as_of := ?::TIMESTAMPTZ)"""
+    assert con.execute(ask, [moments[0]]).fetchall() == [(None, None)]
     [(expression, text)] = con.execute(ask, [moments[25]]).fetchall()
     assert expression == "a * 27" and "a * 27" in text
 
@@ -64,6 +65,17 @@ def test_changes_shows_the_old_and_new_logic_of_what_lies_upstream(con, name):
         ("shop.main.mid", "x", "a * 1", "a * 2", "nightly"),
         *[("shop.main.mid", "y", "b + 1", "b + 2", "nightly")] * (name == "mart"),
     ]
+
+
+def test_show_and_the_export_have_inherited_descriptions(con):
+    con.execute("COMMENT ON COLUMN src.a IS 'Net\x1b[2J of tax'; CREATE TABLE t AS SELECT a AS net FROM src")
+    con.execute("COMMENT ON TABLE t IS 'Payments'").close()
+    shown = CliRunner().invoke(main, ["show", "shop.duckdb", "t.net"]).output.splitlines()
+    assert shown[:3] == ["t.net", "Net\\x1b[2J of tax", "(inherited from src.a)"]
+    exported = CliRunner().invoke(main, ["export", "shop.duckdb", "--to", "openlineage"]).stdout
+    facets = json.loads(exported.splitlines()[-1])["outputs"][0]["facets"]
+    assert facets["documentation"]["description"] == "Payments"
+    assert facets["schema"]["fields"][0]["description"].endswith("of tax")
 
 
 def test_without_statement_text_no_expression_is_kept_in_a_version(folder):
