@@ -148,13 +148,6 @@ class ColumnEdge:
         """`fields`, with the edge between the whole columns spelled out."""
         return self.fields or (FieldEdge.whole(self.subtype),)
 
-    def fields_through(self, later: ColumnEdge) -> tuple[FieldEdge, ...]:
-        """The `fields` of this edge followed by one from its target column."""
-        if not (self.fields or later.fields):
-            return ()
-        chained = {one.then(other) for one in self.field_edges for other in later.field_edges}
-        return tuple(sorted(filter(None, chained))) or (FieldEdge(use=FieldUse.NONE),)
-
 
 @dataclass(frozen=True, slots=True)
 class SteeringColumn:

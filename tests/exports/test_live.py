@@ -161,6 +161,15 @@ def test_temporary_tables_are_bridged_with_their_columns(told):
     assert {how["subtype"] for how in steering["transformations"]} == {"GROUP_BY", "FILTER"}
 
 
+def test_a_generated_column_of_a_temporary_table_is_bridged(told):
+    [event] = told("""
+        CREATE TEMP TABLE t(x INT, twice INT GENERATED ALWAYS AS (x * 2));
+        INSERT INTO t SELECT a FROM src;
+        INSERT INTO other SELECT twice FROM t
+    """)
+    assert columns(event) == ["src.a>a TRANSFORMATION"]
+
+
 def test_appends_from_different_sources_are_different_jobs(told):
     first, second = told("CREATE TABLE t(a INT); INSERT INTO t SELECT a FROM src; INSERT INTO t FROM other")[
         1:

@@ -94,7 +94,8 @@ class _Step:
             gaps=[gap for gap in lineage.gaps if gap.relation in (None, relation)],
             statements=[Statement(query_id, event.query_kind, kind, event.time_us, event.sql, event.job)],
         )
-        for source in (*target.sources, *filter(None, [target.within])):
+        contents.own += filter(None, [target.within])
+        for source in target.sources:
             is_behind = self._is_hidden(source.relation)
             contents.add(self._contents(source.relation).read_as(source) if is_behind else Contents([source]))
         if hides and target.replaces:
@@ -104,7 +105,7 @@ class _Step:
         elif target.replaces:
             overwrites = _OR_REPLACE.search(event.sql or "") or not relation.catalog
             yield from self._tell(relation, contents, "OVERWRITE" if overwrites else "CREATE")
-        elif contents.sources or contents.gaps:
+        elif contents.sources or contents.own or contents.gaps:
             yield from self._tell(relation, contents, None)
 
     def _rename(self, old: Relation, new: Relation) -> Iterator[Json]:
@@ -129,7 +130,7 @@ class _Step:
         target = replace(self._node(relation), gaps=tuple(contents.gaps))
         evidence = Evidence(contents.statements[-1])
         links: dict[str, Link] = {}
-        for source in contents.sources:
+        for source in (*contents.sources, *(replace(own, relation=relation) for own in contents.own)):
             node = self._node(source.relation)
             link = links.setdefault(node.id, Link(node, target, evidence))
             link.flows += [

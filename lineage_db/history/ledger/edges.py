@@ -18,6 +18,8 @@ from lineage_db.history.records import (
     StoredFlow,
     StoredSteering,
 )
+from lineage_db.model import Source
+from lineage_db.text.names import fold
 
 
 def add(workspace: Workspace, edge: Edge, began_us: int) -> None:
@@ -76,6 +78,29 @@ def current_inputs(workspace: Workspace, node: Node) -> list[Edge]:
 def add_gap(workspace: Workspace, gap: GapRecord) -> None:
     gap.record_key = derive(gap.code, gap.message, gap.object_id, gap.column_id, gap.scope)
     workspace.save(gap)
+
+
+def set_columns(
+    edge: Edge, source: Source, source_ids: Mapping[str, str], target_ids: Mapping[str, str]
+) -> None:
+    """Put into an edge what a statement took from one source. The ids are by folded name."""
+    edge.indirect = source.indirect
+    edge.counted_columns = [target_ids[fold(column.name)] for column in source.counted]
+    edge.column_flows = [
+        StoredFlow(
+            source_id=source_ids[fold(flow.source.name)],
+            target_id=target_ids[fold(flow.target.name)],
+            subtype=flow.subtype,
+            masking=flow.masking,
+            expression=flow.expression,
+        )
+        for flow in source.columns
+    ]
+    edge.steering_columns = [
+        StoredSteering(column_id=source_ids[fold(steering.column.name)], subtype=steering.subtype)
+        for steering in source.steering
+    ]
+    edge.field_flows = fields.of_source(source, source_ids, target_ids)
 
 
 def with_columns(edge: Edge, ids: Mapping[str, str]) -> Edge:

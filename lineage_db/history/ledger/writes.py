@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from lineage_db.history.events import Event, Job, Reported
 from lineage_db.history.ids import derive
-from lineage_db.history.ledger import addresses, columns, edges, fields, logic, runs, stages
+from lineage_db.history.ledger import addresses, columns, edges, logic, runs, stages
 from lineage_db.history.ledger.bridging import bridge
 from lineage_db.history.ledger.nodes import Nodes, as_relation
 from lineage_db.history.records import (
@@ -17,7 +17,6 @@ from lineage_db.history.records import (
     LogicVersion,
     Node,
     StoredFlow,
-    StoredSteering,
 )
 from lineage_db.model import Column, Gap, LineageKind, ObjectKind, QueryLineage, Relation, Source, Target
 from lineage_db.text.names import fold
@@ -246,23 +245,7 @@ class Writer:
         if source is None:
             edge.origin = POSSIBLE
             return edge
-        edge.indirect = source.indirect
-        edge.counted_columns = [ids[fold(column.name)] for column in source.counted]
-        edge.column_flows = [
-            StoredFlow(
-                source_id=read.column_ids[fold(flow.source.name)],
-                target_id=ids[fold(flow.target.name)],
-                subtype=flow.subtype,
-                masking=flow.masking,
-                expression=flow.expression,
-            )
-            for flow in source.columns
-        ]
-        edge.steering_columns = [
-            StoredSteering(column_id=read.column_ids[fold(steering.column.name)], subtype=steering.subtype)
-            for steering in source.steering
-        ]
-        edge.field_flows = fields.of_source(source, read.column_ids, ids)
+        edges.set_columns(edge, source, read.column_ids, ids)
         edge.written_columns = [ids[fold(column.name)] for column in target.written]
         return edge
 
