@@ -15,7 +15,7 @@ from typing import Any
 import duckdb
 
 import lineage_db
-from lineage_db.connection.access import report
+from lineage_db.capture.access import report
 from lineage_db.history.events import Wrote
 from lineage_db.model import Column, ColumnEdge, LineageKind, QueryLineage, Relation, Source, Subtype, Target
 

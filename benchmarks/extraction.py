@@ -22,15 +22,16 @@ import tpc
 from sqlglot.lineage import lineage
 from sqlglot.schema import MappingSchema
 
-from lineage_db.connection.plans import Remembering
-from lineage_db.engine.catalog import Facts, LiveCatalog
+from lineage_db.engine.cache import CatalogCache
+from lineage_db.engine.catalog import LiveCatalog
+from lineage_db.engine.decorators import RecordingCatalog
 from lineage_db.planner import plan
 
 Tool = Callable[[], object]
 PLANNER_ALONE = "lineage-db, schema given"
 
 
-def tools_for(query: str, con: duckdb.DuckDBPyConnection, facts: Facts) -> dict[str, Tool]:
+def tools_for(query: str, con: duckdb.DuckDBPyConnection, facts: CatalogCache) -> dict[str, Tool]:
     sql = f"CREATE OR REPLACE TABLE result AS {query}"
     con.execute(sql)
     schema: dict[str, dict[str, str]] = {}
@@ -40,7 +41,7 @@ def tools_for(query: str, con: duckdb.DuckDBPyConnection, facts: Facts) -> dict[
         if table != "result" and table in query.lower():
             schema.setdefault(table, {})[column] = type_
     mapping = MappingSchema(dict(schema), dialect="duckdb")
-    remembered = Remembering(LiveCatalog(con, facts)).as_catalog()
+    remembered = RecordingCatalog(LiveCatalog(con, facts))
     tools: dict[str, Tool] = {
         "lineage-db": lambda: plan(sql, LiveCatalog(con, facts)),
         PLANNER_ALONE: lambda: plan(sql, remembered),
@@ -90,7 +91,7 @@ def main() -> None:
     with duckdb.connect() as con:
         con.execute(";".join(tpc.tpcds_tables()))
         for query in queries:
-            for name, best in best_times(tools_for(query, con, Facts("memory")), args.rounds).items():
+            for name, best in best_times(tools_for(query, con, CatalogCache("memory")), args.rounds).items():
                 times.setdefault(name, []).append(best)
     medians = {name: statistics.median(found) for name, found in times.items()}
     print(f"DuckDB {duckdb.__version__}, {len(queries)} queries")

@@ -14,7 +14,7 @@ import time
 from harness import report, scratch_folder
 
 import lineage_db
-from lineage_db.connection import access
+from lineage_db.capture import access
 from lineage_db.history.events import Wrote
 from lineage_db.model import (
     Column,

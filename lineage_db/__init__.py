@@ -15,14 +15,13 @@ from typing import TYPE_CHECKING, Any
 
 __all__ = ["Connection", "LineageError", "QueryLineage", "connect", "extract", "install", "wrap"]
 
-_HOMES = {"LineageError": "errors", "QueryLineage": "model", "connect": "opening"}
+_HOMES = {"LineageError": "errors", "QueryLineage": "model"}
 _OWN_PATH = globals()["__path__"]
 
 if TYPE_CHECKING:
-    from lineage_db.api import Connection, extract, install, wrap
+    from lineage_db.api import Connection, connect, extract, install, wrap
     from lineage_db.errors import LineageError
     from lineage_db.model import QueryLineage
-    from lineage_db.opening import connect
 
     # isort: split
     from duckdb import *  # type: ignore[assignment]  # noqa: F403

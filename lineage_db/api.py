@@ -4,30 +4,23 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
 import duckdb
 
-from lineage_db.catalog import Catalog
-from lineage_db.connection import hooks, standby
-from lineage_db.connection.client_session import ClientSession
-from lineage_db.connection.family import Family
-from lineage_db.connection.plans import NotYetRun
-from lineage_db.connection.session import shielded
-from lineage_db.connection.steps import read_steps
+from lineage_db import wrapper
+from lineage_db.capture.group import ConnectionGroup
+from lineage_db.capture.session import SESSIONS, Session
 from lineage_db.engine import compat
-from lineage_db.engine.catalog import Facts, LiveCatalog
 from lineage_db.engine.compat import named_like
-from lineage_db.engine.databases import Database
-from lineage_db.errors import LineageError
-from lineage_db.model import QueryLineage
+from lineage_db.errors import LineageError, log_errors
 from lineage_db.options import Options, Settings
-from lineage_db.recording.recorder import Recorder
-from lineage_db.text.statements import Verb
 
 if TYPE_CHECKING:
-    from lineage_db.handle import Lineage
+    from lineage_db.lineage import Lineage
+    from lineage_db.model import QueryLineage
 
     class Connection(duckdb.DuckDBPyConnection):
         """A DuckDB connection that records lineage. At run time it is a `DuckDBPyConnection`."""
@@ -56,33 +49,27 @@ def connect(
     config: dict[str, Any] | None = None,
     **options: Unpack[Options],
 ) -> Connection:
-    """Like `opening.connect`, and wrapped at once."""
+    """Open a database as `duckdb.connect` does, and record its lineage. `Options` has our own arguments."""
     settings = Settings(options)
-    # DuckDB shares an in-memory database that has a name, as it shares a file.
-    name = (
-        database if isinstance(database, str) and database.startswith(":memory:") and database[8:] else None
-    )
-    return _wrap(compat.connect(database, read_only, config or {}), settings, name)
+    con = compat.connect(database, read_only, config or {})
+    name = os.fspath(database) if isinstance(database, os.PathLike) else database
+    if name in ("", ":memory:"):
+        return _wrap(con, settings, None, read_only, is_known=True)
+    if name.startswith(
+        ":memory:"
+    ):  # DuckDB shares an in-memory database that has a name, as it shares a file
+        return _wrap(con, settings, name, read_only, is_known=True)
+    path = os.path.realpath(name) if os.path.isfile(name) else None
+    is_clean = not any(os.path.exists(f"{path}.{suffix}") for suffix in ("lineage", "lineage-waiting"))
+    is_known = path is not None and is_clean and "access_mode" not in (config or {})
+    return _wrap(con, settings, path, read_only, is_known=is_known)
 
 
 def wrap(connection: duckdb.DuckDBPyConnection, **options: Unpack[Options]) -> Connection:
     """Make an open connection record lineage, in place, and return it."""
     if not isinstance(connection, duckdb.DuckDBPyConnection):
         raise TypeError(f"wrap() takes a DuckDB connection, not {type(connection).__name__}")
-    standby.wake(connection)
-    return _join_transaction(_wrap(connection, Settings(options), None))
-
-
-def wrap_late(con: compat.Connection) -> None:
-    """For a connection that stood by. Variables that were set after it was opened do not count."""
-    _wrap(con, Settings({}, environ={}), None)
-
-
-def _join_transaction(con: Connection) -> Connection:
-    if session := hooks.SESSIONS.get(id(con)):
-        with shielded("tell whether a transaction is open"):
-            session.check_transaction(con)
-    return con
+    return _wrap_used(connection, Settings(options))
 
 
 def install(**options: Unpack[Options]) -> None:
@@ -90,7 +77,7 @@ def install(**options: Unpack[Options]) -> None:
 
     It holds for the rest of the process. Another call only changes the options of later connections.
     """
-    from lineage_db.connection.module_functions import ORIGINALS
+    from lineage_db.wrapper.module_functions import ORIGINALS
 
     global _installed
     Settings(options)  # a wrong option is refused here, not in the middle of the program
@@ -101,23 +88,14 @@ def install(**options: Unpack[Options]) -> None:
 @cache
 def module_function(name: str) -> Callable[..., Any] | None:
     """Our form of one of DuckDB's module-level functions; None if it needs none."""
-    from lineage_db.connection.module_functions import ORIGINALS, recorded
+    from lineage_db.wrapper.module_functions import ORIGINALS, recorded
 
     return recorded(name, _wrap_default) if name in ORIGINALS else None
 
 
 def _wrap_default(con: compat.Connection) -> None:
-    standby.wake(con)
-    _join_transaction(_wrap(con, _DefaultSettings(_installed), None))
-
-
-class _DefaultSettings(Settings):
-    """Libraries ask the default connection for trifles. That must not tie up a `history=` file."""
-
-    def make_recorder(self, main: Database, facts: Facts) -> Recorder:
-        recorder = super().make_recorder(main, facts)
-        recorder.recovers_late = main.location is None and not recorder.site.is_shared
-        return recorder
+    """Libraries use the default connection too, so it attaches `history=` only when it first writes."""
+    _wrap_used(con, Settings(_installed, attaches_late=True))
 
 
 @named_like(compat.connect)
@@ -127,42 +105,64 @@ def _installed_connect(*args: Any, **kwargs: Any) -> Connection:
 
 def extract(sql: str, con: duckdb.DuckDBPyConnection) -> QueryLineage:
     """The lineage that one statement would have on a connection, wrapped or not. It is not run."""
+    from lineage_db.capture.reading import read_statements
+    from lineage_db.engine.cache import CatalogCache
+    from lineage_db.engine.catalog import LiveCatalog
+    from lineage_db.engine.decorators import DryRunCatalog
+    from lineage_db.model import QueryLineage
     from lineage_db.planner import plan
+    from lineage_db.text.statements import Verb
 
-    steps = read_steps(sql)
-    if len(steps) > 1:
-        raise LineageError(f"extract() takes one statement, not {len(steps)}")
-    if not steps or steps[0].statement.verb not in (Verb.WRITE, Verb.CREATE):
+    statements = read_statements(sql)
+    if len(statements) > 1:
+        raise LineageError(f"extract() takes one statement, not {len(statements)}")
+    if not statements or statements[0].verb not in (Verb.WRITE, Verb.CREATE):
         return QueryLineage(None)
-    session = hooks.SESSIONS.get(id(con))
-    catalog = session.catalog(con) if session else LiveCatalog(con, Facts(_main_alias(con)), private=True)
-    return plan(steps[0].statement.text, cast(Catalog, NotYetRun(catalog))).lineage
+    if session := SESSIONS.get(id(con)):
+        catalog = session.catalog(con)
+    else:
+        with compat.cursor(con) as side:
+            cache = CatalogCache(compat.evaluate(side, "system.main.current_database()"))
+        catalog = LiveCatalog(con, cache, private=True)
+    return plan(statements[0].text, DryRunCatalog(catalog)).lineage
 
 
-def _main_alias(con: compat.Connection) -> str:
-    with compat.cursor(con) as side:
-        return compat.evaluate(side, "current_database()")
-
-
-def _wrap(con: compat.Connection, settings: Settings, name: str | None) -> Connection:
-    if id(con) not in hooks.SESSIONS:
-        with shielded("set up a connection, which records no lineage"):
+def _wrap(
+    con: compat.Connection, settings: Settings, database: str | None, read_only: bool, *, is_known: bool
+) -> Connection:
+    """`is_known` says that no earlier process left events, so the recorder can wait for its first use."""
+    if id(con) not in SESSIONS:
+        with log_errors("set up a connection, which records no lineage"):
             compat.warn_of_missing_names()
-            family = Family(con, (settings.history, name), settings.text, settings.make_recorder)
-            session = ClientSession(family, environ=settings.environ)
+            session = Session(ConnectionGroup(con, settings, database, read_only))
             try:
-                hooks.adopt(con, session)
-            except Exception:
-                session.leave()
+                if settings.history or not is_known:
+                    session.group.open_recorder()
+                wrapper.adopt(con, session)
+            except BaseException:
+                session.close()
                 raise
-    if adopted := hooks.SESSIONS.get(id(con)):
-        with shielded("switch an option on"):
+    if (adopted := SESSIONS.get(id(con))) and settings.has_extensions:
+        with log_errors("switch an option on"):
             settings.extend(adopted.recorder)
     return cast(Connection, con)
 
 
+def _wrap_used(con: compat.Connection, settings: Settings) -> Connection:
+    """Wrap a connection that may have a transaction, a search path and temporary objects."""
+    is_new = id(con) not in SESSIONS
+    _wrap(con, settings, None, False, is_known=False)
+    if is_new and (session := SESSIONS.get(id(con))):
+        with log_errors("look at a connection's transaction and search path"):
+            session.scope.has_private_objects = True
+            session.check_transaction(con)
+            with suppress(duckdb.TransactionException):
+                session.search_path = session.catalog(con).search_path()
+    return cast(Connection, con)
+
+
 def _lineage(con: compat.Connection) -> Lineage:
-    from lineage_db.handle import Lineage
+    from lineage_db.lineage import Lineage
 
     try:
         return Lineage(con)
@@ -170,4 +170,4 @@ def _lineage(con: compat.Connection) -> Lineage:
         raise AttributeError(str(error)) from None
 
 
-hooks.HOOKS["lineage"] = property(_lineage)
+wrapper.HOOKS["lineage"] = property(_lineage)

@@ -30,6 +30,10 @@ class Catalog(Protocol):
     def relation(self, parts: tuple[str, ...], inside: Relation | None = None) -> Relation | None:
         """The table or view that a name reads, with its columns. Catalog views have type "system"."""
 
+    def locate(self, parts: tuple[str, ...], inside: Relation | None = None) -> Relation | None:
+        """Like `relation`, but it may leave the columns out. It binds nothing, so it cannot fail."""
+        return self.relation(parts, inside)
+
     def destination(self, parts: tuple[str, ...], kind: ObjectKind, temporary: bool) -> Relation:
         """Where CREATE puts a name. It has columns once the statement has run."""
 

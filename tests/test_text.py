@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lineage_db.text.scripts import shape, split_script
+from lineage_db.text.literals import shaped
+from lineage_db.text.scripts import split_script
 from lineage_db.text.statements import Verb, classify
 
 TRICKY = st.sampled_from(
@@ -74,7 +75,7 @@ def test_only_literal_values_skip_the_planner(values, may_read):
 
 
 def test_a_shape_ignores_literals_and_nothing_else():
-    assert shape("SELECT a + 1, 'x' FROM t1") == shape("SELECT a + 2.5e3, 'it''s' FROM t1")
+    assert shaped("SELECT a + 1, 'x' FROM t1").shape == shaped("SELECT a + 2.5e3, 'it''s' FROM t1").shape
     different = [
         "SELECT t1",
         "SELECT t2",
@@ -85,4 +86,4 @@ def test_a_shape_ignores_literals_and_nothing_else():
         "SELECT $1",
         "SELECT $2",
     ]
-    assert len({shape(sql) for sql in different}) == len(different)
+    assert len({shaped(sql).shape for sql in different}) == len(different)

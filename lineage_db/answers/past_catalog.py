@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 from lineage_db.engine.catalog import LiveCatalog
+from lineage_db.engine.decorators import CatalogDecorator
 from lineage_db.history.ledger import addresses
 from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.records import Node, Period
@@ -13,10 +13,11 @@ from lineage_db.model import Column, ObjectKind, Relation
 from lineage_db.text.names import fold
 
 
-class PastCatalog:
+class PastCatalog(CatalogDecorator):
     """The live catalog, but for the names that have changed since `moment_us`: the history knows those."""
 
     def __init__(self, catalog: LiveCatalog, batch: Batch, moment_us: int) -> None:
+        super().__init__(catalog)
         self._catalog = catalog
         self._batch = batch
         self._moment_us = moment_us
@@ -32,9 +33,6 @@ class PastCatalog:
             if fold(self._name_then(node.names)) == fold(parts[-1]) and self._has_changed(node):
                 return self._recall(node, place) or found
         return found
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._catalog, name)
 
     def _has_changed(self, node: Node) -> bool:
         latest = (names[-1] for names in (node.names, *(column["names"] for column in node.columns)) if names)

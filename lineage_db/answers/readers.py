@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypedDict, cast
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import duckdb
 
 from lineage_db.answers.past_catalog import PastCatalog
-from lineage_db.catalog import Catalog
-from lineage_db.connection.plans import holds_for_any_literals
 from lineage_db.engine import compat
 from lineage_db.engine.catalog import LiveCatalog
 from lineage_db.errors import warn
@@ -20,11 +18,11 @@ from lineage_db.history.ledger import columns
 from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.ledger.writes import Writer
 from lineage_db.history.records import Record
-from lineage_db.model import ObjectKind, QueryLineage, Source
-from lineage_db.planner import Plan, plan_read
+from lineage_db.model import ObjectKind, Source
+from lineage_db.planner import plan_read
 from lineage_db.recording.privacy import storable_text
+from lineage_db.text.literals import shaped
 from lineage_db.text.names import fold, literal
-from lineage_db.text.scripts import shape
 from lineage_db.text.tokens import tokenize
 
 if TYPE_CHECKING:
@@ -73,7 +71,7 @@ def _readers(batch: Batch, side: compat.Connection, reads: Sequence[Read]) -> It
     planned: dict[Hashable, Reader | None] = {}
     for read in reads:
         job = read.job and (read.job.namespace, read.job.name)
-        key = (shape(read.sql), read.search_path, job, read.epoch, read.keeps_text)
+        key = (shaped(read.sql).shape, read.search_path, job, read.change_count, read.keeps_text)
         if key in planned:
             reader = planned[key]
         else:
@@ -89,10 +87,10 @@ def _plan(batch: Batch, side: compat.Connection, read: Read) -> tuple[Reader | N
     first = next(tokenize(read.sql), None)
     if first is None or first.keyword in _READ_NO_ROWS:
         return None, True
-    catalog = PastCatalog(LiveCatalog(side, batch.catalog.facts), batch, read.first_us)
+    catalog = PastCatalog(LiveCatalog(side, batch.catalog.cache), batch, read.first_us)
     try:
         compat.run(side, f"SET search_path = {literal(read.search_path)}")
-        plan = plan_read(read.sql, cast(Catalog, catalog), read.parameters)
+        plan = plan_read(read.sql, catalog, read.parameters)
         uses = [
             use
             for source in plan.sources
@@ -105,7 +103,7 @@ def _plan(batch: Batch, side: compat.Connection, read: Read) -> tuple[Reader | N
         warn("could not tell what a SELECT reads", error)
         return _reader(read, [], {"INTERNAL_ERROR"}), False
     codes = {gap.code for gap in plan.gaps}
-    is_general = holds_for_any_literals(read.sql, Plan(QueryLineage(None), plan.names, plan.uses_constants))
+    is_general = plan.fixed_literals == frozenset() and not plan.uses_parameters
     return _reader(read, uses, codes) if uses or codes else None, is_general
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from lineage_db import functions
-from lineage_db.connection.access import editing, require_writable, session_of
+from lineage_db.capture.access import editing, require_writable, session_of
 from lineage_db.engine import compat
 from lineage_db.errors import LineageError
 from lineage_db.history.events import Event
@@ -56,7 +56,7 @@ def _check_field(node: Node, column_id: str | None, path: list[str], name: str) 
 
 def _locate(con: compat.Connection, name: str) -> tuple[str | None, tuple[str, ...], list[str]]:
     """The object's id and name, and the column and the fields that follow it."""
-    alias = session_of(con).history_alias(con)
+    alias = session_of(con).history_alias()
     rows = compat.peek(con, functions.query(read_sql("answers/sql/locate"), literal(alias)), [name])
     if not rows:
         raise LineageError(f'no table, view, file, dataset or column is named "{name}"')

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple, cast
 
+from lineage_db.capture.access import editing, session_of
 from lineage_db.catalog import Catalog
-from lineage_db.connection.access import editing, session_of
-from lineage_db.connection.plans import NotYetRun
 from lineage_db.dbt import materializations
 from lineage_db.dbt.manifest import Project, Resource
 from lineage_db.dbt.metadata import Metadata, metadata_of, read_files_from
 from lineage_db.engine import compat
+from lineage_db.engine.decorators import DryRunCatalog
 from lineage_db.history.events import Event, Job, Reported
 from lineage_db.history.ledger import edges
 from lineage_db.history.ledger.batch import Batch
@@ -47,7 +47,7 @@ def backfill(con: compat.Connection, project: Project) -> Backfilled:
     with editing(con, every_view=True):
         pass
     with editing(con) as batch, metadata_of(batch, project) as metadata:
-        inference = _Inference(batch, project, metadata, session_of(con).family.text)
+        inference = _Inference(batch, project, metadata, session_of(con).group.statement_text)
         for resource in project.built():
             node = metadata.node_of(resource)
             is_unread = node and node.domain == ObjectKind.VIEW and not node.columns
@@ -110,7 +110,7 @@ class _Inference:
 
     def _of_sql(self, sql: str, resource: Resource) -> QueryLineage:
         """Columns are matched by name: an incremental table may have them in another order than its query."""
-        lineage = plan(sql, cast(Catalog, NotYetRun(self._catalog))).lineage
+        lineage = plan(sql, cast(Catalog, DryRunCatalog(self._catalog))).lineage
         table = self._catalog.relation(resource.parts)
         if not lineage.targets or table is None or table.columns is None or resource.kind == "seed":
             return lineage

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, cast
 import duckdb
 
 from lineage_db.catalog import Catalog
-from lineage_db.connection.plans import NotYetRun
 from lineage_db.dbt import definitions, materializations
 from lineage_db.dbt.definitions import DEFINITION, Definition, digest
 from lineage_db.dbt.manifest import Project, Resource
 from lineage_db.engine import compat
 from lineage_db.engine.catalog import LiveCatalog
+from lineage_db.engine.decorators import DryRunCatalog
 from lineage_db.history.ids import derive
 from lineage_db.history.ledger import addresses, annotations, columns
 from lineage_db.history.ledger.annotations import ALIAS, DESCRIPTION, SOURCE, TAG
@@ -115,7 +115,7 @@ class Metadata:
             return False
         lineage = None
         if resource.compiled is not None and not resource.is_python:
-            catalog = cast(Catalog, NotYetRun(self.catalog))
+            catalog = cast(Catalog, DryRunCatalog(self.catalog))
             lineage = definitions.plan_query(resource, materializations.query(resource), catalog)
         definition = definitions.define(self._project, resource, lineage)._replace(shape=shape)
         if stored:
@@ -167,7 +167,7 @@ def metadata_of(batch: Batch, project: Project) -> Iterator[Metadata]:
     # On a cursor of its own, a file that is missing does not abort the batch's transaction.
     with compat.cursor(batch.catalog.con) as side:
         compat.run(side, f"SET file_search_path = {literal(project.root)}")
-        yield Metadata(batch, project, LiveCatalog(side, batch.catalog.facts))
+        yield Metadata(batch, project, LiveCatalog(side, batch.catalog.cache))
 
 
 def read_files_from(con: compat.Connection, project: Project) -> None:

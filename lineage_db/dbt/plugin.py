@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, cast
 import duckdb
 
 from lineage_db.api import wrap
-from lineage_db.connection.hooks import SESSIONS
+from lineage_db.capture.session import SESSIONS
 from lineage_db.dbt.manifest import Project, Resource, parse_manifest, read_project
 from lineage_db.errors import LineageError, warn
 from lineage_db.history.events import Event
@@ -57,7 +57,7 @@ class Plugin(BasePlugin):
         wrap(conn, **self._options)
         if session := SESSIONS.get(id(conn)):
             session.jobs.dbt_node = _node_being_built
-            session.recorder.extend("dbt", self._follower)
+            session.recorder.extension("dbt", lambda: self._follower)
 
     def configure_cursor(self, cursor: duckdb.DuckDBPyConnection) -> None:
         # One connection may serve many invocations, when a program runs dbt in its own process.

@@ -1,103 +1,136 @@
-"""The planner's `Catalog`, answered by a live connection."""
+"""The planner's `Catalog`, answered by a live connection.
+
+Any failure on the user's connection may abort their transaction. So within one, whatever can fail is asked
+on a second cursor, unless it concerns objects that only their connection sees.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
+
+import duckdb
 
 from lineage_db.catalog import Constant, Macro
 from lineage_db.engine import compat, probes
+from lineage_db.engine.cache import DATABASES, ROUTINES, SETTINGS, CatalogCache, Scope
 from lineage_db.engine.databases import SYSTEM, TEMP, Database, SearchPath, search_path
 from lineage_db.model import Column, ObjectKind, Relation
+from lineage_db.own_objects import is_own
 from lineage_db.text.files import read_sql
 from lineage_db.text.names import fold, literal, quote
 from lineage_db.text.redact import without_credentials
 
-HISTORY_SCHEMA = "system_history"
+T = TypeVar("T")
+
 #: A generated column has a default that casts its expression. Literals of most types are cast too.
-_MAY_BE_GENERATED = re.compile(r"CAST\((?!'[^']*' AS (?!VARCHAR)[^()]*\)$)")
+_MAY_BE_GENERATED = r"CAST\((?!'[^']*' AS (?!VARCHAR)[^()]*\)$)"
 _SYSTEM_SCHEMAS = ("information_schema", "pg_catalog")
 
 
-@dataclass(slots=True)
-class Functions:
-    #: Whether each function asked about is an aggregate, by folded name.
-    aggregates: dict[str, bool] = field(default_factory=dict)
-    #: Whether a call means a built-in function, by search path, name and kind.
-    built_in: dict[tuple[object, ...], bool] = field(default_factory=dict)
-    #: By folded (catalog, schema, name). Listing them takes about 25 ms, so it waits until one is called.
-    macros: dict[tuple[str, ...], tuple[Macro, ...]] | None = None
-
-
-@dataclass(slots=True)
-class Facts:
-    """Answers that are slow to get and rarely change. Whoever sees them change sets them to None."""
-
-    #: The alias of the database passed to `connect`, which counts as durable even in memory.
-    main: str
-    databases: dict[str, Database] | None = None
-    functions: Functions | None = None
-    #: By folded (catalog, schema, table).
-    triggers: dict[tuple[str, ...], tuple[str, ...]] | None = None
-
-
 class LiveCatalog:
-    """Serves one statement: it remembers the search path, and whether a transaction is open.
+    """The catalog as one connection sees it, for the length of one statement or one flush."""
 
-    `private` says that the connection has temporary or uncommitted macros or triggers, which no other sees.
-    """
+    def __init__(
+        self,
+        con: compat.Connection,
+        cache: CatalogCache,
+        scope: Scope | None = None,
+        *,
+        private: bool = False,
+        in_transaction: bool | None = None,
+        path: SearchPath | None = None,
+    ) -> None:
+        """`private` is for a connection that has no scope, and may have any temporary object.
 
-    def __init__(self, con: compat.Connection, facts: Facts, *, private: bool = False) -> None:
+        `path` replaces the connection's own search path.
+        """
         self.con = con
-        self.facts = facts
-        self._private = private
-        self._path: SearchPath | None = None
-        self._own_functions = Functions()
+        self.cache = cache
+        self._scope = scope or Scope()
+        if private:
+            self._scope.has_private_routines = self._scope.has_private_objects = True
+        self._in_transaction = in_transaction
+        self._path = path
+        #: Set once an answer was given that can change with no statement to tell us, as a file's columns can.
+        self.is_volatile = False
+        #: Cleared for a statement that overwrites files, after which a view over them may no longer bind.
+        self.may_bind_views = True
 
-    @cached_property
+    @property
     def in_transaction(self) -> bool:
-        return compat.in_transaction(self.con)
+        if self._in_transaction is None:
+            self._in_transaction = compat.in_transaction(self.con)
+        return self._in_transaction
 
     def relation(self, parts: tuple[str, ...], inside: Relation | None = None) -> Relation | None:
         found = self.locate(parts, inside)
-        return found and self.with_columns(found)
+        self.is_volatile |= found is None  # it is a Python variable or a file
+        described = found and self.with_columns(found)
+        if described and described.columns is None and described.kind == ObjectKind.TABLE:
+            self.cache.invalidate([fold(parts[-1])])  # another connection has dropped it
+            found = self.locate(parts, inside)
+            return found and self.with_columns(found)
+        return described
 
     def locate(self, parts: tuple[str, ...], inside: Relation | None = None) -> Relation | None:
-        """Like `relation`, without columns. It binds nothing, so it cannot abort a transaction."""
-        if len(parts) == 3 and fold(parts[1]) == HISTORY_SCHEMA and fold(parts[0]) not in self.databases():
+        if len(parts) == 3 and is_own(*map(fold, parts[1:])) and fold(parts[0]) not in self.databases():
             return Relation(parts[0], parts[1], parts[2], ObjectKind.VIEW, "system")  # in a hidden database
-        found = compat.locate(self.con, self._candidates(parts, inside))
-        return found and self._describe(*found)
+
+        def ask() -> Relation | None:
+            found = probes.locate(self.con, self._candidates(parts, inside))
+            return found and self._describe(*found)
+
+        return self._own(fold(parts[-1]), ("locate", parts, inside, self._path), ask)
 
     def with_columns(self, relation: Relation) -> Relation:
-        return replace(relation, columns=compat.columns_of(self.con, relation.parts))
+        """A relation that was located, with its columns. They are None for a view that does not bind."""
+
+        def ask() -> Relation:
+            return replace(relation, columns=self._columns(relation))
+
+        # A view follows what it reads, another catalog has writers of its own, and 1.5 cannot tell when a
+        # connection that we do not watch has altered a table.
+        if (
+            relation.kind == ObjectKind.TABLE
+            and relation.catalog_type == "duckdb"
+            and compat.COUNTS_STATEMENTS
+        ):
+            return self._own(fold(relation.name), relation, ask)
+        self.is_volatile = True
+        return ask()
 
     def destination(self, parts: tuple[str, ...], kind: ObjectKind, temporary: bool) -> Relation:
         return self.with_columns(self.place(parts, kind, temporary))
 
     def place(self, parts: tuple[str, ...], kind: ObjectKind, temporary: bool) -> Relation:
         """Like `destination`, without columns."""
-        if temporary:
-            return self._describe(("temp", "main", parts[-1]), kind)
-        candidates = list(self._candidates(parts, None))
-        durable = [name for name in candidates if name[0] != "temp"]
-        return self._describe((durable or candidates)[0], kind)
+
+        def ask() -> Relation:
+            candidates = [("temp", "main", parts[-1])] if temporary else list(self._candidates(parts, None))
+            durable = [name for name in candidates if name[0] != "temp"]
+            return self._describe((durable or candidates)[0], kind)
+
+        return self._own(SETTINGS, ("place", parts, kind, temporary, self._path), ask)
 
     def stage(self, path: str) -> Relation:
+        self.is_volatile = True
         path = path.removeprefix("file://")
         name = without_credentials(path) if "://" in path else probes.local_path(self.con, path)
         return Relation("", "", name.rstrip("/") or name, ObjectKind.STAGE, "file")
 
     def view_definition(self, view: Relation) -> str | None:
-        wanted = tuple(map(fold, (view.catalog, view.schema, view.name)))
-        rows = self.rows(
-            read_sql("engine/sql/view_definition"), [view.name], temporary=view.catalog == "temp"
-        )
-        return next((row[3] or None for row in rows if tuple(map(fold, row[:3])) == wanted), None)
+        def ask() -> str | None:
+            wanted = tuple(map(fold, (view.catalog, view.schema, view.name)))
+            query = read_sql("engine/sql/view_definition").replace("$1", literal(view.name))
+            rows = self.rows(query, temporary=view.catalog == "temp")
+            return next((row[3] or None for row in rows if tuple(map(fold, row[:3])) == wanted), None)
+
+        return self._own(fold(view.name), ("definition", view), ask) if compat.COUNTS_STATEMENTS else ask()
 
     def macros(self, parts: tuple[str, ...]) -> tuple[Macro, ...]:
         return self.called_macros(parts, None, False) + self.called_macros(parts, None, True)
@@ -105,15 +138,12 @@ class LiveCatalog:
     def called_macros(
         self, parts: tuple[str, ...], inside: Relation | None, table: bool
     ) -> tuple[Macro, ...]:
-        functions = self._functions()
-        if functions.macros is None and self._is_built_in(parts, inside, table):
+        if self._is_built_in(parts, inside, table):
             return ()
-        if functions.macros is None:
-            functions.macros = probes.macros(
-                self.rows(read_sql("engine/sql/macros"), temporary=self._private)
-            )
+        # Listing them takes about 25 ms, so it waits until one may be called.
+        listed = self._routines("macros", lambda: probes.macros(self._routine_rows("macros")))
         for *schemas, name in self._candidates(parts, inside):
-            overloads = functions.macros.get(tuple(map(fold, (schemas[0], schemas[-1], name))), ())
+            overloads = listed.get(tuple(map(fold, (schemas[0], schemas[-1], name))), ())
             if found := tuple(macro for macro in overloads if macro.returns_table == table):
                 return found
         return ()
@@ -121,95 +151,141 @@ class LiveCatalog:
     def generating_definition(self, table: Relation) -> str | None:
         if table.catalog_type != "duckdb" or table.kind != ObjectKind.TABLE:
             return None
-        temporary = table.catalog == "temp"
-        if compat.IS_2 and (temporary or self.in_transaction) and compat.has_pending_result(self.con):
-            return None
-        query = f"SELECT dflt_value FROM pragma_table_info({literal(quote(*table.parts))})"
-        if not any(_MAY_BE_GENERATED.match(row[0] or "") for row in self.rows(query, temporary=temporary)):
-            return None
-        query = read_sql("engine/sql/table_definition").replace("$1", literal(table.name))
-        wanted = tuple(map(fold, (table.catalog, table.schema)))
-        return next(
-            (r[2] for r in self.rows(query, temporary=temporary) if tuple(map(fold, r[:2])) == wanted), None
-        )
+        return self._own(fold(table.name), ("generating", table), partial(self._generating_definition, table))
 
     def triggers(self, table: Relation) -> tuple[str, ...]:
-        known = None if self._private else self.facts.triggers
-        if known is None:
-            known = {}
-            for *name, sql in (
-                self.rows(read_sql("engine/sql/triggers"), temporary=self._private) if compat.IS_2 else ()
-            ):
+        def ask() -> dict[tuple[str, ...], tuple[str, ...]]:
+            found: dict[tuple[str, ...], tuple[str, ...]] = {}
+            for *name, sql in self._routine_rows("triggers") if compat.IS_2 else ():
                 key = tuple(map(fold, name))
-                known[key] = (*known.get(key, ()), sql)
-            if not self._private:
-                self.facts.triggers = known
-        return known.get(tuple(map(fold, (table.catalog, table.schema, table.name))), ())
+                found[key] = (*found.get(key, ()), sql)
+            return found
+
+        return self._routines("triggers", ask).get(
+            tuple(map(fold, (table.catalog, table.schema, table.name))), ()
+        )
 
     def is_aggregate(self, function: str) -> bool:
-        known = self._functions().aggregates
-        if function not in known:
-            known[function] = probes.is_aggregate(self.con, function)
-        return known[function]
+        def ask() -> bool:
+            with compat.cursor(self.con) as side:
+                return probes.is_aggregate(side, function)
+
+        return self.cache.answer(ROUTINES, ("aggregate", function), ask)
 
     def describe(self, query: str) -> tuple[Column, ...] | None:
-        return probes.describe(self.con, query, self._search_path(), in_transaction=self.in_transaction)
+        self.is_volatile = True
+        try:
+            with self._binder() as con:
+                return probes.describe(con, query)
+        except duckdb.Error:  # the second cursor cannot take a search path that has an uncommitted schema
+            return None
 
     def describe_files(self, query: str, paths: tuple[str, ...]) -> tuple[Column, ...] | None:
+        self.is_volatile = True
         return self.describe(query) if all(map(probes.can_be_read_again, paths)) else None
 
     def parse_tree(self, query: str) -> str | None:
         return probes.parse_tree(self.con, query)
 
     def evaluate(self, expression: str) -> Constant:
+        self.is_volatile = True
         return probes.evaluate(self.con, expression)
 
     def pivot_values(self) -> frozenset[str]:
-        return frozenset(
-            fold(row[0]) for row in self.rows(read_sql("engine/sql/pivot_values"), temporary=True)
-        )
+        self.is_volatile = True
+        rows = self.rows(read_sql("engine/sql/pivot_values"), temporary=True)
+        return frozenset(fold(row[0]) for row in rows)
 
     def variable(self, name: str) -> Constant:
+        self.is_volatile = True
         return probes.variable(self.con, name)
 
     def databases(self) -> dict[str, Database]:
         """By folded alias."""
-        known = self.facts.databases
-        if known is None:
+
+        def ask() -> dict[str, Database]:
+            # What a transaction has attached, it alone can see.
             found = map(Database.from_row, self.rows(read_sql("engine/sql/databases")))
-            known = self.facts.databases = {fold(db.alias): db for db in (*found, TEMP, SYSTEM)}
-        return known
+            return {fold(db.alias): db for db in (*found, TEMP, SYSTEM)}
+
+        return self.cache.answer(DATABASES, None, ask)
+
+    def search_path(self) -> SearchPath:
+        return self._path or self._own(SETTINGS, "search_path", partial(search_path, self.con))
 
     def rows(self, sql: str, parameters: Sequence[Any] = (), *, temporary: bool = False) -> list[compat.Row]:
         """Query the catalog: on a second cursor if that sees enough, which spares the user's profiler."""
-        if temporary or self.in_transaction:
+        if temporary or (self._scope.has_private_objects and self.in_transaction):
             with suppress(compat.ResultPending):  # only before a statement runs, or in `extract`
                 return compat.peek(self.con, sql, parameters or None)
         with compat.cursor(self.con) as side:
             return compat.run(side, sql, parameters or None)
 
-    def _functions(self) -> Functions:
-        if self._private:
-            return self._own_functions
-        known = self.facts.functions
-        if known is None:
-            known = self.facts.functions = Functions()
-        return known
+    def _own(self, topic: Hashable, key: Hashable, ask: Callable[[], T]) -> T:
+        return self.cache.answer(topic, key, ask, self._scope)
+
+    def _routines(self, key: Hashable, ask: Callable[[], T]) -> T:
+        return self.cache.answer(
+            ROUTINES, key, ask, self._scope if self._scope.has_private_routines else None
+        )
+
+    def _routine_rows(self, name: str) -> list[compat.Row]:
+        return self.rows(read_sql(f"engine/sql/{name}"), temporary=self._scope.has_private_routines)
+
+    @contextmanager
+    def _binder(self) -> Iterator[compat.Connection]:
+        """A connection on which a statement may fail to bind, with the user's search path."""
+        if not self.in_transaction:
+            yield self.con
+            return
+        with compat.cursor(self.con) as side:
+            path = ",".join(quote(*entry) for entry in self.search_path())
+            compat.run(side, f"SET search_path = {literal(path)}")
+            yield side
+
+    def _columns(self, relation: Relation) -> tuple[Column, ...] | None:
+        if relation.kind == ObjectKind.TABLE:
+            return probes.table_columns(self.con, relation.parts)
+        scope, query = self._scope, f"SELECT * FROM {quote(*relation.parts)}"
+        # The user's statement has just bound the view, so it binds again unless its files have changed.
+        if self.may_bind_views and (scope.has_private_objects or scope.has_private_routines):
+            return probes.columns(self.con, query)
+        with suppress(duckdb.Error), self._binder() as con:
+            found = probes.columns(con, query)
+            # A second cursor lacks some of the user's settings, such as `file_search_path`.
+            return found or (
+                probes.columns(self.con, query) if self.may_bind_views and con is not self.con else None
+            )
+        return None
+
+    def _generating_definition(self, table: Relation) -> str | None:
+        temporary = table.catalog == "temp"
+        query = f"SELECT dflt_value FROM system.main.pragma_table_info({literal(quote(*table.parts))})"
+        try:
+            defaults = self.rows(query, temporary=temporary)
+        except duckdb.CatalogException:  # a half-read result keeps us from the only connection that sees it
+            return None
+        if not any(row[0] and re.match(_MAY_BE_GENERATED, row[0]) for row in defaults):
+            return None
+        query = read_sql("engine/sql/table_definition").replace("$1", literal(table.name))
+        wanted = tuple(map(fold, (table.catalog, table.schema)))
+        rows = self.rows(query, temporary=temporary)
+        return next((row[2] for row in rows if tuple(map(fold, row[:2])) == wanted), None)
 
     def _is_built_in(self, parts: tuple[str, ...], inside: Relation | None, table: bool) -> bool:
         """False if it is not, and if only a list of the macros could tell."""
-        path = self._search_path()
+        if not compat.IS_2 or (self._scope.has_private_routines and self.in_transaction):
+            return False
+        path = self.search_path()
         if inside and inside.catalog != "temp" and inside.parts[:-1] not in path:
             return False
-        known, key = self._functions().built_in, (path, parts, table)
-        if key not in known:
-            known[key] = probes.is_built_in(self.con, parts, table)
-        return known[key]
 
-    def _search_path(self) -> SearchPath:
-        if self._path is None:
-            self._path = search_path(self.con)
-        return self._path
+        def ask() -> bool:
+            with suppress(duckdb.Error), self._binder() as con:
+                return probes.is_built_in(con, parts, table)
+            return False
+
+        return self._routines((path, parts, table), ask)
 
     def _candidates(self, parts: tuple[str, ...], inside: Relation | None) -> Iterator[tuple[str, ...]]:
         """The fully qualified names that DuckDB tries for a name, in its order."""
@@ -223,7 +299,7 @@ class LiveCatalog:
         if first in _SYSTEM_SCHEMAS:
             yield ("system", *qualifier, name)
             return
-        search = self._search_path()
+        search = self.search_path()
         own = (inside.parts[:-1], (inside.catalog, "main")) if inside and inside.catalog != "temp" else ()
         path = (("temp", "main"), *own, *search, ("system", "main"), ("system", "pg_catalog"))
         if database:
@@ -238,10 +314,10 @@ class LiveCatalog:
     def _describe(self, parts: tuple[str, ...], kind: ObjectKind) -> Relation:
         alias, *outer, schema, name = parts
         if fold(alias) not in self.databases():
-            self.facts.databases = None
+            self.cache.invalidate([DATABASES])
         database = self.databases()[fold(alias)]
-        type_ = "system" if fold(schema) == HISTORY_SCHEMA else database.type
-        transient = database.type == "duckdb" and not database.location and database.alias != self.facts.main
+        type_ = "system" if is_own(fold(schema), fold(name)) else database.type
+        transient = database.type == "duckdb" and not database.location and database.alias != self.cache.main
         return Relation(
             database.alias, schema, name, kind, type_, None, tuple(outer), database.location, transient
         )

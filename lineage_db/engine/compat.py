@@ -6,20 +6,19 @@ Our own queries never go through `execute()` on a user's connection: that would 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import duckdb
 
-from lineage_db.errors import warn
-from lineage_db.model import Column, ObjectKind
-from lineage_db.text.files import read_sql
-from lineage_db.text.names import fold, quote
+from lineage_db.errors import is_interruption, warn
+from lineage_db.text.names import quote
 
 Connection: TypeAlias = duckdb.DuckDBPyConnection
 Method: TypeAlias = Callable[..., Any]
 Row: TypeAlias = tuple[Any, ...]
+T = TypeVar("T")
 
 #: From 2.0 a connection's class can be swapped, relations run their SQL through the connection's
 #: methods, a script runs up to its first syntax error, and its result is the last that has rows.
@@ -43,6 +42,9 @@ ResultPending: type[Exception] = getattr(duckdb, "ResourceInUseException", type(
 PLAIN: dict[str, Any] = dict(vars(Connection))
 connect: Callable[..., Connection] = duckdb.connect
 
+#: Whether DuckDB counts the statements of all connections, so that we can tell when one ran unseen.
+COUNTS_STATEMENTS = "_catalog_version" in PLAIN
+
 _PRIVATE = (SUBMIT, PREPARE_SCRIPT, CREATE_VIEW, "_bind", "_table_kind", "_register_collection")
 _intercepting: type[Connection] | None = None
 
@@ -58,42 +60,89 @@ def cursor(con: Connection) -> Connection:
     return side
 
 
+def independent_cursor(con: Connection) -> Connection:
+    """A cursor that outlives `con.close()`, which closes only the cursors that it can still reach."""
+    return cursor(cursor(con))
+
+
+def statement_count(con: Connection) -> int:
+    """How many statements other than SELECT have run on the database, by any connection. 1.5 says 0."""
+    try:
+        count: int = PLAIN["_catalog_version"](con) if COUNTS_STATEMENTS else 0
+    except duckdb.ConnectionException:
+        return 0
+    return count
+
+
+def rows_written(result: Any) -> int | None:
+    """The count of the statement that gave a result, where that can be read without fetching. 1.5 cannot."""
+    count = getattr(result, "rowcount", -1) if IS_2 and isinstance(result, Connection) else -1
+    return count if count >= 0 else None
+
+
 def run(side: Connection, sql: str, parameters: Sequence[Any] | None = None) -> list[Row]:
     """Run SQL on a cursor of our own. All rows are fetched: a half-read result would block CHECKPOINT."""
-    found: list[Row] = PLAIN["execute"](side, sql, parameters).fetchall()
-    return found
+    return _hearing_signals(lambda: list(PLAIN["execute"](side, sql, parameters).fetchall()))
 
 
 def peek(con: Connection, sql: str, parameters: Sequence[Any] | None = None) -> list[Row]:
     """Run a query on the user's connection, after a write. It must not fail: that aborts a transaction."""
     if SUBMIT in PLAIN:
-        result = PLAIN[SUBMIT](con, sql, parameters)
-    else:
-        result = PLAIN["sql"](con, sql, params=parameters)
-    found: list[Row] = result.fetchall()
-    return found
+        return probe(lambda: list(PLAIN[SUBMIT](con, sql, parameters).fetchall()))
+    return probe(lambda: list(PLAIN["sql"](con, sql, params=parameters).fetchall()))
 
 
-def bind(con: Connection, query: str) -> tuple[Column, ...]:
-    """A query's columns. Nothing runs, so it is safe beside a pending result."""
+def signature(con: Connection, query: str) -> tuple[list[str], list[object]]:
+    """The names and types of a query's columns. Nothing runs, so it is safe beside a pending result."""
     if "_bind" in PLAIN:
-        names, types = PLAIN["_bind"](con, query)[:2]
-    else:
-        relation = PLAIN["sql"](con, query)
-        names, types = relation.columns, relation.types
-    return tuple(Column(name, type=str(type_)) for name, type_ in zip(names, types, strict=True))
+        names, types = probe(lambda: PLAIN["_bind"](con, query))[:2]
+        return names, types
+    relation = probe(lambda: PLAIN["sql"](con, query))
+    return relation.columns, relation.types
+
+
+def table_signature(con: Connection, parts: tuple[str, ...]) -> tuple[list[str], list[object]]:
+    """Like `signature`, for a table. 1.5 can read that from its catalog, ten times as fast."""
+    if IS_2 or any('"' in part for part in parts):
+        return signature(con, f"SELECT * FROM {quote(*parts)}")
+    relation = probe(lambda: PLAIN["table"](con, quote(*parts)))
+    return relation.columns, relation.types
+
+
+def table_kind(con: Connection, parts: tuple[str, ...]) -> str | None:
+    """TABLE, VIEW or NONE, for a fully qualified name. None where DuckDB cannot be asked."""
+    return str(probe(lambda: PLAIN["_table_kind"](con, parts))).upper() if "_table_kind" in PLAIN else None
+
+
+def probe(call: Callable[[], T]) -> T:
+    """Make a call of ours that changes nothing. An interrupt was meant for the user's query, not for this."""
+    try:
+        return _hearing_signals(call)
+    except duckdb.InterruptException:
+        return _hearing_signals(call)
+
+
+def _hearing_signals(call: Callable[[], T]) -> T:
+    """DuckDB reports Ctrl-C as a RuntimeError, which would pass for a failure of ours."""
+    try:
+        return call()
+    except RuntimeError as error:
+        if is_interruption(error):
+            raise error.__cause__ or error.__context__ or KeyboardInterrupt() from None
+        raise
 
 
 def evaluate(con: Connection, expression: str) -> str:
     """The text of a constant expression, which the binder hands back as a column name."""
-    query = f"""FROM query('SELECT 1 AS "=' || replace(({expression})::VARCHAR, '"', '""') || '"')"""
-    return bind(con, query)[0].name[1:]
+    name = f"""system.main.replace(({expression})::VARCHAR, '"', '""')"""
+    return signature(con, f"""FROM system.main.query('SELECT 1 AS "=' || {name} || '"')""")[0][0][1:]
 
 
 def in_transaction(con: Connection) -> bool:
     """Not by `txid_current()`: that is an internal error while another kind of catalog is in use."""
     try:
-        return evaluate(con, "current_transaction_id()") == evaluate(con, "current_transaction_id()")
+        first, second = (evaluate(con, "system.main.current_transaction_id()") for _ in range(2))
+        return first == second
     except duckdb.TransactionException:
         return True
 
@@ -101,46 +150,19 @@ def in_transaction(con: Connection) -> bool:
 def is_aborted(con: Connection) -> bool:
     """An error has doomed the open transaction: COMMIT will return normally, and roll back."""
     try:
-        if "_table_kind" in PLAIN:
-            PLAIN["_table_kind"](con, ("system", "main", "duckdb_tables"))
-        else:
-            bind(con, "FROM system.main.duckdb_types")
+        if table_kind(con, ("system", "main", "duckdb_tables")) is None:
+            signature(con, "FROM system.main.duckdb_types")
     except duckdb.TransactionException:
         return True
     return False
-
-
-def locate(con: Connection, names: Iterable[tuple[str, ...]]) -> tuple[tuple[str, ...], ObjectKind] | None:
-    """The first of some fully qualified names, alike in their last part, that is a table or view.
-
-    No view is bound: one over a missing file would abort the user's transaction.
-    """
-    listed = None
-    for parts in names:
-        if "_table_kind" in PLAIN:
-            kind = PLAIN["_table_kind"](con, parts).upper()
-        else:
-            if listed is None:
-                rows = peek(con, read_sql("engine/sql/named_relations"), [parts[-1]])
-                listed = {tuple(map(fold, row[:3])): row[3] for row in rows}
-            kind = listed.get(tuple(map(fold, parts)))
-        if kind in ("TABLE", "VIEW"):
-            return parts, ObjectKind(kind)
-    return None
-
-
-def columns_of(con: Connection, parts: tuple[str, ...]) -> tuple[Column, ...] | None:
-    """None for a view that does not bind."""
-    try:
-        return bind(con, f"SELECT * FROM {quote(*parts)}")
-    except duckdb.Error:
-        return None
 
 
 def schema_parents(side: Connection) -> dict[int, tuple[str, ...]]:
     """For each nested schema's oid, the schemas around it, outermost first."""
     if not IS_2:
         return {}
+    from lineage_db.text.files import read_sql
+
     parents = {oid: (name, above) for oid, name, above in run(side, read_sql("engine/sql/nested_schemas"))}
 
     def outer(oid: int) -> tuple[str, ...]:
@@ -169,9 +191,9 @@ def keep_rows(con: Connection, result: Any) -> tuple[str, object]:
 def perform(con: Connection, statement: str) -> None:
     """Run a statement on the user's connection, and leave their result as it is."""
     if SUBMIT in PLAIN:
-        PLAIN[SUBMIT](con, statement).drain()
+        _hearing_signals(lambda: PLAIN[SUBMIT](con, statement).drain())
     else:
-        PLAIN["sql"](con, statement)
+        _hearing_signals(lambda: PLAIN["sql"](con, statement))
 
 
 def drop_pending_result(con: Connection) -> None:
@@ -207,8 +229,12 @@ def intercept(con: Connection, methods: dict[str, Any]) -> None:
         con.__class__ = _intercepting
 
 
-def has_table(side: Connection, *parts: str) -> bool:
-    """Unlike `locate`, it sees into hidden databases, which 1.5 leaves out of its lists."""
-    if "_table_kind" in PLAIN:
-        return bool(PLAIN["_table_kind"](side, parts) == "table")
-    return columns_of(side, parts) is not None
+def has_table(side: Connection, *parts: str, kinds: tuple[str, ...] = ("TABLE",)) -> bool:
+    """Whether a table exists. It sees into hidden databases, which 1.5 leaves out of its lists."""
+    if kind := table_kind(side, parts):
+        return kind in kinds
+    try:
+        signature(side, f"SELECT * FROM {quote(*parts)}")
+    except (duckdb.CatalogException, duckdb.BinderException):
+        return False
+    return True

@@ -32,7 +32,7 @@ _NO_STATEMENT = ")"
 # Where 2.0 gives an object a name, 1.5 prints its address or its rows.
 _ADDRESS = r"\b(?:pandas|arrow)_scan(?:_dumb)?\(0x[0-9a-f, x]+\)"
 _ROWS = r'ColumnDataCollection - \[.*?\]\n AS (?P<alias>\w+|"(?:[^"]|"")+")(?=\()'
-_PRINTED = re.compile(f"{_ADDRESS}|{_ROWS}", re.DOTALL)
+_PRINTED = f"(?s){_ADDRESS}|{_ROWS}"
 
 
 def as_parsed(script: str) -> str:
@@ -64,7 +64,7 @@ def query_of(relation: duckdb.DuckDBPyRelation) -> str:
         alias = match["alias"]
         return f"{quote(PYTHON_SOURCE_PREFIX + alias)} AS {alias}" if alias else PYTHON_SOURCE_PREFIX
 
-    return _PRINTED.sub(named, relation.sql_query())
+    return re.sub(_PRINTED, named, relation.sql_query())
 
 
 def holds_rows(relation: duckdb.DuckDBPyRelation) -> bool:

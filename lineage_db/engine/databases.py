@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass
 
 from lineage_db.engine import compat
+from lineage_db.text.isolation import isolate
 from lineage_db.text.names import fold, split_name
 from lineage_db.text.redact import without_credentials
 
@@ -38,9 +39,8 @@ SYSTEM = Database("system", "system", None)
 
 def search_path(con: compat.Connection) -> SearchPath:
     """The (catalog, schema) entries that the user set, then the current database's main schema."""
-    text = compat.evaluate(
-        con, "length(current_database()) || ' ' || current_database() || current_setting('search_path')"
-    )
+    expression = "length(current_database()) || ' ' || current_database() || current_setting('search_path')"
+    text = compat.evaluate(con, isolate(expression))
     length, _, rest = text.partition(" ")
     current, setting = rest[: int(length)], rest[int(length) :]
     entries = [split_name(entry) for entry in _PATH_ENTRY.findall(setting)]

@@ -1,8 +1,7 @@
-"""Questions for DuckDB's parser and binder. None runs the user's query, or can abort their transaction."""
+"""Questions for DuckDB's parser and binder. None runs the user's query."""
 
 from __future__ import annotations
 
-import glob
 import json
 import os
 import re
@@ -15,14 +14,14 @@ import duckdb
 
 from lineage_db.catalog import Constant, Macro
 from lineage_db.engine import compat
-from lineage_db.engine.databases import SearchPath
-from lineage_db.model import Column
+from lineage_db.model import Column, ObjectKind
+from lineage_db.text.files import read_sql
 from lineage_db.text.names import fold, literal, quote
 from lineage_db.text.tokens import tokenize
 
 #: What may stand before a bracket in an expression that is evaluated again: it has no effect, and
 #: gives the same answer as it gave the user's statement.
-_PURE = re.compile(
+_PURE = (
     r"(list|array|string|str|regexp|struct|date|to|parse|starts|ends|not|like|ilike|make|url)_\w+|date\w*"
     r"|(try_)?cast|concat(_ws)?|format|printf|strftime|today|year|month|day|quarter|replace|translate|split\w*"
     r"|lower|upper|lcase|ucase|[lr]?trim|[lr]pad|substr(ing)?|left|right|len(gth)?|contains|prefix|suffix|instr"
@@ -33,44 +32,78 @@ _PURE = re.compile(
 _READS_A_TABLE = ("histogram", "histogram_values")
 
 
+def locate(
+    con: compat.Connection, names: Iterable[tuple[str, ...]]
+) -> tuple[tuple[str, ...], ObjectKind] | None:
+    """The first of some fully qualified names, alike in their last part, that is a table or view.
+
+    No view is bound: one over a missing file would abort the user's transaction.
+    """
+    listed = None
+    for parts in names:
+        kind = compat.table_kind(con, parts)
+        if kind is None:
+            if listed is None:
+                rows = compat.peek(
+                    con, read_sql("engine/sql/named_relations").replace("$1", literal(parts[-1]))
+                )
+                listed = {tuple(map(fold, row[:3])): row[3] for row in rows}
+            kind = listed.get(tuple(map(fold, parts)))
+        if kind in ("TABLE", "VIEW"):
+            return parts, ObjectKind(kind)
+    return None
+
+
+def columns(con: compat.Connection, query: str) -> tuple[Column, ...] | None:
+    """A query's columns. None if it does not bind."""
+    try:
+        return _as_columns(*compat.signature(con, query))
+    except duckdb.Error:
+        return None
+
+
+def table_columns(con: compat.Connection, parts: tuple[str, ...]) -> tuple[Column, ...] | None:
+    try:
+        return _as_columns(*compat.table_signature(con, parts))
+    except duckdb.Error:
+        return None
+
+
 def parse_tree(con: compat.Connection, query: str) -> str | None:
-    tree = _scalar(con, f"json_serialize_sql({literal(query)}, skip_null := true, skip_empty := true)")
+    tree = _scalar(
+        con, f"system.main.json_serialize_sql({literal(query)}, skip_null := true, skip_empty := true)"
+    )
     return tree if tree and not tree.startswith('{"error":true') else None
 
 
 def evaluate(con: compat.Connection, expression: str) -> Constant:
     for token, following in pairwise(tokenize(expression)):
         is_named = token.kind == "word" or (token.kind == "quoted" and token.value.isidentifier())
-        if is_named and following.keyword == "(" and not _PURE.fullmatch(fold(token.value)):
+        if is_named and following.keyword == "(" and not re.fullmatch(_PURE, fold(token.value)):
             return None
     if re.search(r"(?i)\b(current_time|localtime)", expression):
         return None
     zone = None
     if re.search(r"(?i)current_date|today", expression):
-        zone = compat.evaluate(con, "current_setting('TimeZone')")
-    return _from_json(_scalar(con, f"to_json({expression})", zone))
+        zone = compat.evaluate(con, "system.main.current_setting('TimeZone')")
+    return _from_json(_scalar(con, f"system.main.to_json({expression})", zone))
 
 
 def variable(con: compat.Connection, name: str) -> Constant:
     """Variables belong to one connection, so its binder is asked."""
-    return _from_json(compat.evaluate(con, f"coalesce(to_json(getvariable({literal(name)})), 'null')"))
+    return _from_json(
+        compat.evaluate(
+            con, f"coalesce(system.main.to_json(system.main.getvariable({literal(name)})), 'null')"
+        )
+    )
 
 
-def describe(
-    con: compat.Connection, query: str, path: SearchPath, *, in_transaction: bool
-) -> tuple[Column, ...] | None:
-    """In a transaction, a second cursor is asked: a missing file would abort the user's."""
-    try:
-        with compat.cursor(con) as side:
-            # 1.5 would run the parts of a PIVOT that find its columns.
-            if [statement.type.name for statement in side.extract_statements(query)] != ["SELECT"]:
-                return None
-            if not in_transaction:
-                return compat.bind(con, query)
-            compat.run(side, f"SET search_path = {literal(','.join(quote(*entry) for entry in path))}")
-            return compat.bind(side, query)
-    except duckdb.Error:
-        return None
+def describe(con: compat.Connection, query: str) -> tuple[Column, ...] | None:
+    """Like `columns`, for the user's query. 1.5 would run the parts of a PIVOT that find its columns."""
+    is_select = [statement.type.name for statement in compat.PLAIN["extract_statements"](con, query)] == [
+        "SELECT"
+    ]
+    return columns(con, query) if is_select else None
 
 
 def local_path(con: compat.Connection, path: str) -> str:
@@ -79,6 +112,8 @@ def local_path(con: compat.Connection, path: str) -> str:
         home = _setting(con, "home_directory")
         path = home + path[1:] if home else os.path.expanduser(path)
     if not os.path.isabs(path) and not os.path.exists(path):
+        import glob
+
         searched = (
             os.path.join(folder, path) for folder in _setting(con, "file_search_path").split(",") if folder
         )
@@ -120,14 +155,18 @@ def macros(rows: Iterable[compat.Row]) -> dict[tuple[str, ...], tuple[Macro, ...
     return found
 
 
+def _as_columns(names: list[str], types: list[object]) -> tuple[Column, ...]:
+    return tuple([Column(name, None, str(type_)) for name, type_ in zip(names, types, strict=True)])
+
+
 def _setting(con: compat.Connection, name: str) -> str:
-    return compat.evaluate(con, f"coalesce(current_setting('{name}'), '')")
+    return compat.evaluate(con, f"coalesce(system.main.current_setting('{name}'), '')")
 
 
 def _refusal(con: compat.Connection, statement: str) -> str:
-    """Why a statement does not bind. It must be one that can only fail on names, which aborts nothing."""
+    """Why a statement does not bind. Never ask within the user's transaction."""
     try:
-        compat.bind(con, statement)
+        compat.signature(con, statement)
     except duckdb.Error as error:
         return str(error)
     return ""

@@ -16,7 +16,7 @@ from lineage_db.engine.compat import Connection
 from lineage_db.errors import LineageError
 from lineage_db.explorer.mirror import Mirror
 from lineage_db.explorer.queries import run
-from lineage_db.recording.site import absolute
+from lineage_db.recording.location import absolute
 
 #: After an update we rest this many times as long as it took, so a busy file leaves us mostly idle.
 _REST = 4

@@ -6,8 +6,7 @@ import os
 import zlib
 from functools import cache, partial
 
-from lineage_db.history import schema
-from lineage_db.resolve.assembly import views_folder
+from lineage_db.own_objects import macro_names, table_names, view_names, views_folder
 from lineage_db.text.files import PACKAGE, fill, read_sql, sql_names
 from lineage_db.text.isolation import isolate
 from lineage_db.text.names import literal
@@ -47,14 +46,9 @@ def query(template: str, history: str) -> str:
 
 
 @cache
-def macro_names() -> frozenset[str]:
-    return frozenset(sql_names("functions/macros"))
-
-
-@cache
 def own_names() -> str:
     """Our tables and views, as a list of SQL strings. Any other in `system_history` is the user's."""
-    return ", ".join(map(literal, (*schema.all_tables(), *sql_names(views_folder()))))
+    return ", ".join(map(literal, sorted(table_names() | view_names())))
 
 
 @cache

@@ -1,9 +1,15 @@
-"""Events <-> JSON, for the journal."""
+"""Events <-> JSON, for the journal and for stored plans.
+
+It writes the names of classes and fields, so those are a released format: add fields with defaults, and
+rename none.
+"""
 
 from __future__ import annotations
 
-from dataclasses import is_dataclass
+import json
+from dataclasses import fields, is_dataclass
 from enum import StrEnum
+from functools import cache
 from typing import Any
 
 from lineage_db import model
@@ -26,18 +32,34 @@ _ENUM_FIELDS: dict[tuple[str, str], type[StrEnum]] = {
 
 
 def encode(value: Any) -> dict[str, Any]:
-    """The `default` of `json.dumps`."""
-    return {"_": type(value).__name__, **{name: getattr(value, name) for name in value.__slots__}}
+    """The `default` of `json.dumps`. A field that has its default is left out."""
+    found = {"_": type(value).__name__}
+    for name, default in _stored_fields(value.__class__):
+        if (item := getattr(value, name)) is not default and (item or item != default):
+            found[name] = item
+    return found
 
 
-def decode(fields: dict[str, Any]) -> Any:
+def decode(found: dict[str, Any]) -> Any:
     """The `object_hook` of `json.loads`."""
-    type_name = fields.pop("_", None)
+    type_name = found.pop("_", None)
     if type_name is None:
-        return fields
-    for name, value in fields.items():
+        return found
+    for name, value in found.items():
         if isinstance(value, list):
-            fields[name] = tuple(value)
+            found[name] = as_tuples(value)
         elif value is not None and (enum := _ENUM_FIELDS.get((type_name, name))):
-            fields[name] = enum(value)
-    return _TYPES[type_name](**fields)
+            found[name] = enum(value)
+    return _TYPES[type_name](**found)
+
+
+def as_tuples(value: Any) -> Any:
+    return tuple(map(as_tuples, value)) if isinstance(value, list) else value
+
+
+@cache
+def _stored_fields(kind: Any) -> list[tuple[str, object]]:
+    return [(each.name, each.default) for each in fields(kind) if each.metadata.get("stored", True)]
+
+
+to_json = json.JSONEncoder(default=encode, separators=(",", ":"), check_circular=False).encode

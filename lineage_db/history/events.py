@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, TypeAlias
 
-from lineage_db.model import Gap, QueryLineage, Relation
+from lineage_db.model import Gap, QueryLineage, Relation, with_expressions
+from lineage_db.text.literals import with_literals
 
 
 @dataclass(frozen=True, slots=True)
@@ -186,14 +189,27 @@ class Event:
     time_us: int = 0
     #: How many rows the statement wrote, where DuckDB tells.
     rows: int | None = None
+    #: Equal for the statements that one plan served in one job on one connection. It is not stored.
+    repeat_key: Hashable = field(default=None, metadata={"stored": False})
+    #: The actions were planned for a statement with other literals: for each of those, this statement's.
+    new_literals: dict[str, str] | None = None
 
     def is_temporary(self) -> bool:
         """Whether it concerns nothing but objects that end with their connection."""
         return all(map(_is_temporary, self.actions))
 
-    def twin_key(self) -> tuple[int, ...]:
-        """Equal for the repeats of one cached plan, for as long as an event with the key is held."""
-        return id(self.actions), id(self.origin), id(self.job)
+    def exact(self) -> Event:
+        """The event, with its own statement's literals in the expressions of its actions."""
+        if not self.new_literals:
+            return self
+        change = partial(with_literals, replacements=self.new_literals)
+        actions = (
+            replace(action, lineage=with_expressions(action.lineage, change))
+            if isinstance(action, Wrote)
+            else action
+            for action in self.actions
+        )
+        return replace(self, actions=tuple(actions), new_literals=None)
 
 
 def _is_temporary(action: Action) -> bool:

@@ -8,74 +8,82 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
-
-import structlog
 
 from lineage_db.errors import warn
 from lineage_db.history import codec
 from lineage_db.history.events import Event
-
-_ENCODER = json.JSONEncoder(default=codec.encode, separators=(",", ":"))
-
-
-class _File:
-    """The logger that structlog writes to."""
-
-    def __init__(self, path: str) -> None:
-        flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND | getattr(os, "O_BINARY", 0)
-        self.descriptor = os.open(path, flags, 0o600)
-
-    def info(self, line: str) -> None:
-        data = f"{line}\n".encode()
-        while data:
-            data = data[os.write(self.descriptor, data) :]
+from lineage_db.history.redaction import scrub_event
+from lineage_db.history.tables import FORMAT_VERSION
 
 
 class Journal:
-    """`journal_id` is also stored in the history, so that a log is never replayed into another database."""
+    """An open log. `journal_id` is also stored in the history, so that no other database replays it."""
 
     def __init__(self, path: str, journal_id: str) -> None:
         self.path = path
         self._id = journal_id
-        self._start(path)
+        #: The time of the line that has the whole event, for each repeat key.
+        self._firsts: dict[Hashable, int] = {}
+        self._descriptor = -1
+        self._open(os.O_TRUNC)
+        try:
+            self._write(codec.to_json({"event": "journal", "id": journal_id, "format": FORMAT_VERSION}))
+        except BaseException:
+            self.close(remove=False)
+            raise
 
     def append(self, event: Event) -> None:
         """A repeated statement is one short line, which points at its first occurrence."""
-        first = self._first.setdefault(event.twin_key(), event)
-        if first is event:
-            self._log.info("statement", statement=event)
+        first_us = self._firsts.get(event.repeat_key)
+        if first_us is None:
+            self._write(codec.to_json({"event": "statement", "statement": event}))
+            if event.repeat_key is not None:
+                self._firsts[event.repeat_key] = event.time_us
         else:
-            # Rendered by hand, since structlog would take a tenth of a tiny statement's time.
-            times = f'"of":{first.time_us},"time_us":{event.time_us}'
-            self._file.info(f'{{"event":"repeat",{times},"sql":{_ENCODER.encode(event.sql)}}}')
+            repeat = {"sql": event.sql, "rows": event.rows, "literals": event.new_literals}
+            self._write(
+                codec.to_json({"event": "repeat", "of": first_us, "time_us": event.time_us, **repeat})
+            )
 
     def has(self, event: Event) -> bool:
-        return event.twin_key() in self._first
+        return event.repeat_key in self._firsts
 
     def keep_only(self, events: Iterable[Event]) -> None:
-        """Start afresh after a flush. A crash half-way leaves the old log, whole."""
-        self.close(remove=False)
-        self._start(f"{self.path}.new")
-        for event in events:
-            self.append(event)
-        os.replace(f"{self.path}.new", self.path)
+        """Start afresh after a flush. A crash or a refusal half-way leaves the old log, whole."""
+        fresh = Journal(f"{self.path}.new", self._id)
+        try:
+            for event in events:
+                fresh.append(event)
+            # Windows renames no file that is open, and none onto one that another process has open.
+            fresh.close(remove=False)
+            self.close(remove=False)
+            self._firsts = {}
+            with contextlib.suppress(PermissionError):
+                os.replace(fresh.path, self.path)
+        finally:
+            fresh.close(remove=True)
+            self._open()
 
     def close(self, *, remove: bool) -> None:
-        descriptor, self._file.descriptor = self._file.descriptor, -1
-        with contextlib.suppress(OSError):
-            os.close(descriptor)
+        descriptor, self._descriptor = self._descriptor, -1
+        if descriptor >= 0:
+            with contextlib.suppress(OSError):
+                os.close(descriptor)
         if remove:
             discard(self.path)
 
-    def _start(self, path: str) -> None:
-        self._file = _File(path)
-        self._first: dict[tuple[int, ...], Event] = {}
-        # Built by hand, so that the host's `structlog.configure` neither affects it nor is affected.
-        render = structlog.processors.JSONRenderer(lambda fields, **_: _ENCODER.encode(fields))
-        self._log = structlog.BoundLogger(self._file, [render], {})
-        self._log.info("journal", id=self._id)
+    def _open(self, more_flags: int = 0) -> None:
+        if self._descriptor < 0:
+            flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
+            self._descriptor = os.open(self.path, flags | more_flags, 0o600)
+
+    def _write(self, line: str) -> None:
+        self._open()
+        data = f"{line}\n".encode()
+        while data:
+            data = data[os.write(self._descriptor, data) :]
 
 
 def discard(path: str) -> None:
@@ -87,6 +95,7 @@ def discard(path: str) -> None:
 def read(path: str, journal_id: str | None) -> list[Event]:
     """The events in a log that a dead process left; none if it belongs to another database."""
     events: dict[int, Event] = {}
+    is_earlier = False
     with open(path, "rb") as file:
         for number, line in enumerate(file, 1):
             try:
@@ -94,13 +103,21 @@ def read(path: str, journal_id: str | None) -> list[Event]:
                 if number == 1:
                     if entry["id"] != journal_id:
                         break
+                    is_earlier = entry.get("format", 1) < FORMAT_VERSION
                 elif entry["event"] == "statement":
-                    events[entry["statement"].time_us] = entry["statement"]
+                    event = entry["statement"]
+                    events[event.time_us] = replace(event, repeat_key=(journal_id, event.time_us))
                 else:
                     first = events[entry["of"]]
-                    events[entry["time_us"]] = replace(first, sql=entry["sql"], time_us=entry["time_us"])
+                    events[entry["time_us"]] = replace(
+                        first,
+                        sql=entry["sql"],
+                        time_us=entry["time_us"],
+                        rows=entry.get("rows"),
+                        new_literals=entry.get("literals"),
+                    )
             except (ValueError, KeyError, TypeError):
                 warn(f"line {number} of {path} is damaged and was skipped")
                 if number == 1:
                     break
-    return list(events.values())
+    return [scrub_event(event) if is_earlier else event for event in events.values()]

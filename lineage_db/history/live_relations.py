@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import duckdb
 
+from lineage_db import own_objects
 from lineage_db.engine import compat
 from lineage_db.history import schema
 from lineage_db.history.events import Measured, TableSize
@@ -41,7 +42,7 @@ def list_relations(cursor: compat.Connection, databases: Iterable[Relation]) -> 
     rows = compat.run(cursor, render("history/sql/live_relations", aliases=literals(by_alias)))
     found = []
     for alias, oid, schema_name, name, definition_hash, stored_rows in rows:
-        if schema_name in (SCHEMA, schema.ASIDE) and oid not in outer and schema.is_ours(name):
+        if schema_name in (SCHEMA, schema.ASIDE) and oid not in outer and own_objects.is_own(SCHEMA, name):
             continue
         kind = ObjectKind.VIEW if stored_rows is None else ObjectKind.TABLE
         relation = replace(

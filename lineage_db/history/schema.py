@@ -5,19 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from lineage_db.history.ids import derive
+from lineage_db import own_objects
 from lineage_db.history.tables import FORMAT_VERSION, SCHEMA, record_tables, sql
 from lineage_db.text.isolation import EXACT
 from lineage_db.text.names import literal, quote
 from lineage_db.text.scripts import split_script
 
 ASIDE = f"{SCHEMA}_aside"
-_VIEWS = frozenset(
-    (
-        "lineage",
-        *(f"lineage_{name}" for name in ("by_source", "by_target", "columns", "gaps", "objects", "trace")),
-    )
-)
 
 
 @dataclass(frozen=True)
@@ -28,20 +22,14 @@ class Definitions:
     views: Mapping[str, str]
     #: Name -> `(parameters) AS TABLE query`.
     macros: Mapping[str, str]
+    #: Changes whenever a table, a view or a macro does.
+    fingerprint: str
     #: Macro names that the user has taken.
     left_out: frozenset[str] = frozenset()
-
-    def fingerprint(self) -> str:
-        return derive(record_tables(), self.views, self.macros)
 
 
 def all_tables() -> list[str]:
     return ["lineage_meta", "log_history", *record_tables()]
-
-
-def is_ours(name: str) -> bool:
-    """Whether a table or view in our schema is one that we make. The user may have others there."""
-    return name in all_tables() or name in _VIEWS
 
 
 def create_tables(alias: str) -> Iterator[str]:
@@ -65,7 +53,7 @@ def install(alias: str, definitions: Definitions, own_macros: Collection[str]) -
             yield f"CREATE {'OR REPLACE ' * (name in own_macros)}MACRO {quote(alias)}.main.{name}{body}"
     settings = {
         "format_version": str(FORMAT_VERSION),
-        "definitions": definitions.fingerprint(),
+        "definitions": definitions.fingerprint,
         "macros": " ".join(sorted({*definitions.macros, *own_macros} - definitions.left_out)),
     }
     meta = f"{quote(alias)}.{SCHEMA}.lineage_meta"
@@ -75,9 +63,18 @@ def install(alias: str, definitions: Definitions, own_macros: Collection[str]) -
 
 
 def uninstall(alias: str, macros: Iterable[str]) -> Iterator[str]:
+    """Drop our objects by name. The schema stays, since the user may have others in it."""
     for name in macros:
         yield f"DROP MACRO TABLE IF EXISTS {quote(alias, 'main', name)}"
-    yield f"DROP SCHEMA IF EXISTS {quote(alias)}.{SCHEMA} CASCADE"
+    for name in sorted(own_objects.view_names()):
+        yield f"DROP VIEW IF EXISTS {quote(alias, SCHEMA, name)}"
+    for name in all_tables():
+        yield f"DROP TABLE IF EXISTS {quote(alias, SCHEMA, name)}"
+
+
+def drop_schema(alias: str) -> str:
+    """It fails if the user keeps anything there."""
+    return f"DROP SCHEMA IF EXISTS {quote(alias)}.{SCHEMA}"
 
 
 def move_aside(alias: str, tables: Iterable[str], macros: Iterable[str]) -> Iterator[str]:

@@ -19,7 +19,11 @@ from lineage_db.history.tables import FORMAT_VERSION, SCHEMA, record_tables, sql
 from lineage_db.text.names import literal, quote
 
 #: The tables that are bounded: the column that tells a row's age, and how many rows stay.
-BOUNDS = {"log_history": ("version", 1000), "lineage_runs": ("ended_us", 1000)}
+BOUNDS = {
+    "log_history": ("version", 1000),
+    "lineage_runs": ("ended_us", 1000),
+    "lineage_plans": ("stored_us", 2000),
+}
 _FEW_ROWS = 500
 
 R = TypeVar("R", bound=Record)
@@ -40,8 +44,8 @@ class Store:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        self.run("BEGIN")
         try:
+            self.run("BEGIN")  # within the `try`: Ctrl-C just after it must not leave the transaction open
             yield
             self.run("COMMIT")
         except BaseException:

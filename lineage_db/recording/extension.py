@@ -13,16 +13,20 @@ if TYPE_CHECKING:
 
 
 class Extension:
-    """Add one to `Recorder.extensions`. Every method may be called from any thread."""
+    """A feature told of events and flushes. `Recorder.extension` adds one, and any thread may call it."""
 
     #: Whether `on_read` is called. It costs every SELECT a little.
     watches_reads = False
+    #: Raised by one that records many events, and flushes at moments of its own choosing.
+    events_per_flush = 0
+    #: Whether a history in memory is worth a flush at close.
+    needs_last_flush = True
 
     def on_read(self, sql: str, parameters: Any, catalog: LiveCatalog, job: Job | None) -> None:
         """A SELECT has started, and its result is pending. `catalog` is good only during the call."""
 
     def on_event(self, event: Event) -> None:
-        """An event is committed. This is on the statement's path."""
+        """An event is committed. This is on the statement's path, so `Event.exact` is left to the callee."""
 
     def has_work(self) -> bool:
         """Whether a flush is worth it even with no event waiting."""

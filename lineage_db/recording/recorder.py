@@ -1,429 +1,402 @@
-"""One for each history that this process has open. It queues committed events, and flushes them.
+"""The recorder: one for each history that this process has open. It queues events, and flushes them.
 
-It has no thread. While we hold the file no other process can read it, so a flush is due
-only before a lineage query, at close, and when the queue is long.
+Locks are taken in this order: the registry of connection groups, the flush lock here, the flusher's catalog
+lock, the queue's lock. A finalizer waits for none of them (`capture/group.py`).
 """
 
 from __future__ import annotations
 
-import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import TYPE_CHECKING, TypeAlias, TypeVar, cast
+
+import duckdb
 
 from lineage_db.engine import compat
-from lineage_db.engine.catalog import Facts, LiveCatalog
+from lineage_db.engine.cache import CatalogCache
+from lineage_db.engine.catalog import LiveCatalog
 from lineage_db.engine.databases import Database
-from lineage_db.errors import HistoryFormatError, warn
-from lineage_db.history import clock
+from lineage_db.errors import HistoryFormatError, LineageError, Warnings, log_errors
+from lineage_db.history import schema
 from lineage_db.history.events import Event, Origin
 from lineage_db.history.store import Store
-from lineage_db.recording import site as sites
-from lineage_db.recording.backlog import Backlog, Entry
+from lineage_db.recording import location as locations
+from lineage_db.recording.backend import HistoryBackend, RecorderParts
 from lineage_db.recording.extension import Extension
+from lineage_db.recording.flusher import EVERYTHING, Flusher
+from lineage_db.recording.location import HistoryLocation
+from lineage_db.recording.pending import Pending, PendingEvents
 from lineage_db.recording.privacy import Policy, StatementText
-from lineage_db.recording.site import Site
+from lineage_db.recording.queue import EventQueue
 
 if TYPE_CHECKING:
-    from lineage_db.history.journal import Journal
     from lineage_db.history.ledger.batch import Batch
-    from lineage_db.history.ledger.nodes import Nodes
+
+E = TypeVar("E", bound=Extension)
+T = TypeVar("T")
+BackendFactory: TypeAlias = Callable[[RecorderParts], HistoryBackend]
 
 #: A flush is due after this many different events, or this much statement text.
 _MAX_EVENTS, _MAX_TEXT = 2000, 16_000_000
-#: While the history cannot be written, no more than this many events wait.
+#: While the history cannot be written, no more than this many events wait in memory.
 _MAX_WAITING = 100_000
-_HOUR_US = 3_600_000_000
-#: Among the busy names: something that may touch any table is under way.
-EVERYTHING = ""
 
 
 class Recorder:
-    def __init__(self, main: Database, history_path: str | None, facts: Facts, text: StatementText) -> None:
-        self.site = Site(main, history_path)
-        self.facts = facts
-        self.text = text
-        self.instance = os.urandom(8).hex()
-        #: Moves whenever a name may have come to mean something else. Cached plans hold for one value.
-        self.epoch = 0
-        #: Moves with every write to the history.
-        self.generation = 0
-        #: Held during a flush, and during the user's statements that a flush would make fail.
-        self.lock = threading.RLock()
-        #: Set while the history is out of reach, in another transaction.
-        self.suspended = False
-        self.reconcile_is_due = True
-        #: Leave a `history=` file alone until it is needed, as only one database can have it attached.
-        self.recovers_late = False
-        #: The generation of which `site.SNAPSHOT` is a copy.
-        self._copied = -1
+    def __init__(
+        self,
+        cursor: compat.Connection,
+        cache: CatalogCache,
+        location: HistoryLocation,
+        text: StatementText,
+        make_backend: BackendFactory,
+    ) -> None:
+        """The recorder owns `cursor` from now on. Call `connect` next."""
+        self._cursor = cursor
+        self._cache = cache
+        self._location = location
+        self._text = text
+        self._warnings = Warnings()
+        self._extensions: dict[str, Extension] = {}
+        self._inherited: list[object] = []
         #: The folded names of the user's views and macros that read lineage.
-        self.readers: set[str] = set()
-        #: The open cursors that a flush may run on.
-        self.keepers: list[compat.Connection] = []
-        #: Raised by whoever records many events, and flushes at moments of its own choosing.
-        self.max_events = _MAX_EVENTS
-        self.extensions: dict[str, Extension] = {}
-        self.read_watchers: list[Extension] = []
-        self._queue_lock = threading.RLock()
-        self._backlog, self._temporary = Backlog(), Backlog()
-        self._busy: dict[str, set[str]] = {}
-        self._recently_busy: set[str] = set()
-        self._journal: Journal | None = None
-        self._opened = self._flushing = self.has_transients = False
+        self._lineage_readers: frozenset[str] = frozenset()
+        self._has_transients = self._is_suspended = False
+        #: The history version of which the snapshot is a copy.
+        self._copied = -1
+        self._change_count = 0
+        self._uncommitted: dict[str, set[Hashable]] = {}
         self._refusal: HistoryFormatError | None = None
-        self._text_size = self._expired_us = self._touched_us = 0
-        self._patience = 1
-        self._secret_copies: set[tuple[str, ...]] = set()
-        self._warned: set[str] = set()
+        self._start(make_backend)
 
-    def databases(self, cursor: compat.Connection) -> dict[str, Database]:
-        return LiveCatalog(cursor, self.facts).databases()
+    def _start(self, make_backend: BackendFactory) -> None:
+        self._lock = threading.RLock()
+        self._queue = EventQueue(self._warnings, self._location.without_journal)
+        self._flusher = Flusher(self._cursor, self._cache, self._location, self._text, self._extensions)
+        self._listeners: list[Callable[[Event], None]] = []
+        self._read_watchers: tuple[Extension, ...] = ()
+        #: Temporary work waits here until something lasts, so that a reader leaves the file untouched.
+        self._temporary = PendingEvents()
+        self._is_journaling = self._is_flushing = False
+        self._max_events, self._backoff_factor = _MAX_EVENTS, 1
+        parts = (
+            self._cursor,
+            self._lock,
+            self._queue,
+            self._flusher,
+            self._warnings,
+            self.has_work,
+            self.flush,
+        )
+        self._backend = make_backend(RecorderParts(*parts))
+
+    # What others may look at.
+
+    @property
+    def location(self) -> HistoryLocation:
+        return self._location
+
+    @property
+    def catalog_cache(self) -> CatalogCache:
+        return self._cache
+
+    @property
+    def history_version(self) -> int:
+        return self._flusher.history_version
+
+    @property
+    def lineage_readers(self) -> frozenset[str]:
+        return self._lineage_readers
+
+    @property
+    def read_watchers(self) -> tuple[Extension, ...]:
+        return self._read_watchers
+
+    @property
+    def has_transients(self) -> bool:
+        return self._has_transients
+
+    @property
+    def change_count(self) -> int:
+        """Moves with every DDL statement."""
+        return self._change_count
 
     def origin(self, session: str) -> Origin:
-        return Origin(session, self.instance, self.site.home_alias(self.facts.databases or {}))
+        return self._flusher.origin(session)
 
     def policy(self, mode: StatementText) -> Policy:
-        databases = self.facts.databases or {}
-        own = self.site.database(databases)
-        if not self.site.is_durable or (own and own.encrypted):
-            return Policy(mode)
-        return Policy(
-            mode, frozenset(db.alias for db in databases.values() if db.encrypted), self._secret_copies
-        )
-
-    def extend(self, name: str, extension: Extension) -> None:
-        self.extensions[name] = extension
-        if extension.watches_reads:
-            self.read_watchers.append(extension)
+        return self._flusher.policy(mode)
 
     def has_work(self) -> bool:
-        return bool(len(self._backlog)) or any(extension.has_work() for extension in self.extensions.values())
+        extensions = list(self._extensions.values())
+        return bool(self._queue) or self._backend.has_work() or any(each.has_work() for each in extensions)
+
+    def has_history(self) -> bool:
+        with self._lock:
+            return self._is_journaling or self._backend.has_history()
 
     def warn_once(self, message: str, error: BaseException | None = None) -> None:
-        if message not in self._warned:
-            self._warned.add(message)
-            warn(message, error)
+        self._warnings.once(message, error)
 
-    def mark_busy(self, session: str, names: Iterable[str]) -> None:
-        """Until `release`, the catalog may differ from the events for these names with no one to blame."""
-        with self._queue_lock:
-            self._busy.setdefault(session, set()).update(names)
+    def extension(self, name: str, make: Callable[[], E]) -> E:
+        """The extension of a name, which is made and added if there is none."""
+        if (known := self._extensions.get(name)) is not None:
+            return cast(E, known)
+        with self._lock:
+            if name not in self._extensions:
+                self._extensions[name] = extension = make()
+                if type(extension).on_event is not Extension.on_event:
+                    self._listeners = [*self._listeners, extension.on_event]
+                if extension.watches_reads:
+                    self._read_watchers += (extension,)
+                self._max_events = max(self._max_events, extension.events_per_flush)
+            return cast(E, self._extensions[name])
 
-    def release(self, session: str) -> None:
-        if session in self._busy:
-            with self._queue_lock:
-                self._recently_busy |= self._busy.pop(session)
-                self.epoch += 1
+    # What sessions tell it.
 
-    def has_history(self, cursor: compat.Connection) -> bool:
-        with self.lock:
-            return self._opened or bool(self.site.store(cursor, self.databases(cursor)).settings())
+    def connect(self) -> None:
+        """Replay the journal of a process that died."""
+        with self._lock:
+            self._try(self._backend.connect)
 
-    def record(self, entries: Iterable[Entry], cursor: compat.Connection) -> None:
-        """Stamp, queue and journal what has just been committed."""
-        if not self._opened:
-            entries = self._unless_temporary(entries)
-            if not entries:
-                return
-            self._try(self._open, cursor)
-        if self._refusal:
+    def record(self, committed: Iterable[Pending]) -> None:
+        """Stamp, journal and queue what has just been committed. After an interruption, call it again."""
+        if self._is_journaling:
+            self._add(committed)
+        else:
+            self._add_first(committed)
+        queue, backoff = self._queue, self._backoff_factor
+        # With no journal, only the history itself can make an event outlive a crash.
+        if backoff == 1 and not queue.has_journal and self._location.is_durable and self._is_journaling:
+            self.request_flush()
+        elif len(queue) >= self._max_events * backoff or queue.text_size > _MAX_TEXT * backoff:
+            self.request_flush(wait=False)
+
+    def note_transients(self) -> None:
+        """Temporary objects are being recorded, which the last flush must remove."""
+        self._has_transients = True
+
+    def note_lineage_reader(self, name: str) -> None:
+        self._lineage_readers |= {name}
+
+    def catalog_changed(self) -> None:
+        """Tables may have been made, altered or dropped by something that leaves no event."""
+        self._invalidate([EVERYTHING])
+        self._flusher.request_reconcile()
+
+    def begin_statement(self, con: compat.Connection, runner: object) -> bool:
+        """Call it, and `end_statement`, around all but SELECTs. Has a statement run that we did not see?"""
+        if is_unseen := self._cache.begin_statement(con, runner):
+            self._flusher.request_reconcile()
+        return is_unseen
+
+    def end_statement(self, con: compat.Connection, runner: object) -> None:
+        self._cache.end_statement(con, runner)
+
+    def databases_changed(self, catalog: LiveCatalog) -> dict[str, Database]:
+        """A database was attached, detached or given another alias. Returns those that `catalog` now sees."""
+        self.catalog_changed()
+        databases = catalog.databases()
+        if path := self._location.main.location:
+            self._cache.main = next(
+                (db.alias for db in databases.values() if db.location == path), self._cache.main
+            )
+        return databases
+
+    def begin_change(self, session: str, names: Iterable[str]) -> None:
+        """DDL on these folded names is under way. Until `end_change`, differences are no outside changes."""
+        self._flusher.begin_change(session, names)
+
+    def changed(self, session: str, topics: Collection[Hashable]) -> None:
+        """The DDL has run, and has outdated these topics of the catalog cache."""
+        self._uncommitted.setdefault(session, set()).update(topics)
+        self._invalidate(topics)
+
+    def end_change(self, session: str, *, was_in_transaction: bool = False) -> None:
+        """The session's DDL is recorded, or rolled back. A transaction's end changes the catalog again."""
+        if (topics := self._uncommitted.pop(session, None)) and was_in_transaction:
+            self._invalidate(topics)
+        self._flusher.end_change(session)
+
+    def history_replaced(self, *, suspend: bool = False) -> None:
+        """The history's tables were swapped, or are about to be detached.
+
+        `suspend` puts flushes off until `resume`, while the swap is part of the user's open transaction.
+        """
+        with self._lock:
+            self._is_journaling &= not self._backend.reset_journal()
+            self._is_suspended = suspend
+            self._flusher.history_changed()
+            self.catalog_changed()
+
+    def resume(self) -> None:
+        self._is_suspended = False
+
+    def forked(self) -> None:
+        """This process is a child of the one that owns the history."""
+        from lineage_db.recording.forked import ForkedBackend
+
+        # Freed, the parent's objects would close its files, and threads that are gone may hold its locks.
+        self._inherited += [self._backend, self._queue, self._extensions]
+        self._extensions = {}
+        self._start(lambda parts: ForkedBackend(self._location, parts))
+
+    # Flushing.
+
+    def paused(self) -> AbstractContextManager[object]:
+        """A context in which no other thread flushes, for statements that a flush would make fail."""
+        return self._lock
+
+    @contextmanager
+    def paused_if_idle(self) -> Iterator[bool]:
+        """Like `paused`, for a finalizer: it gives False instead of waiting, or of breaking into a method."""
+        is_inside = self._queue.is_in_use_here or self._lock._is_owned()  # type: ignore[attr-defined]
+        if is_inside or not self._lock.acquire(blocking=False):
+            yield False
             return
-        with self._queue_lock:
-            for entry in entries:
-                event = entry.event
-                event.time_us = clock.now_us()
-                self._text_size += 100 + len(event.sql or "")
-                self._backlog.add(entry)
-                if self._journal:
-                    self._write_down(self._journal, entry)
-                for extension in self.extensions.values():
-                    extension.on_event(event)
-        is_long = (
-            len(self._backlog) >= self.max_events * self._patience
-            or self._text_size > _MAX_TEXT * self._patience
-        )
-        # With no journal, only the history itself can make the event outlive a crash.
-        is_exposed = self._journal is None and self.site.is_durable and self._patience == 1
-        if (is_long or is_exposed) and self.lock.acquire(blocking=is_exposed):
+        try:
+            yield True
+        finally:
+            self._lock.release()
+
+    def request_flush(self, *, wait: bool = True) -> None:
+        """Flush what waits, now or in the background. A failure is only a warning."""
+        if not self._backend.flush_in_background() and self._lock.acquire(blocking=wait):
             try:
-                self.try_flush(cursor)
+                if self.has_work():
+                    self._try(self.flush)
             finally:
-                self.lock.release()
+                self._lock.release()
 
-    def recover(self, cursor: compat.Connection) -> None:
-        """At connect: replay the journal of a process that died."""
-        if not self.recovers_late:
-            self._try(self._recover, cursor)
-
-    def try_flush(self, cursor: compat.Connection) -> None:
-        if self.has_work():
-            self._try(self.flush, cursor)
-
-    def flush(self, cursor: compat.Connection) -> Store:
-        """Bring the history up to date, and return it."""
-        with self.lock:
-            self._recover_late(cursor)
-            store = self.site.store(cursor, self.databases(cursor))
-            if self.suspended or self._flushing:
+    def flush(self) -> Store:
+        """Bring the history up to date, and return it. Use the store only within `paused`."""
+        with self._lock, self._accounted(), self._backend.reading() as store:
+            if self._is_suspended or self._is_flushing:
                 return store
-            is_settled = not self.reconcile_is_due or not self.site.can_be_written
-            if is_settled and not self.has_work() and sites.is_current(store.settings()):
+            is_settled = not self._flusher.is_reconcile_due or not self._location.can_be_written
+            if is_settled and not self.has_work() and locations.is_current(store.settings()):
                 return store
-            with self.editing(cursor) as batch:
+            with self.edit() as batch:
                 return batch.store
 
     @contextmanager
-    def editing(self, cursor: compat.Connection, *, every_view: bool = False) -> Iterator[Batch]:
+    def edit(self, *, every_view: bool = False) -> Iterator[Batch]:
         """Apply the waiting events, let the caller change more, and write it all in one transaction."""
-        with self.lock:
-            self._recover_late(cursor)
-            self._flushing = True
+        with self._lock, self._accounted():
+            if self._refusal:
+                raise self._refusal
             try:
-                store = self._writable_store(cursor)
-                settings = sites.set_up(store)
-                events = self._take_events()
-                with self._batch(store, events) as nodes:
-                    batch = self._live(nodes, cursor, events)
-                    reconciled = self._reconcile(batch, settings, every_view=every_view)
+                self._is_flushing = True
+                with self._backend.editing(every_view=every_view) as batch:
                     yield batch
-                    batch.derive_views()
-                    batch.cover_for_views()
-                    for extension in self.extensions.values():
-                        extension.on_flush(batch, events)
-                    self._expire(batch, settings)
-                    if events:
-                        nodes.workspace.settings["applied_us"] = events[-1].time_us
-                self.reconcile_is_due &= not reconciled
-                self._forget(events)
-                for extension in self.extensions.values():
-                    extension.after_flush()
+                self._backoff_factor = 1
             finally:
-                self._flushing = False
+                self._is_flushing = False
 
-    def snapshot(self, cursor: compat.Connection) -> str:
+    def peek(self, read: Callable[[Store], T]) -> T:
+        """Read the history as this process last saw it, with no flush."""
+        with self._lock:
+            return read(self._location.store(self._cursor, self._flusher.databases()))
+
+    def snapshot(self) -> str:
         """The alias of a flushed copy of the history, which even an older transaction can see."""
-        with self.lock:
-            store = self.flush(cursor)
-            if self._copied != self.generation:
-                sites.copy_history(
-                    cursor, store, sites.SNAPSHOT, self.site.home_alias(self.databases(cursor))
-                )
-                self._copied = self.generation
-            return sites.SNAPSHOT
+        with self._lock, self._accounted():
+            store = self.flush()
+            if self._copied != self.history_version:
+                home_alias = self._location.home_alias(self._flusher.databases())
+                locations.copy_history(self._cursor, store, locations.SNAPSHOT, home_alias)
+                self._copied = self.history_version
+            return locations.SNAPSHOT
 
-    def release_keeper(self, cursor: compat.Connection) -> None:
-        """The cursor is about to be closed."""
-        self.keepers.remove(cursor)
+    def remove_history(self) -> None:
+        """Take our objects out of the database, and forget what waits."""
+        if self._location.is_shared:
+            raise LineageError("a shared history is removed on its server, by DROP SCHEMA lineage_db CASCADE")
+        with self._lock, self._accounted():
+            store = self._location.store(self._cursor, self._flusher.databases())
+            if settings := store.settings(of_any_format=True):
+                store.run_all(schema.uninstall(store.alias, settings.get("macros", "").split()))
+                with suppress(duckdb.DatabaseError):  # the user has objects of their own in it
+                    store.run(schema.drop_schema(store.alias))
+            self._queue.clear()
+            self._has_transients = False
+            self.history_replaced()
 
-    def close(self, cursor: compat.Connection) -> None:
-        """The last connection is closing. If the flush fails, the journal stays for the next one."""
-        if (self.has_transients and self._opened) or self.has_work():
-            self._try(self._final_flush, cursor)
-        self.close_journal()
-        for extension in self.extensions.values():
-            extension.close()
+    def close(self) -> None:
+        """The last connection is closing."""
+        with self._lock:
+            try:
+                self._backend.close(lambda: self._try(self._last_flush))
+            finally:
+                for extension in self._extensions.values():
+                    with log_errors("close an extension"):
+                        extension.close()
+                if (
+                    not self._inherited
+                ):  # the last cursor of a forked worker would checkpoint its parent's file
+                    with suppress(duckdb.Error):
+                        compat.PLAIN["close"](self._cursor)
 
-    def close_journal(self) -> None:
-        """Also makes the next event start a new one, as it must once the history has been replaced."""
-        with self._queue_lock:
-            if self._journal:
-                self._journal.close(remove=not len(self._backlog))
-            self._journal, self._opened = None, False
+    def _invalidate(self, topics: Collection[Hashable]) -> None:
+        self._change_count += 1
+        self._cache.invalidate(None if EVERYTHING in topics else topics)
 
-    def forget_everything(self) -> None:
-        with self._queue_lock:
-            self._backlog = Backlog()
-            self.close_journal()
-            self.reconcile_is_due, self.has_transients = True, False
-            self.generation += 1
+    def _add(self, committed: Iterable[Pending]) -> None:
+        if not self._refusal:
+            self._queue.add(committed, self._listeners)
 
-    def _try(self, step: Callable[[compat.Connection], object], cursor: compat.Connection) -> None:
+    def _add_first(self, committed: Iterable[Pending]) -> None:
+        """The first lasting event needs a journal, which must be tied to a history that exists."""
+        with self._lock:
+            lasts = False
+            for pending in committed:
+                self._temporary.add(pending)
+                lasts |= not pending.event.is_temporary()
+            if not (lasts or self._is_journaling or len(self._temporary) >= _MAX_WAITING):
+                return
+            if not (self._is_journaling or self._is_suspended):
+                with self._accounted():
+                    self._try(self._backend.start_journal)
+                    with log_errors("find the views that read lineage"):
+                        self._lineage_readers |= locations.views_that_read_lineage(self._cursor)
+            self._add(self._temporary)
+            self._temporary, self._is_journaling = PendingEvents(), not self._is_suspended
+
+    @contextmanager
+    def _accounted(self) -> Iterator[None]:
+        """Our own statements are no outside changes."""
+        runner = object()
+        try:
+            self.begin_statement(self._cursor, runner)
+            yield
+        finally:
+            self.end_statement(self._cursor, runner)
+
+    def _try(self, step: Callable[[], object]) -> None:
         if self._refusal:
             return
         try:
-            step(cursor)
+            step()
         except HistoryFormatError as error:
             self._refusal = error
-            warn(f"{error}. Until then no lineage is recorded")
+            self.warn_once(f"{error}. Until then no lineage is recorded")
         except Exception as error:
-            self._patience *= 2
+            self._backoff_factor *= 2
             self.warn_once("the history could not be written, so lineage waits for the next try", error)
-            if len(self._backlog) > _MAX_WAITING:
+            if len(self._queue) > _MAX_WAITING and not self._backend.spill():
                 self.warn_once("too many events wait for the history; they are given up")
-                self._backlog = Backlog()
+                self._queue.clear()
 
-    def _unless_temporary(self, entries: Iterable[Entry]) -> list[Entry]:
-        """Temporary work waits until something lasts, so that a reader leaves the file untouched."""
-        with self._queue_lock:
-            lasts = False
-            for entry in entries:
-                self._temporary.add(entry)
-                lasts |= not entry.event.is_temporary()
-            if not lasts and len(self._temporary) < _MAX_WAITING:
-                return []
-            waiting, self._temporary = self._temporary, Backlog()
-            return list(waiting)
-
-    def _open(self, cursor: compat.Connection) -> None:
-        """Before the first event: the journal must be tied to a history that exists."""
-        from lineage_db.history.journal import Journal
-
-        with self.lock:
-            if self._opened or self.suspended:
-                return
-            try:
-                self._recover_late(cursor)
-                self.readers |= sites.views_that_read_lineage(cursor)
-                if not self.site.is_durable:
-                    return  # setting it up can wait for the first flush, which may never come
-                store = self._writable_store(cursor)
-                sites.set_up(store)
-                self.generation += 1
-                path, database = self.site.journal_path, self.site.database(self.databases(cursor))
-                if path is None or (database and database.encrypted):
-                    return
-                journal_id = os.urandom(16).hex()
-                with store.transaction():
-                    store.set({"journal_id": journal_id, "path": self.site.path})
-                with self._queue_lock, self._guarding_journal():
-                    self._journal = Journal(path, journal_id)
-                    for entry in self._backlog:
-                        self._journal.append(entry.event)
-            finally:
-                self._opened = True
-
-    def _recover_late(self, cursor: compat.Connection) -> None:
-        if self.recovers_late:
-            self.site.store(cursor, self.databases(cursor))  # if this fails, the next call tries again
-            self.recovers_late = False
-            self._recover(cursor)
-
-    def _recover(self, cursor: compat.Connection) -> None:
-        path = self.site.journal_path
-        if not self.site.is_embedded and self.site.path:
-            self.site.store(cursor, self.databases(cursor))  # attach it while that is still allowed
-        if path is None or not os.path.exists(path):
-            return
-        from lineage_db.history import journal
-
-        settings = self.site.store(cursor, self.databases(cursor)).settings()
-        for event in journal.read(path, settings.get("journal_id")):
-            if event.time_us > int(settings.get("applied_us", 0)):
-                clock.stay_after(event.time_us)
-                self._backlog.add(Entry(event))
-        if self.site.can_be_written:
-            if len(self._backlog):
-                self.flush(cursor)
-            journal.discard(path)
-
-    def _final_flush(self, cursor: compat.Connection) -> None:
+    def _last_flush(self) -> None:
         from lineage_db.history.records import Node
 
-        if not self.site.is_durable and not self.extensions:
-            self._backlog = Backlog()
-            return
-        with self.editing(cursor) as batch:
-            for node in batch.workspace.find(Node, "transient") if self.has_transients else ():
-                if node.transient and node.binding == "MEMORY":
-                    batch.nodes.purge(node)
-
-    def _writable_store(self, cursor: compat.Connection) -> Store:
-        if self._refusal:
-            raise self._refusal
-        databases = self.databases(cursor)
-        return (self.site.store if self.site.can_be_written else self.site.stand_in)(cursor, databases)
-
-    @contextmanager
-    def _batch(self, store: Store, events: list[Event]) -> Iterator[Nodes]:
-        """A workspace with the events applied. It is written when the block ends."""
-        from lineage_db.history import transaction
-        from lineage_db.history.ledger.apply import apply_events
-
-        with transaction.editing(store) as nodes:
-            apply_events(nodes, events)
-            yield nodes
-
-    def _live(self, nodes: Nodes, cursor: compat.Connection, events: list[Event]) -> Batch:
-        from lineage_db.history.ledger.batch import Batch
-
-        policy = self.policy(self.text)
-        aliases = [
-            database.alias
-            for database in self.databases(cursor).values()
-            if database.alias not in policy.encrypted
-            and (database.location or database.alias == self.facts.main)
-        ]
-        now_us = clock.now_us()
-        began_us = events[0].time_us if events else now_us
-        return Batch(
-            nodes, LiveCatalog(cursor, self.facts), self.origin(""), began_us, now_us, policy.apply, aliases
-        )
-
-    def _take_events(self) -> list[Event]:
-        with self._queue_lock:
-            entries = list(self._backlog)
-            self._recently_busy = set()
-        return [replace(e.event, actions=e.refresh()) if e.refresh else e.event for e in entries]
-
-    def _forget(self, events: list[Event]) -> None:
-        with self._queue_lock:
-            self.generation += 1
-            self.epoch += 1  # so that no cached plan outlives a change by another tool for long
-            self._patience, self._text_size = 1, 0
-            if events:
-                self._backlog.discard_through(events[-1].time_us)
-                with self._guarding_journal():
-                    if self._journal:
-                        self._journal.keep_only(entry.event for entry in self._backlog)
-
-    def _busy_names(self) -> set[str]:
-        with self._queue_lock:
-            return self._recently_busy.union(*self._busy.values())
-
-    def _reconcile(self, batch: Batch, settings: dict[str, str], *, every_view: bool) -> bool:
-        from lineage_db.history.ledger.reconcile import reconcile
-
-        if not (self.reconcile_is_due or every_view) or EVERYTHING in self._busy_names():
-            return False
-        first = "adopted" not in settings
-        reconcile(batch, first=first, every_view=every_view, busy=self._busy_names)
-        if first:
-            batch.workspace.settings["adopted"] = batch.now_us
-        return True
-
-    def _expire(self, batch: Batch, settings: dict[str, str]) -> None:
-        from lineage_db.history import upkeep
-
-        period_us = int(settings.get("retention_us", 0))
-        if period_us and batch.now_us - self._expired_us > min(_HOUR_US, period_us // 10):
-            upkeep.expire(batch.workspace, period_us, batch.now_us)
-            self._expired_us = batch.now_us
-
-    def _write_down(self, journal: Journal, entry: Entry) -> None:
-        event = entry.event
-        # A repeat of a write without sources only moves a timestamp: once a second is enough.
-        if entry.is_bare and journal.has(event) and event.time_us < self._touched_us + 1_000_000:
-            return
-        self._touched_us = event.time_us
-        try:
-            journal.append(event)
-        except OSError as error:
-            self._lose_journal(error)
-
-    @contextmanager
-    def _guarding_journal(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            self._lose_journal(error)
-
-    def _lose_journal(self, error: OSError) -> None:
-        self.warn_once(
-            "the crash log cannot be written, so each statement now goes straight to the history", error
-        )
-        if self._journal:
-            self._journal.close(remove=False)
-        self._journal = None
+        if not self._location.is_durable and not any(
+            each.needs_last_flush for each in self._extensions.values()
+        ):
+            self._queue.clear()
+        elif (self._has_transients and self._is_journaling) or self.has_work():
+            with self.edit() as batch:
+                for node in batch.workspace.find(Node, "transient") if self._has_transients else ():
+                    if node.transient and node.binding == "MEMORY":
+                        batch.nodes.purge(node)

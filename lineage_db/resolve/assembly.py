@@ -8,15 +8,10 @@ from __future__ import annotations
 
 import os
 
-from lineage_db.text.files import PACKAGE, fill, render, sql_names
+from lineage_db.own_objects import views_folder
+from lineage_db.text.files import fill, render, sql_names
 
 assemble = fill
-
-
-def views_folder() -> str:
-    """A wheel has `sql/views` inside the package; a checkout has it beside."""
-    packaged = os.path.join(PACKAGE, "resolve", "views")
-    return packaged if os.path.isdir(packaged) else os.path.join(os.path.dirname(PACKAGE), "sql", "views")
 
 
 def views() -> dict[str, str]:

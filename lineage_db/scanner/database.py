@@ -10,7 +10,8 @@ from dataclasses import replace
 import duckdb
 
 from lineage_db.engine import compat
-from lineage_db.engine.catalog import Facts, LiveCatalog
+from lineage_db.engine.cache import CatalogCache
+from lineage_db.engine.catalog import LiveCatalog
 from lineage_db.errors import LineageError
 from lineage_db.model import Column
 from lineage_db.scanner.weave.document import Fqn
@@ -27,7 +28,7 @@ class SchemaSource:
         """A name as the database resolves it, or would place it. A database implies the schema `main`."""
         if self._catalog is None:
             return replace(fqn, schema="main") if fqn.database and not fqn.schema else fqn
-        own = self._catalog.facts.main
+        own = self._catalog.cache.main
         found = self._catalog.relation(tuple(filter(None, (fqn.database, fqn.schema, fqn.table))))
         if found is None and fqn.database:
             # The file may hold a copy of a database of another name.
@@ -54,4 +55,4 @@ def opened(path: str | os.PathLike[str] | None) -> Iterator[SchemaSource]:
         raise LineageError(f"{os.fspath(path)} does not exist")
     # Binding a view over a URL would otherwise reach the network.
     with duckdb.connect(os.fspath(path), read_only=True, config={"enable_external_access": False}) as con:
-        yield SchemaSource(LiveCatalog(con, Facts(compat.evaluate(con, "current_database()"))))
+        yield SchemaSource(LiveCatalog(con, CatalogCache(compat.evaluate(con, "current_database()"))))

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from lineage_db.text.scripts import without_literals
+from lineage_db.text.literals import shaped
 from lineage_db.text.tokens import Token, tokenize
 
 
@@ -38,6 +38,8 @@ class Verb(Enum):
     CALL = auto()
     #: May change what names mean, and no more: USE, SET, CREATE SCHEMA...
     OTHER = auto()
+    #: Of a kind that we do not know. It may have written anything.
+    UNKNOWN = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,16 +59,28 @@ class Statement:
     may_read: bool = True
     #: A SELECT with DML in a CTE: it commits only once its rows are read.
     streams: bool = False
+    #: Python passes it row after row, as `executemany` and an appender do.
+    takes_rows: bool = False
+    #: What stands before `text` in the statement as it was sent, such as EXPLAIN ANALYZE.
+    prefix: str = ""
 
     @property
     def name(self) -> tuple[str, ...]:
         return self.names[0] if self.names else ()
 
+    @property
+    def is_read(self) -> bool:
+        return self.verb is Verb.READ
+
+    @property
+    def sent(self) -> str:
+        return self.prefix + self.text
+
 
 _DML = ("INSERT", "UPDATE", "DELETE", "MERGE")
 _QUERIES = ("SELECT", "FROM", "VALUES", "TABLE", "PIVOT", "UNPIVOT", "PIVOT_WIDER", "PIVOT_LONGER")
 _MENTIONS_DML = re.compile("insert|update|delete|merge", re.IGNORECASE)
-_VALUES_READ = re.compile(r"\b(?:select|from|conflict)\b|[\w$]\s*\(", re.IGNORECASE)
+_VALUES_READ = re.compile(r"\b(?:select|from|conflict)\b|[\w$\"]\s*\(", re.IGNORECASE)
 _END = Token("symbol", "", 0)
 
 
@@ -118,7 +132,7 @@ def classify(text: str) -> Statement:
     first = words.take().keyword
     if first in _READERS:
         return _READERS[first](words, first)
-    return Statement(_VERBS.get(first, Verb.OTHER), text, first)
+    return Statement(_VERBS.get(first, Verb.UNKNOWN), text, first)
 
 
 def _with(words: _Words, _: str) -> Statement:
@@ -148,11 +162,13 @@ def _insert(words: _Words, kind: str) -> Statement:
     name = words.name()
     listed = words.skip_brackets()
     is_literal = not {"SELECT", "FROM"} & set(listed) and words.skip("VALUES")
-    may_read = not is_literal or bool(_VALUES_READ.search(without_literals(words.rest())))
+    may_read = not is_literal or bool(_VALUES_READ.search(shaped(words.rest()).shape))
     return Statement(Verb.WRITE, words.text, kind, (name,), may_read=may_read)
 
 
 def _write(words: _Words, kind: str) -> Statement:
+    if re.fullmatch(r"(?is)EXTENSIONS\s*(?:\(.*\))?[\s;]*", words.rest()) and kind == "UPDATE":
+        return Statement(Verb.OTHER, words.text, "UPDATE_EXTENSIONS")
     words.skip("FROM", "INTO", "TABLE")
     name = words.name()
     return Statement(Verb.WRITE, words.text, kind, (name,), may_read=words.next.text not in ("", ";"))
@@ -167,23 +183,22 @@ def _copy(words: _Words, kind: str) -> Statement:
     return Statement(Verb.COPY_DATABASE, words.text, "COPY_DATABASE", names, tuple(words.skip_brackets()))
 
 
+def _object_kind(words: _Words) -> tuple[str, set[str]]:
+    """What a CREATE, DROP or ALTER is about, and the words before that, such as TEMP and SECURE."""
+    modifiers: list[str] = []
+    while words.next.kind == "word" and len(modifiers) < _MAX_MODIFIERS:
+        keyword = words.take().keyword
+        if keyword in ("TABLE", "VIEW") or keyword in _DEFINED:
+            return keyword, set(modifiers)
+        modifiers.append(keyword)
+    return next((word for word in modifiers if word not in ("OR", "REPLACE")), ""), set()
+
+
 def _create(words: _Words, _: str) -> Statement:
-    modifiers = set()
-    while words.next.keyword in (
-        "OR",
-        "REPLACE",
-        "LOCAL",
-        "GLOBAL",
-        "TEMP",
-        "TEMPORARY",
-        "UNLOGGED",
-        "RECURSIVE",
-    ):
-        modifiers.add(words.take().keyword)
-    what = words.take().keyword
+    what, modifiers = _object_kind(words)
     conditional = words.skip_condition()
-    verb = {"TABLE": Verb.CREATE, "VIEW": Verb.CREATE}.get(what) or _ROUTINES.get(what, Verb.OTHER)
-    if verb is Verb.OTHER:
+    verb = {"TABLE": Verb.CREATE, "VIEW": Verb.CREATE}.get(what) or _DEFINED.get(what, Verb.UNKNOWN)
+    if verb in (Verb.OTHER, Verb.UNKNOWN):
         return Statement(verb, words.text, f"CREATE_{what}")
     name = words.name()
     return Statement(
@@ -198,23 +213,24 @@ def _create(words: _Words, _: str) -> Statement:
 
 
 def _drop(words: _Words, _: str) -> Statement:
-    what = words.take().keyword
+    what, _modifiers = _object_kind(words)
     verb = {"TABLE": Verb.DROP, "VIEW": Verb.DROP, "SCHEMA": Verb.DROP_SCHEMA}.get(what)
-    if what in _ROUTINES:
+    if _DEFINED.get(what) is Verb.ROUTINE:
         words.skip("TABLE")
     words.skip_condition()
     names = [words.name()]
     while words.skip(","):
         names.append(words.name())
-    return Statement(verb or _ROUTINES.get(what, Verb.OTHER), words.text, f"DROP_{what}", tuple(names))
+    return Statement(verb or _DEFINED.get(what, Verb.UNKNOWN), words.text, f"DROP_{what}", tuple(names))
 
 
 def _alter(words: _Words, _: str) -> Statement:
-    what = words.take().keyword
+    what, _modifiers = _object_kind(words)
     words.skip_condition()
     statement = Statement(Verb.ALTER, words.text, f"ALTER_{what}", (words.name(),), may_read=False)
     if what not in ("TABLE", "VIEW"):
-        return replace(statement, verb={"DATABASE": Verb.ATTACH, "SCHEMA": Verb.CALL}.get(what, Verb.OTHER))
+        verb = {"DATABASE": Verb.ATTACH, "SCHEMA": Verb.CALL}.get(what)
+        return replace(statement, verb=verb or (Verb.OTHER if what in _DEFINED else Verb.UNKNOWN))
     action = words.take().keyword
     if action == "RENAME" and words.skip("TO"):
         return replace(statement, verb=Verb.RENAME, details=(words.take().value,))
@@ -241,7 +257,7 @@ def _explain(words: _Words, kind: str) -> Statement:
     inner = classify(rest) if runs else None
     if inner is None or inner.verb is Verb.READ:
         return Statement(Verb.READ, words.text, kind)
-    return replace(inner, streams=False)
+    return replace(inner, streams=False, prefix=words.text[: len(words.text) - len(inner.text)])
 
 
 def _prepare(words: _Words, kind: str) -> Statement:
@@ -255,6 +271,25 @@ def _execute(words: _Words, kind: str) -> Statement:
     return Statement(Verb.EXECUTE, words.text, kind, (words.name(),), (words.rest(),))
 
 
+def arguments_of(execute: Statement) -> dict[str, str | None] | list[str | None]:
+    """The arguments of EXECUTE. Only plain strings are kept, as they may name a file or a table."""
+    items: list[list[Token]] = [[]]
+    depth = 0
+    for token in tokenize(execute.details[0]):
+        depth -= token.text in (")", "]", "}")
+        if depth == 1 and token.text == ",":
+            items.append([])
+        elif depth:
+            items[-1].append(token)
+        depth += token.text in ("(", "[", "{")
+    named = {item[0].value: item[3:] for item in items if "".join(t.text for t in item[1:3]) in (":=", "=>")}
+
+    def value(tokens: list[Token]) -> str | None:
+        return tokens[0].value if len(tokens) == 1 and tokens[0].kind == "string" else None
+
+    return {name: value(tokens) for name, tokens in named.items()} or [value(item) for item in items if item]
+
+
 def _detach(words: _Words, kind: str) -> Statement:
     words.skip("DATABASE")
     words.skip_condition()
@@ -264,11 +299,20 @@ def _detach(words: _Words, kind: str) -> Statement:
 def _call(words: _Words, kind: str) -> Statement:
     function = words.name()[-1].upper()
     verb = {"CHECKPOINT": Verb.CHECKPOINT, "IMPORT_DATABASE": Verb.IMPORT}.get(function)
+    if function in ("COPY_DATABASE", "CREATE_FTS_INDEX", "DROP_FTS_INDEX"):
+        verb = Verb.CALL
     return Statement(verb or (Verb.CALL if kind == "CALL" else Verb.OTHER), words.text, kind)
 
 
-_ROUTINES = dict.fromkeys(("MACRO", "FUNCTION", "TRIGGER"), Verb.ROUTINE)
+_MAX_MODIFIERS = 5
+#: What else can be created and dropped.
+_DEFINED = {
+    **dict.fromkeys(("MACRO", "FUNCTION", "TRIGGER"), Verb.ROUTINE),
+    **dict.fromkeys(("SCHEMA", "SEQUENCE", "TYPE", "INDEX", "SECRET", "DATABASE"), Verb.OTHER),
+}
+_WRITE_NOTHING = "SET RESET USE LOAD INSTALL FORCE VACUUM ANALYZE ANALYSE COMMENT DEALLOCATE ;"
 _VERBS = {
+    **dict.fromkeys(_WRITE_NOTHING.split(), Verb.OTHER),
     **dict.fromkeys((*_QUERIES, "(", "SHOW", "DESCRIBE", "DESC", "SUMMARIZE", ""), Verb.READ),
     **dict.fromkeys(("BEGIN", "START"), Verb.BEGIN),
     **dict.fromkeys(("COMMIT", "END"), Verb.COMMIT),

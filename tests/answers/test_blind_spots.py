@@ -10,8 +10,8 @@ from click.testing import CliRunner
 from support import ROOT, edges
 
 import lineage_db
+from lineage_db.capture.access import report
 from lineage_db.cli import main
-from lineage_db.connection.access import report
 from lineage_db.history.events import Wrote
 from lineage_db.model import Gap, LineageKind, QueryLineage, Target
 from lineage_db.remedies import REMEDIES

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from lineage_db.connection.access import report
+from lineage_db.capture.access import report
 from lineage_db.history.events import Reported
 from lineage_db.model import LineageKind, QueryLineage, Relation, Source, Target
 

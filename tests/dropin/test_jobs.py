@@ -6,7 +6,7 @@ import uuid
 import pytest
 
 import lineage_db
-from lineage_db.connection.job_scope import from_environment
+from lineage_db.capture.jobs import from_environment
 
 RUN, ROOT_RUN = "f99310b4-3c3c-1a1a-2b2b-c1b95c24ff11", "0a0a0a0a-3c3c-1a1a-2b2b-c1b95c24ff11"
 AIRFLOW = {

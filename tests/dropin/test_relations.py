@@ -131,7 +131,7 @@ def test_statement_objects(con):
     for statement in con.extract_statements("CREATE TABLE p AS PIVOT src ON a USING sum(b)"):
         con.execute(statement)
     assert flows(con, "t") == ["src.a", "src.b", "src.c"]
-    assert (up(con, "p"), gaps(con)) == (["src>p"], [])
+    assert (up(con, "p"), gaps(con)) == (["src>p"], [("IN_MEMORY_SOURCE", "t")])
 
 
 def test_executemany_records_the_rows_before_the_one_that_failed(con):
@@ -149,7 +149,7 @@ def test_executemany_records_the_rows_before_the_one_that_failed(con):
             con.executemany(sql, rows)
     assert up(con, "early") == []
     assert up(con, "late") == ["other>late", "src>late"]
-    assert gaps(con) == [("PARTIAL_WRITE", "named")]
+    assert gaps(con) == [("IN_MEMORY_SOURCE", "late"), ("PARTIAL_WRITE", "named")]
 
 
 @only_duckdb_2
@@ -186,4 +186,5 @@ def test_appenders_are_recorded_when_they_flush_rows(con):
 
     assert isinstance(rows, duckdb.Appender)
     assert edges(con, "trace_lineage('src', 'DOWNSTREAM')") == ["src>audit", "src>joined", "src>sourced"]
-    assert (flows(con, "joined"), flows(con, "sourced"), gaps(con)) == (["src.b"], ["src.c"], [])
+    assert (flows(con, "joined"), flows(con, "sourced")) == (["src.b"], ["src.c"])
+    assert gaps(con) == [("IN_MEMORY_SOURCE", name) for name in ("audit", "fired", "joined", "sourced")]

@@ -10,7 +10,7 @@ import pytest
 from support import copy_examples, missing
 
 import lineage_db
-from lineage_db.connection.access import report
+from lineage_db.capture.access import report
 from lineage_db.explorer.server import Server
 from lineage_db.explorer.snapshot import Snapshot
 from lineage_db.explorer.static import write_html

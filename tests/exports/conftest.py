@@ -8,8 +8,8 @@ from click.testing import CliRunner
 from support import ROOT
 
 import lineage_db
+from lineage_db.capture import access
 from lineage_db.cli import main
-from lineage_db.connection import access
 from lineage_db.graph.links import read_graph
 from lineage_db.history.events import Job, Reported
 from lineage_db.model import Column, ColumnEdge, LineageKind, QueryLineage, Relation, Source, Target

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 import lineage_db
-from lineage_db.connection.access import report
+from lineage_db.capture.access import report
 from lineage_db.history.events import Wrote
 from lineage_db.model import Column, Gap, LineageKind, QueryLineage, Source, Target
 

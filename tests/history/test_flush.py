@@ -8,7 +8,7 @@ from support import down, gaps, up
 
 import lineage_db
 from lineage_db import planner
-from lineage_db.connection.access import report
+from lineage_db.capture.access import report
 from lineage_db.history.events import Wrote
 from lineage_db.history.ledger import edges
 from lineage_db.model import LineageKind, ObjectKind, QueryLineage, Relation, Source, Target

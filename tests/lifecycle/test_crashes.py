@@ -87,7 +87,7 @@ def test_a_torn_last_line_costs_a_warning(shop, warnings):
     os.truncate("shop.duckdb.lineage", os.path.getsize("shop.duckdb.lineage") - 20)
     with lineage_db.connect("shop.duckdb") as con:
         assert down(con, "src") == ["src>t"]
-        assert gaps(con) == [("OUTSIDE_CHANGE", "u")]
+        assert gaps(con) == [("UNKNOWN_ORIGIN", "u")]
     assert len(warnings()) == 1 and "damaged" in warnings()[0]
 
 

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import duckdb
 
-from lineage_db.engine.catalog import Facts, LiveCatalog
+from lineage_db.engine.cache import CatalogCache
+from lineage_db.engine.catalog import LiveCatalog
 from lineage_db.planner import plan
 
 
-class NotYetRun(LiveCatalog):
+class DryRunCatalog(LiveCatalog):
     """As `extract` sees it: what a CREATE would make has no columns."""
 
     def destination(self, parts, kind, temporary):
@@ -23,7 +24,7 @@ def connect(setup=""):
 
 
 def catalog(con, kind=LiveCatalog):
-    return kind(con, Facts("memory"), private=True)
+    return kind(con, CatalogCache("memory"), private=True)
 
 
 def run(con, sql, parameters=None):

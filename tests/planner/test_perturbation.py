@@ -17,7 +17,8 @@ from hypothesis import strategies as st
 from planner import nested, planning
 from planner.generator import MACROS, Generator, quote
 
-from lineage_db.engine.catalog import Facts, LiveCatalog
+from lineage_db.engine.cache import CatalogCache
+from lineage_db.engine.catalog import LiveCatalog
 from lineage_db.model import FieldEdge, FieldUse
 from lineage_db.planner import plan
 
@@ -34,7 +35,7 @@ def con():
 
 @pytest.fixture(scope="module")
 def facts():
-    return Facts("memory")
+    return CatalogCache("memory")
 
 
 def fill(con, name, columns):

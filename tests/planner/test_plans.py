@@ -137,14 +137,14 @@ def test_a_python_function_is_made_of_its_arguments_and_is_not_called(con):
 
 def test_before_it_runs_the_binder_names_the_columns(con):
     sql = "CREATE TABLE r (p) AS SELECT a, a + 1, COLUMNS('b') FROM t"
-    before = plan(sql, planning.catalog(con, planning.NotYetRun)).lineage
+    before = plan(sql, planning.catalog(con, planning.DryRunCatalog)).lineage
     assert before == planning.run(con, sql).lineage
 
 
 def test_a_pivot_is_not_run_to_learn_its_columns(con):
     con.execute("CREATE SEQUENCE s")
     sql = "CREATE TABLE r AS PIVOT (SELECT *, nextval('s') AS n FROM t) ON n USING sum(a)"
-    lineage = plan(sql, planning.catalog(con, planning.NotYetRun)).lineage
+    lineage = plan(sql, planning.catalog(con, planning.DryRunCatalog)).lineage
     assert (planning.columns(lineage), planning.gaps(lineage)) == ({"b": {"t.b"}}, {"UNKNOWN_COLUMNS"})
     assert con.sql("SELECT nextval('s')").fetchall() == [(1,)]
 
@@ -242,12 +242,12 @@ def test_the_engine_knows_aggregates_that_the_list_lacks(con, monkeypatch):
 
 @pytest.mark.skipif(not compat.IS_2, reason="DuckDB 1.5 has to list them")
 def test_built_in_functions_need_no_listing_of_macros(con):
-    catalog = planning.LiveCatalog(con, planning.Facts("memory"))
+    catalog = planning.LiveCatalog(con, planning.CatalogCache("memory"))
     plan(
         "INSERT INTO w SELECT sum(abs(a)) OVER () + row_number() OVER () FROM t, range(2), 't.csv' AS f",
         catalog,
     )
-    assert catalog.facts.functions.macros is None
+    assert catalog.cache.functions.macros is None
 
 
 def test_every_gap_code_is_documented():

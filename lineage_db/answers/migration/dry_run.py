@@ -11,10 +11,10 @@ from typing import NamedTuple, cast
 import duckdb
 
 from lineage_db.answers.migration.shapes import first_line, key_of
+from lineage_db.capture.access import session_of
 from lineage_db.catalog import Catalog
-from lineage_db.connection.access import session_of
-from lineage_db.connection.plans import NotYetRun
 from lineage_db.engine import compat
+from lineage_db.engine.decorators import DryRunCatalog
 from lineage_db.history.events import Wrote
 from lineage_db.model import ObjectKind, QueryLineage, Relation
 from lineage_db.planner import plan
@@ -171,7 +171,7 @@ class DryRun:
                 self.inputs[new_key], self.touched[new_key, None] = self.inputs.pop(key), at
 
     def _plan(self, at: str, statement: Statement) -> QueryLineage:
-        lineage = plan(statement.text, cast(Catalog, NotYetRun(self._session.catalog(self._con)))).lineage
+        lineage = plan(statement.text, cast(Catalog, DryRunCatalog(self._session.catalog(self._con)))).lineage
         for target in lineage.targets:
             key = _key(target.relation)
             if target.replaces:

@@ -7,11 +7,11 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from lineage_db.connection.access import session_of
+from lineage_db.capture.access import session_of
 from lineage_db.engine import compat
 from lineage_db.history import schema
 from lineage_db.history.store import Store
-from lineage_db.recording import site
+from lineage_db.recording import location
 from lineage_db.text.files import read_sql
 from lineage_db.text.names import literal, quote
 
@@ -31,16 +31,16 @@ def empty_copy(
 @contextmanager
 def _copy_file(con: compat.Connection) -> Iterator[str]:
     session = session_of(con)
-    main = session.recorder.site.main
+    main = session.recorder.location.main
     with tempfile.TemporaryDirectory(prefix="lineage-db-") as folder, compat.cursor(con) as side:
         path = os.path.join(folder, f"{main.alias}.duckdb")
-        original = Store(side, session.history_alias(con))
+        original = Store(side, session.history_alias())
         compat.run(side, f"ATTACH {literal(path)} AS {_ALIAS} (TYPE duckdb, READ_WRITE)")
         try:
             compat.run(side, f"COPY FROM DATABASE {quote(main.alias)} TO {_ALIAS} (SCHEMA)")
             for statement in schema.uninstall(_ALIAS, original.settings().get("macros", "").split()):
                 compat.run(side, statement)
-            copy = site.copy_history(side, original, _ALIAS, None)
+            copy = location.copy_history(side, original, _ALIAS, None)
             copy.run(read_sql("answers/sql/bring_home").format(schema=copy.schema), [main.location])
             # Else the missing rows would look like another tool's work.
             copy.run(f"UPDATE {copy.schema}.lineage_nodes SET stored_rows = NULL, row_count = NULL")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lineage_db.answers.migration.dry_run import DryRun
 from lineage_db.answers.migration.shapes import Shape, read_shapes
-from lineage_db.connection.access import session_of
+from lineage_db.capture.access import session_of
 from lineage_db.engine import compat
 from lineage_db.text.files import read_sql
 from lineage_db.text.names import display, fold
@@ -57,7 +57,7 @@ def check_migration(
     """`copy` is the `empty_copy` of `original`. A statement is its place and its text."""
     alias = compat.evaluate(copy, "current_database()")
     before, tags_before = read_shapes(copy, alias), tag_places(copy)
-    dry_run = DryRun(copy, is_duckdb=session_of(original).recorder.site.main.type == "duckdb")
+    dry_run = DryRun(copy, is_duckdb=session_of(original).recorder.location.main.type == "duckdb")
     dry_run.run(statements)
     notes = [Finding("NOTE", at, None, None, message) for at, message in dry_run.remarks]
     if dry_run.failure:

@@ -11,8 +11,8 @@ import click
 from click.core import ParameterSource
 
 from lineage_db.api import Connection
+from lineage_db.capture.access import session_of
 from lineage_db.cli.opening import database_argument, opened
-from lineage_db.connection.access import session_of
 from lineage_db.errors import LineageError
 from lineage_db.exports.dot import to_dot
 from lineage_db.exports.mermaid import to_mermaid
@@ -102,7 +102,7 @@ def command(
         indirect = given["indirect"] or not is_drawing
         # A catalog replaces what it had of a link, so it must get all of it.
         graph = read_graph(con, name, depth=given["depth"], indirect=indirect, whole_links=not is_drawing)
-        site = session_of(con).recorder.site
+        site = session_of(con).recorder.location
     if not graph.nodes:
         click.echo(f"No lineage is recorded for {name or database}.", err=True)
     if is_drawing:

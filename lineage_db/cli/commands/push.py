@@ -3,6 +3,7 @@ from __future__ import annotations
 import click
 
 from lineage_db.api import connect
+from lineage_db.capture.access import session_of
 from lineage_db.cli.opening import opened
 
 
@@ -24,12 +25,12 @@ def command(database: str, history: str) -> None:
     Example:
       lineage-db push shop.duckdb --history postgresql://lineage@db.example.com/lineage
     """
-    from lineage_db.shared.pushing import push
+    from lineage_db.recording.postgres.pushing import push
 
     if not history.startswith(("postgresql://", "postgres://")):
         raise click.BadParameter("it must be a postgresql:// URL", param_hint="--history")
     with opened(database, "") as source, connect(history=history) as destination:
-        objects, edges = push(source, destination)
+        objects, edges = push(session_of(source).recorder, session_of(destination).recorder)
     click.echo(
         f"Pushed {objects} object{'s' * (objects != 1)} and {edges} edge{'s' * (edges != 1)}.", err=True
     )

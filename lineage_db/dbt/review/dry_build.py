@@ -12,13 +12,13 @@ import duckdb
 
 from lineage_db.answers.migration.dry_run import DryRun, detached_databases, is_environmental
 from lineage_db.answers.migration.shapes import Columns, Shape, describe, first_line, key_of
+from lineage_db.capture.access import session_of
 from lineage_db.catalog import Catalog
-from lineage_db.connection.access import session_of
-from lineage_db.connection.plans import NotYetRun
 from lineage_db.dbt import definitions, materializations
 from lineage_db.dbt.manifest import Project, Resource, as_list
 from lineage_db.dbt.review.production import Production
 from lineage_db.engine import compat
+from lineage_db.engine.decorators import DryRunCatalog
 from lineage_db.model import QueryLineage
 from lineage_db.text.names import fold, literal, quote
 from lineage_db.text.scripts import split_script
@@ -98,7 +98,7 @@ class DryBuild:
         return [each for each in found if each]
 
     def catalog(self) -> Catalog:
-        return cast(Catalog, NotYetRun(self._session.catalog(self._copy)))
+        return cast(Catalog, DryRunCatalog(self._session.catalog(self._copy)))
 
     def _build(self, resource: Resource) -> Outcome:
         outcome, parents = Outcome(resource), self.parents(resource)
@@ -133,7 +133,7 @@ class DryBuild:
         """Why a resource's columns cannot be known without its rows, or outside the copy."""
         if resource.is_python:
             return "it is a Python model, which is not run"
-        if resource.is_built and fold(resource.parts[0]) != fold(self._session.recorder.site.main.alias):
+        if resource.is_built and fold(resource.parts[0]) != fold(self._session.recorder.location.main.alias):
             return f"it is built in another database, {resource.parts[0]}"
         if "pivot" in (resource.compiled or "").lower() and _DYNAMIC_PIVOT.search(" ".join(_words(resource))):
             return "the columns of its PIVOT depend on rows"

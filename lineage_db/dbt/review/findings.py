@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from lineage_db.answers.migration.findings import Finding, tag_places, tag_spread
 from lineage_db.answers.migration.shapes import key_of
-from lineage_db.connection.access import editing
+from lineage_db.capture.access import editing
 from lineage_db.dbt import materializations
 from lineage_db.dbt.manifest import Project, Resource
 from lineage_db.dbt.metadata import metadata_of, read_files_from

@@ -10,12 +10,12 @@ from lineage_db.errors import LineageError
 from lineage_db.exports.live.outbox import Outbox, outbox_path
 from lineage_db.exports.openlineage.facets import Json
 from lineage_db.exports.openlineage.sender import Sender, SendError
-from lineage_db.recording.site import Site
+from lineage_db.recording.location import HistoryLocation
 
 _FLUSH_SECONDS = 30
 
 
-def send_all(site: Site, events: Sequence[Json]) -> int:
+def send_all(site: HistoryLocation, events: Sequence[Json]) -> int:
     """First what a live connection left undelivered, since it is older. Returns how many were sent."""
     sender, sent, refusals = Sender(), 0, []
 

@@ -29,7 +29,7 @@ class Emitter(Extension):
         """`client` is an `OpenLineageClient`, or True for one with the user's configuration."""
         self._sender = Sender(None if client is True else client)
         self._warn_once = recorder.warn_once
-        site = recorder.site
+        site = recorder.location
         # The files are ours only while DuckDB's write lock keeps other processes away.
         has_lock = site.is_durable and (site.path is not None or not site.main.read_only)
         # Events that an earlier process left must not go to a client that would only log them.

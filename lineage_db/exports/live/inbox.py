@@ -4,32 +4,13 @@ from __future__ import annotations
 
 import os
 import threading
-from dataclasses import replace
 
 from lineage_db.errors import warn
 from lineage_db.history import events, journal
 from lineage_db.history.events import Action, Event
-from lineage_db.model import Source
 
 _JOURNAL_ID = "openlineage"
-_REMEMBERED_PLANS = 1024
 _CHANGES = (events.Dropped, events.Renamed, events.ColumnRenamed, events.Altered, events.ContainerDropped)
-
-
-class _Plan:
-    """The actions of a cached plan, which its twins share: the same statement with other literals."""
-
-    def __init__(self, first: Event) -> None:
-        self.first = first
-        self.is_news = any(map(_is_news, first.actions))
-        self._bare: tuple[Action, ...] | None = None
-
-    def as_sent(self, event: Event) -> Event:
-        """A twin's expressions would show the first statement's literals, so it goes without."""
-        if event.sql == self.first.sql:
-            return event
-        self._bare = self._bare or tuple(map(_without_expressions, event.actions))
-        return replace(event, actions=self._bare)
 
 
 class Inbox:
@@ -37,7 +18,6 @@ class Inbox:
         """With a path it outlives a crash, and starts with what the last process left there."""
         self._path = path
         self._lock = threading.RLock()
-        self._plans: dict[int, _Plan] = {}
         self._journal: journal.Journal | None = None
         self._events = journal.read(path, _JOURNAL_ID) if path and os.path.exists(path) else []
 
@@ -46,15 +26,12 @@ class Inbox:
 
     def add(self, event: Event) -> bool:
         """Whether the event is one to tell of."""
+        if not any(map(_is_news, event.actions)):
+            return False
         with self._lock:
-            if (plan := self._plans.get(id(event.actions))) is None:
-                if len(self._plans) >= _REMEMBERED_PLANS:
-                    del self._plans[next(iter(self._plans))]
-                plan = self._plans[id(event.actions)] = _Plan(event)
-            if plan.is_news:
-                self._events.append(plan.as_sent(event))
-                self._write_down()
-            return plan.is_news
+            self._events.append(event)
+            self._write_down()
+        return True
 
     def peek(self) -> list[Event]:
         with self._lock:
@@ -104,18 +81,3 @@ def _is_news(action: Action) -> bool:
             for target in action.lineage.targets
         )
     return isinstance(action, _CHANGES) or (isinstance(action, events.Missed) and bool(action.gap.relation))
-
-
-def _without_expressions(action: Action) -> Action:
-    def bare(source: Source) -> Source:
-        return replace(source, columns=tuple(replace(edge, expression=None) for edge in source.columns))
-
-    if not isinstance(action, events.Wrote):
-        return action
-    targets = tuple(
-        replace(
-            target, sources=tuple(map(bare, target.sources)), within=target.within and bare(target.within)
-        )
-        for target in action.lineage.targets
-    )
-    return replace(action, lineage=replace(action.lineage, targets=targets))

@@ -12,12 +12,12 @@ import sqlite3
 from collections.abc import Iterable
 
 from lineage_db.exports.openlineage.facets import Json
-from lineage_db.recording.site import Site
+from lineage_db.recording.location import HistoryLocation
 
 LIMIT = 100_000
 
 
-def outbox_path(site: Site) -> str | None:
+def outbox_path(site: HistoryLocation) -> str | None:
     """Beside the history, or else the database. None where nothing may be left in plain text."""
     files = (path for path in (site.path, site.main.location) if path and "://" not in path)
     path = next(files, None)

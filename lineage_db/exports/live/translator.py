@@ -29,10 +29,12 @@ class Translator:
 
     def translate(self, batch: Sequence[Event]) -> Iterator[Json]:
         """Of a statement that is repeated within the batch, only the last run is told."""
-        latest = {event.twin_key(): event for event in batch}
+        latest = {event.repeat_key or id(event): event for event in batch}
         renamed_later = _built_to_be_renamed(batch)
         for event in batch:
-            step = _Step(self._hidden, event, renamed_later, is_told=latest[event.twin_key()] is event)
+            is_told = latest[event.repeat_key or id(event)] is event
+            event = event.exact() if is_told else event
+            step = _Step(self._hidden, event, renamed_later, is_told=is_told)
             try:
                 for action in event.actions:
                     yield from step.apply(action)

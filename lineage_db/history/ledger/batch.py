@@ -45,8 +45,8 @@ class Batch:
         self._live: dict[str, LiveRelation] | None = None
         # On a cursor of its own: on DuckDB 1.5, a view that fails to bind would abort the flush.
         self.side_cursor = compat.cursor(self.catalog.con)
-        self.catalog = LiveCatalog(self.side_cursor, self.catalog.facts)
-        self.main_alias = self.catalog.facts.main
+        self.catalog = LiveCatalog(self.side_cursor, self.catalog.cache)
+        self.main_alias = self.catalog.cache.main
 
     def live_relations(self) -> dict[str, LiveRelation]:
         """The tables and views of the attached DuckDB databases, by address."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection, Sequence
 
-from lineage_db.engine import compat
+from lineage_db.engine import probes
 from lineage_db.history.ledger import addresses, annotations, columns, origins
 from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.live_relations import LiveRelation
@@ -107,7 +107,7 @@ def _adopt(batch: Batch, live: LiveRelation) -> None:
 
 def _columns(batch: Batch, node: Node, live: LiveRelation) -> Sequence[Column] | None:
     """None for a node without columns: a table's columns get their ids when they first have lineage."""
-    listed = compat.columns_of(batch.side_cursor, live.relation.parts) if node.columns else None
+    listed = probes.table_columns(batch.side_cursor, live.relation.parts) if node.columns else None
     return listed and batch.storable(listed)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from lineage_db.connection import access
+from lineage_db.capture import access
 from lineage_db.engine import compat
 from lineage_db.errors import LineageError
 from lineage_db.history import events
@@ -52,7 +52,7 @@ def load_into(con: compat.Connection, weave: Weave | str | os.PathLike[str]) -> 
     by_job: dict[str, list[WeaveEdge]] = defaultdict(list)
     for edge in weave.edges:
         by_job[edge.job or ""].append(edge)
-    storable = partial(storable_text, mode=session.family.text)
+    storable = partial(storable_text, mode=session.group.statement_text)
     for job, edges in by_job.items():
         scope = prefix + job
         actions: list[events.Action] = [events.Retracted(scope)] if scope in stale else []

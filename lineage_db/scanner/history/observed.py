@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 
 import lineage_db
-from lineage_db.connection import access
+from lineage_db.capture import access
 from lineage_db.errors import LineageError
 from lineage_db.model import Relation
 from lineage_db.scanner.history.relations import relations

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import cast
 
-from lineage_db.connection import access
+from lineage_db.capture import access
 from lineage_db.engine.compat import Connection
 from lineage_db.errors import LineageError
 from lineage_db.history import clock
@@ -41,6 +41,8 @@ class Unavailable(LineageError):
 
 
 class Intake(Extension):
+    events_per_flush = 2 * _MAX_EVENTS  # or the recorder would flush on a server's event loop
+
     def __init__(self, con: Connection) -> None:
         self.con, self._session = con, access.session_of(con)
         self.recorder = self._session.recorder
@@ -52,20 +54,20 @@ class Intake(Extension):
     @classmethod
     def open(cls, con: Connection) -> Intake:
         """The intake of a connection's history. It first settles what a dead process left."""
-        recorder = access.session_of(con).recorder
-        if "intake" not in recorder.extensions:
+
+        def make() -> Intake:
             intake = cls(con)
             intake._settle_stored()
-            recorder.extend("intake", intake)
-            recorder.max_events = 2 * _MAX_EVENTS  # or it would flush on a server's event loop
-        return cast(Intake, recorder.extensions["intake"])
+            return intake
+
+        return access.session_of(con).recorder.extension("intake", make)
 
     @property
     def is_full(self) -> bool:
         return self._events >= _MAX_EVENTS or self._text >= _MAX_TEXT
 
     def parse(self, event: object) -> Parsed:
-        return parse(event, self._session.family.text)
+        return parse(event, self._session.group.statement_text)
 
     def accept(self, events: Sequence[Parsed]) -> None:
         """On return they outlive the process."""
@@ -85,17 +87,17 @@ class Intake(Extension):
         try:
             self.flush()
         except Exception:
-            if not self.recorder.site.is_shared:
+            if not self.recorder.location.is_shared:
                 raise
-            self.recorder.try_flush(self._session.family.keeper)
+            self.recorder.request_flush()
             self.after_flush()
 
     def flush(self) -> Store:
         """Bring the history up to date, also with what the outbox of a shared one delivered."""
-        with self.recorder.lock:
+        with self.recorder.paused():
             try:
-                store = self.recorder.flush(self._session.family.keeper)
-                if self.recorder.site.is_shared and store.select(GapRecord, _IS_PENDING):
+                store = self.recorder.flush()
+                if self.recorder.location.is_shared and store.select(GapRecord, _IS_PENDING):
                     self._settle_stored()
             except LineageError as error:
                 raise Unavailable(str(error)) from error

@@ -66,11 +66,11 @@ class Library:
     def reading(self) -> Iterator[Reader]:
         intake = self.intake
         with compat.cursor(intake.con) as cursor:
-            with intake.recorder.lock:
+            with intake.recorder.paused():
                 store = Store(cursor, intake.flush().alias)
                 store.run("BEGIN")
                 store.run(f"SELECT count(*) FROM {store.schema}.lineage_meta")  # fixes what it sees
-                if self._cached is None or self._cached[0] != intake.recorder.generation:
-                    self._cached = (intake.recorder.generation, Directory(store))
+                if self._cached is None or self._cached[0] != intake.recorder.history_version:
+                    self._cached = (intake.recorder.history_version, Directory(store))
                 directory = self._cached[1]
             yield Reader(store, directory, FacetSets(store, intake.stored_facets))

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from fastapi import APIRouter, Query, Response
 
-from lineage_db.connection import access
+from lineage_db.capture import access
 from lineage_db.service.http.parameters import History, Paging, Reading, Segment
 from lineage_db.service.http.responses import answer
 from lineage_db.service.ledger import labelling

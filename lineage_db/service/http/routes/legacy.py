@@ -9,7 +9,7 @@ from fastapi import APIRouter, Body, Response
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
-from lineage_db.connection import access
+from lineage_db.capture import access
 from lineage_db.history import clock
 from lineage_db.service.events.values import Json, instant, named, timestamp
 from lineage_db.service.http.parameters import History, Reading, Segment

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from fastapi import APIRouter, Body, Query, Response
 
-from lineage_db.connection import access
+from lineage_db.capture import access
 from lineage_db.errors import LineageError
 from lineage_db.service.events.values import instant, timestamp
 from lineage_db.service.http.parameters import MAX_LIMIT, History, Paging, Reading, Segment

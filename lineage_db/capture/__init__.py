@@ -1,0 +1,1 @@
+"""Statement -> event. The wrapper tells a session what runs, and the session hands events to a recorder."""

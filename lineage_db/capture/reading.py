@@ -1,0 +1,44 @@
+"""SQL text -> its statements. Texts that repeat are read once."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from lineage_db.engine import compat_api
+from lineage_db.errors import warn
+
+if TYPE_CHECKING:
+    from lineage_db.text.statements import Statement
+
+_CACHED_TEXTS, _CACHED_LENGTH = 512, 4000
+_ONE_QUERY = re.compile(r"\s*+(?:select|from)[\s(*][^;]*+;?\s*+", re.IGNORECASE | re.ASCII)
+
+
+def is_plain_query(sql: str) -> bool:
+    """True only for a single SELECT that names no macro or view of ours. False says nothing."""
+    return _ONE_QUERY.fullmatch(sql) is not None and not may_read_lineage(sql)
+
+
+def may_read_lineage(sql: str) -> bool:
+    lowered = sql.lower()
+    return "lineage" in lowered or "system_history" in lowered
+
+
+def read_statements(script: str) -> tuple[Statement, ...]:
+    return _read_short(script) if len(script) <= _CACHED_LENGTH else _read(script)
+
+
+def _read(script: str) -> tuple[Statement, ...]:
+    from lineage_db.text.scripts import split_script
+    from lineage_db.text.statements import Statement, Verb, classify
+
+    try:
+        return tuple(classify(text) for text, _ in split_script(compat_api.as_parsed(script)))
+    except Exception as error:
+        warn("could not read a statement", error)
+        return (Statement(Verb.UNKNOWN, script),)
+
+
+_read_short = lru_cache(maxsize=_CACHED_TEXTS)(_read)

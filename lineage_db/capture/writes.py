@@ -1,0 +1,188 @@
+"""A statement that has written -> its event."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from lineage_db.capture.plans import Draft, Literals, ReusablePlan, Validity
+from lineage_db.capture.python_rows import has_python_rows, with_python_origins
+from lineage_db.catalog import Catalog
+from lineage_db.engine.catalog import LiveCatalog
+from lineage_db.engine.decorators import BeforeCreateCatalog
+from lineage_db.history.events import Wrote
+from lineage_db.model import Gap, LineageKind, ObjectKind, QueryLineage, Relation, Target
+from lineage_db.recording.pending import Pending
+from lineage_db.recording.privacy import storable_text
+from lineage_db.text.names import fold
+from lineage_db.text.statements import Statement
+
+if TYPE_CHECKING:
+    from lineage_db.capture.session import Session
+
+
+class _Traits(NamedTuple):
+    """What follows from a statement's lineage for its event."""
+
+    #: It makes an edge. Only then is its text kept.
+    keeps_text: bool
+    #: Running it twice in a row leaves the same lineage as running it once.
+    is_repeatable: bool
+    collapses: bool
+    is_bare: bool
+    has_transients: bool
+
+
+def describe_write(
+    session: Session,
+    live: LiveCatalog,
+    statement: Statement,
+    parameters: Any,
+    before: BeforeCreateCatalog | None = None,
+) -> list[Pending]:
+    """The event of DML or a CREATE that has succeeded, if it wrote anything of the user's."""
+    plan, literals = plan_write(session, live, statement, parameters, before)
+    lineage, origins = plan.lineage, None
+    if has_python_rows(statement, lineage):
+        lineage, origins = with_python_origins(session, live, statement, plan.with_literals(literals))
+        origins, literals = (origins, *literals.items()), {}
+    if not lineage.targets and not lineage.gaps:
+        return []
+    traits = _traits(lineage) if origins else _plan_traits(plan)
+    if traits.has_transients or not session.recorder.location.is_durable:
+        note_objects(session, lineage)
+    event = session.event(statement.kind, (Wrote(lineage, plan.depends_on),))
+    event.new_literals = literals or None
+    if traits.keeps_text and not plan.is_partial:
+        event.sql = text_of(session, statement)
+    if traits.is_repeatable:
+        event.repeat_key = (plan.number, event.origin.session, event.job, origins)
+    return [Pending(event, traits.collapses, traits.is_bare)]
+
+
+def plan_write(
+    session: Session,
+    live: LiveCatalog,
+    statement: Statement,
+    parameters: Any,
+    before: BeforeCreateCatalog | None,
+) -> tuple[ReusablePlan, Literals]:
+    name = None
+    if not statement.may_read and (
+        before or ((table := live.locate(statement.name)) and not live.triggers(table))
+    ):
+        name = (statement.verb, statement.name, statement.temporary)
+
+    def draft(catalog: Catalog) -> Draft:
+        if name is not None:
+            return Draft(_without_sources(catalog, statement, creates=before is not None))
+        from lineage_db.planner import plan
+
+        found = plan(statement.text, catalog, parameters)
+        lineage = found.lineage
+        if not lineage.targets and lineage.gaps:
+            lineage = untraced(catalog, statement, lineage.gaps[0], before.created if before else None)
+        elif not lineage.targets and before:
+            lineage = _without_sources(catalog, statement, creates=True)
+        depends_on = tuple(sorted(found.names)) if lineage.kind == LineageKind.CREATE_VIEW else ()
+        return Draft(lineage, depends_on, found.fixed_literals, found.uses_parameters)
+
+    validity = None if before else Validity(session.scope, live.cache.version, lambda: live.is_volatile)
+    return session.plans.get(
+        statement.text,
+        before or live,
+        validity,
+        session.policy,
+        draft,
+        name=name,
+        is_temporary=statement.temporary,
+    )
+
+
+def untraced(catalog: Catalog, statement: Statement, gap: Gap, created: Relation | None) -> QueryLineage:
+    """A gap, on the statement's target if that much is known. A new build starts all the same."""
+    try:
+        if created is not None:
+            relation: Relation | None = catalog.destination(statement.name, created.kind, statement.temporary)
+        else:
+            relation = catalog.locate(statement.name) if statement.name else None
+    except Exception:
+        relation = created
+    if relation is None:
+        return QueryLineage(None, gaps=(gap,))
+    made = LineageKind.CREATE_VIEW if relation.kind == ObjectKind.VIEW else LineageKind.CTAS
+    target = Target(relation, replaces=created is not None)
+    return QueryLineage(made if created else LineageKind.DML, (target,), (replace(gap, relation=relation),))
+
+
+def in_doubt(lineage: QueryLineage, gap: Gap) -> QueryLineage:
+    """For a write that may not have happened: its sources are possible ones, and it starts no build."""
+    targets = tuple(
+        Target(target.relation, possible=tuple(source.relation for source in target.sources))
+        for target in lineage.targets
+    )
+    return QueryLineage(
+        LineageKind.DML, targets, tuple(replace(gap, relation=each.relation) for each in targets)
+    )
+
+
+def note_objects(session: Session, lineage: QueryLineage) -> None:
+    """Keep track of temporary objects, and warn if durable ones go into a history that is not."""
+    recorder = session.recorder
+    for target in lineage.targets:
+        relation = target.relation
+        if relation.catalog == "temp":
+            session.note_temporary()
+        if _has_transients(target):
+            recorder.note_transients()
+        if (relation.location or relation.kind == ObjectKind.STAGE) and not recorder.location.is_durable:
+            recorder.warn_once(
+                "lineage of files is being kept in memory only, and ends with the connection; "
+                "to keep it, pass history='lineage.duckdb' to connect()"
+            )
+
+
+def text_of(session: Session, statement: Statement) -> str | None:
+    return storable_text(statement.text, session.group.statement_text)
+
+
+def created_kind(statement: Statement) -> ObjectKind:
+    return ObjectKind.VIEW if statement.kind.endswith("VIEW") else ObjectKind.TABLE
+
+
+def _without_sources(catalog: Catalog, statement: Statement, *, creates: bool) -> QueryLineage:
+    """The lineage of a statement that reads nothing, which needs no planner."""
+    if creates:
+        created = catalog.destination(statement.name, created_kind(statement), statement.temporary)
+        return QueryLineage(LineageKind.CTAS, (Target(created, replaces=True),))
+    table = catalog.locate(statement.name)
+    return QueryLineage(LineageKind.DML, (Target(table),) if table else ())
+
+
+@lru_cache(maxsize=256)
+def _plan_traits(plan: ReusablePlan) -> _Traits:
+    return _traits(plan.lineage)
+
+
+def _traits(lineage: QueryLineage) -> _Traits:
+    targets = lineage.targets
+    replaced = [target for target in targets if target.replaces]
+    return _Traits(
+        keeps_text=any(t.sources or t.possible or (t.within and t.within.columns) for t in targets),
+        is_repeatable=not any(
+            _is_same(source.relation, t.relation) for t in replaced for source in t.sources
+        ),
+        collapses=not replaced and not any(target.relation.transient for target in targets),
+        is_bare=not any(t.sources or t.within or t.replaces or t.possible for t in targets),
+        has_transients=any(map(_has_transients, targets)),
+    )
+
+
+def _has_transients(target: Target) -> bool:
+    relations = (target.relation, *(source.relation for source in target.sources), *target.possible)
+    return any(relation.transient for relation in relations)
+
+
+def _is_same(first: Relation, second: Relation) -> bool:
+    return list(map(fold, first.parts)) == list(map(fold, second.parts))

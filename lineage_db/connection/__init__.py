@@ -1,1 +1,0 @@
-"""The wrapper: sees each statement of a real DuckDB connection, and changes nothing about it."""

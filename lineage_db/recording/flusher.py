@@ -1,0 +1,173 @@
+"""The steps of a flush that are the same wherever the history lives. A backend calls them in order."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from lineage_db.engine import compat
+from lineage_db.engine.cache import CatalogCache
+from lineage_db.engine.catalog import LiveCatalog
+from lineage_db.engine.databases import Database
+from lineage_db.history import clock
+from lineage_db.history.events import Event, Origin
+from lineage_db.recording.extension import Extension
+from lineage_db.recording.location import HistoryLocation
+from lineage_db.recording.privacy import Policy, StatementText
+from lineage_db.recording.queue import EventQueue
+
+if TYPE_CHECKING:
+    from lineage_db.history.ledger.batch import Batch
+    from lineage_db.history.ledger.nodes import Nodes
+
+_HOUR_US = 3_600_000_000
+#: Among the names that are changing: something that may touch any table is under way.
+EVERYTHING = ""
+
+
+class Flusher:
+    """It knows when the catalog must be compared with the history, and which differences to pass over."""
+
+    def __init__(
+        self,
+        cursor: compat.Connection,
+        cache: CatalogCache,
+        location: HistoryLocation,
+        text: StatementText,
+        extensions: Mapping[str, Extension],
+    ) -> None:
+        self._cursor = cursor
+        self._cache = cache
+        self._location = location
+        self._text = text
+        self._extensions = extensions
+        self._history_version = self._expired_us = self._taken_us = 0
+        #: How many requests to compare the catalog with the history were made, and how many are met.
+        self._reconciles_asked, self._reconciles_done, self._reconciling = 1, 0, 0
+        #: Held while a background flush reads the catalog, which keeps DDL from starting.
+        self._catalog_lock = threading.RLock()
+        #: By session, the names on which DDL is under way. Differences there are no outside changes.
+        self._changing: dict[str, frozenset[str]] = {}
+        #: The same, where it has ended since the events of this flush were taken.
+        self._changed: set[str] = set()
+        self._secret_copies: set[tuple[str, ...]] = set()
+
+    @property
+    def history_version(self) -> int:
+        """Moves with every write to the history."""
+        return self._history_version
+
+    @property
+    def is_reconcile_due(self) -> bool:
+        return self._reconciles_asked > self._reconciles_done
+
+    def history_changed(self) -> None:
+        self._history_version += 1
+
+    def request_reconcile(self) -> None:
+        self._reconciles_asked += 1
+
+    def databases(self) -> dict[str, Database]:
+        return LiveCatalog(self._cursor, self._cache).databases()
+
+    def origin(self, session: str = "") -> Origin:
+        return self._location.origin(session, self.databases())
+
+    def policy(self, mode: StatementText) -> Policy:
+        databases = self.databases()
+        own = self._location.database(databases)
+        if not self._location.is_durable or (own and own.encrypted):
+            return Policy(mode)
+        encrypted = frozenset(db.alias for db in databases.values() if db.encrypted)
+        return Policy(mode, encrypted, self._secret_copies)
+
+    def begin_change(self, session: str, names: Iterable[str]) -> None:
+        with self._catalog_lock:
+            self._changing[session] = self._changing.get(session, frozenset()).union(names)
+
+    def end_change(self, session: str) -> None:
+        """It waits for no lock, since a finalizer may call it."""
+        self._changed.update(self._changing.get(session, ()))
+        self._changing.pop(session, None)
+
+    @contextmanager
+    def holding_catalog(self) -> Iterator[bool]:
+        """Keep DDL from starting. Gives whether the catalog is as the events of this flush leave it."""
+        with self._catalog_lock:
+            yield not self._names_in_doubt()
+
+    def take(self, queue: EventQueue, settings: Mapping[str, str]) -> list[Event]:
+        """Step 1: the events to apply."""
+        if self._taken_us and settings.get("applied_us") == str(self._taken_us):
+            queue.discard_through(self._taken_us)  # the last flush committed, and was then interrupted
+        self._changed = set()
+        self._reconciling = self._reconciles_done
+        events = queue.take()
+        self._taken_us = events[-1].time_us if events else 0
+        return events
+
+    def open_batch(self, nodes: Nodes, events: Sequence[Event], offset_us: int = 0) -> Batch:
+        """Step 2, once the events are applied. `offset_us` leads from our clock to the history's."""
+        from lineage_db.history.ledger.batch import Batch
+
+        policy = self.policy(self._text)
+        aliases = [
+            database.alias
+            for database in self.databases().values()
+            if database.alias not in policy.encrypted
+            and (database.location or database.alias == self._cache.main)
+        ]
+        now_us = clock.now_us()
+        began_us = events[0].time_us if events else now_us
+        catalog = LiveCatalog(self._cursor, self._cache, in_transaction=True)
+        return Batch(
+            nodes, catalog, self.origin(), began_us + offset_us, now_us + offset_us, policy.apply, aliases
+        )
+
+    def reconcile(self, batch: Batch, settings: Mapping[str, str], *, every_view: bool) -> None:
+        """Step 3: note what other tools have changed, if that is due."""
+        from lineage_db.history.ledger.reconcile import reconcile
+
+        if (self.is_reconcile_due or every_view) and EVERYTHING not in self._names_in_doubt():
+            asked, first = self._reconciles_asked, "adopted" not in settings
+            reconcile(batch, first=first, every_view=every_view, busy=self._names_in_doubt)
+            if first:
+                batch.workspace.settings["adopted"] = batch.now_us
+            self._reconciling = asked
+
+    def complete(self, batch: Batch, events: Sequence[Event], settings: Mapping[str, str]) -> None:
+        """Step 4, after the caller's own changes."""
+        batch.derive_views()
+        batch.cover_for_views()
+        self.on_flush(batch, events)
+        period_us = int(settings.get("retention_us", 0))
+        if period_us and batch.now_us - self._expired_us > min(_HOUR_US, period_us // 10):
+            from lineage_db.history import upkeep
+
+            upkeep.expire(batch.workspace, period_us, batch.now_us)
+            self._expired_us = batch.now_us
+        if self._taken_us:
+            batch.workspace.settings["applied_us"] = self._taken_us
+
+    def on_flush(self, batch: Batch, events: Sequence[Event]) -> None:
+        for extension in list(self._extensions.values()):
+            extension.on_flush(batch, events)
+
+    def committed(self, queue: EventQueue) -> None:
+        """Step 5: the transaction has committed."""
+        self.history_changed()
+        self._reconciles_done = self._reconciling
+        if not compat.COUNTS_STATEMENTS:
+            self._cache.invalidate()  # so that no answer outlives a change by another tool for long
+        self.after_flush()
+        queue.discard_through(self._taken_us)
+
+    def after_flush(self) -> None:
+        for extension in list(self._extensions.values()):
+            extension.after_flush()
+
+    def _names_in_doubt(self) -> set[str]:
+        changing = list(self._changing.values())  # read first: a name moves from here to there
+        return self._changed.union(*changing)

@@ -1,0 +1,1 @@
+"""One history on PostgreSQL for many processes. `backend.py` tells how the parts work together."""

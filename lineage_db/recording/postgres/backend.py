@@ -1,0 +1,276 @@
+"""A history on PostgreSQL.
+
+A statement goes to a journal in this machine's state folder. A delivery takes the `server`'s lock, brings the
+`replica` up to date, applies the events to a workspace over it, and commits the changed records together
+with a receipt, so that no event is applied twice. A worker does that in the background; a lineage query
+does it first, and then reads the replica.
+
+All of it runs under the flush lock, which is let go during every wait for the server. No DuckDB
+transaction is open then, so the user's CHECKPOINT or DETACH never waits for the network.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import duckdb
+
+from lineage_db.engine.cache import CatalogCache
+from lineage_db.errors import LineageError
+from lineage_db.history.events import Event
+from lineage_db.history.ledger.batch import Batch
+from lineage_db.history.ledger.nodes import Nodes
+from lineage_db.history.ledger.workspace import Workspace
+from lineage_db.history.store import Store
+from lineage_db.recording import location
+from lineage_db.recording.backend import RecorderParts
+from lineage_db.recording.journal_folder import JournalFolder, JournalSegment
+from lineage_db.recording.out_of_order import apply_in_their_place
+from lineage_db.recording.postgres import writer_cleanup
+from lineage_db.recording.postgres.address import Address
+from lineage_db.recording.postgres.naming import container_of
+from lineage_db.recording.postgres.replica import Replica
+from lineage_db.recording.postgres.server import Head, Server
+from lineage_db.recording.postgres.server_lock import ServerLock
+from lineage_db.recording.worker import BackgroundWorker
+
+#: While the server is away, events beyond this many wait on disk only.
+_MAX_IN_MEMORY = 5000
+#: A segment is delivered this many events at a time, so that other writers get their turn.
+_SEGMENT_STEP = 2000
+
+
+class PostgresBackend:
+    def __init__(self, address: Address, replica: Replica, cache: CatalogCache, parts: RecorderParts) -> None:
+        self._replica = replica
+        self._cache = cache
+        self._parts = parts
+        self._cursor, self._queue, self._flusher = parts.cursor, parts.queue, parts.flusher
+        self._journals = JournalFolder(replica.waiting_folder, replica.instance)
+        waiting = threading.Condition(parts.lock)
+        self._server_lock = ServerLock(waiting)
+        self._server = Server(address, waiting, Path(replica.waiting_folder, "silent"))
+        self._has_segments = self._is_writer = self._is_closing = False
+        #: How many deliveries have failed in the background.
+        self._failures = 0
+        #: The changed names whose views are still to be derived, and when they changed.
+        self._postponed: dict[str, int] = {}
+        self._worker = BackgroundWorker(waiting, self._deliver_in_background)
+
+    def connect(self) -> None:
+        self._store()  # attach it while that is still allowed
+        self._has_segments = bool(self._journals.segments())
+
+    def start_journal(self) -> None:
+        if not self._is_writer:
+            self._queue.start_journal(self._journals.start_journal)
+            self._is_writer = True
+
+    def reset_journal(self) -> bool:
+        """Whatever happens to the user's database, the journal belongs to the server."""
+        return False
+
+    def has_history(self) -> bool:
+        return True
+
+    def has_work(self) -> bool:
+        return self._has_segments or bool(self._postponed)
+
+    def flush_in_background(self) -> bool:
+        self._replica.see(self._flusher.databases(), self._flusher.origin())
+        self._worker.hurry()
+        return True
+
+    def spill(self) -> bool:
+        if self._queue.has_journal and len(self._queue) > _MAX_IN_MEMORY:
+            self._queue.spill(self._journals.start_journal)
+            self._has_segments = True
+        return self._queue.has_journal
+
+    @contextmanager
+    def reading(self) -> Iterator[Store]:
+        with self._server_lock.held() as is_new:
+            if is_new:
+                self._catch_up()
+            yield self._store()
+
+    @contextmanager
+    def editing(self, *, every_view: bool) -> Iterator[Batch]:
+        flusher, writer = self._flusher, self._replica.instance
+        with self.reading() as store, self._writing(writer) as head:
+            self._queue.discard_through(head.delivered_us)  # the answer to a commit was lost
+            databases, settings = flusher.databases(), location.set_up(store)
+            events = flusher.take(self._queue, {})
+            with self._batch(head, writer, events) as batch:
+                self._reconcile(batch, settings, every_view=every_view)
+                batch.nodes.changed_names = self._postponed | batch.nodes.changed_names
+                yield batch
+                postponed = self._derive_or_postpone(batch) if self._is_in_background() else {}
+                flusher.complete(batch, events, settings)
+            flusher.committed(self._queue)
+            self._postponed = postponed
+            if flusher.databases() != databases:
+                flusher.request_reconcile()
+
+    def close(self, flush: Callable[[], None]) -> None:
+        """A delivery may be under way. If that fails, closing does not wait a second time."""
+        self._is_closing, failures, is_settled = True, self._failures, False
+        try:
+            with self._server_lock.held():
+                pass
+            is_settled = self._deliver_the_rest(has_just_failed=self._failures > failures)
+        finally:
+            self._queue.close_journal(remove=is_settled)
+            self._journals.close()
+            self._server.connection.close()
+            with suppress(duckdb.Error):
+                self._replica.close(self._cursor)
+            self._worker.stop()
+
+    def _store(self) -> Store:
+        return self._replica.store(self._cursor, {})
+
+    def _is_in_background(self) -> bool:
+        return threading.current_thread() is self._worker.thread
+
+    def _reconcile(self, batch: Batch, settings: Mapping[str, str], *, every_view: bool) -> None:
+        """The worker leaves the catalog alone while that may be ahead of the events."""
+        if not self._is_in_background():
+            self._flusher.reconcile(batch, settings, every_view=every_view)
+        elif self._flusher.is_reconcile_due:
+            with self._flusher.holding_catalog() as is_quiet:
+                if is_quiet:
+                    self._flusher.reconcile(batch, settings, every_view=every_view)
+                    batch.derive_views()
+
+    def _derive_or_postpone(self, batch: Batch) -> dict[str, int]:
+        with self._flusher.holding_catalog() as is_quiet:
+            if is_quiet:
+                batch.derive_views()
+        return self._postpone(batch.nodes)
+
+    def _postpone(self, nodes: Nodes) -> dict[str, int]:
+        writer_cleanup.postpone_views(nodes, attached=())  # should we die first
+        postponed, nodes.changed_names = nodes.changed_names, {}
+        return postponed
+
+    def _deliver_in_background(self) -> bool:
+        try:
+            if self._server_lock.holder is None and not self._is_closing and self._parts.has_work():
+                with self._server_lock.held():
+                    self._server.probe()
+                    self._catch_up()
+                    self._parts.flush()
+        except Exception as error:
+            self._failures += 1
+            self._report(error)
+            self.spill()
+            return False
+        return True
+
+    def _deliver_the_rest(self, *, has_just_failed: bool) -> bool:
+        """Whether nothing is left for the next process to do."""
+        instance = self._replica.instance
+        try:
+            store = self._store()
+            self._has_segments = bool(self._journals.segments())  # forked workers may have left some
+            has_objects = self._is_writer and self._replica.position(store) > 0
+            is_due = self._parts.has_work() or (self._is_writer and self._flusher.is_reconcile_due)
+            if is_due or (has_objects and writer_cleanup.has_objects_in_memory(store, instance)):
+                if has_just_failed:
+                    return False
+                with self._server_lock.held():
+                    self._server.probe()
+                with self.editing(every_view=False) as batch:
+                    batch.derive_views()
+                    writer_cleanup.drop_objects_in_memory(batch.nodes, instance, batch.now_us)
+        except Exception as error:
+            self._report(error)
+            return False
+        return True
+
+    def _report(self, error: Exception) -> None:
+        message = f"lineage waits in {self._replica.waiting_folder} until it can be delivered"
+        self._parts.warnings.once(message, error, quotes_no_sql=isinstance(error, LineageError))
+
+    def _catch_up(self) -> None:
+        """Without the server's lock, so that a long load holds up no writer. Then deliver what was left."""
+        store = self._store()
+        position = self._replica.position(store)
+        if self._server.version() != position:
+            with self._server.reading(position) as head:
+                self._take_changes(store, head)
+        for segment in self._journals.segments():
+            self._deliver_segment(segment)
+        self._has_segments = False
+        self._present(store)
+
+    def _take_changes(self, store: Store, head: Head) -> None:
+        if head.version == self._replica.position(store):
+            return
+        self._flusher.history_changed()
+        if not head.knows_position:  # the copy is new or too old, or the server was restored
+            self._replica.clear(store)
+            self._flusher.request_reconcile()
+        if head.version:
+            self._replica.apply(store, self._server.changes(self._replica.position(store)), head.version)
+        self._flusher.history_changed()
+
+    def _present(self, store: Store) -> None:
+        if self._replica.present(store, self._flusher.databases(), self._flusher.origin(), self._cache.main):
+            self._flusher.history_changed()
+
+    @contextmanager
+    def _writing(self, writer: str) -> Iterator[Head]:
+        """Hold the server's lock over a current replica."""
+        store = self._store()
+        with self._server.writing(self._replica.position(store), writer) as head:
+            self._take_changes(store, head)
+            self._present(store)
+            yield head
+
+    def _deliver_segment(self, segment: JournalSegment) -> None:
+        """Its views wait for our own events, without which the catalog may be ahead of the records."""
+        events = [event.exact() for event in segment.events()]
+        is_ours, is_done = segment.writer == self._replica.instance, False
+        while not is_done:
+            with self._writing(segment.writer) as head:
+                events = [event for event in events if event.time_us > head.delivered_us]
+                step, is_done = events[:_SEGMENT_STEP], len(events) <= _SEGMENT_STEP
+                with self._batch(head, segment.writer, step) as batch:
+                    batch.cover_for_views()
+                    if is_ours:
+                        self._flusher.on_flush(batch, step)
+                    self._postponed |= self._postpone(batch.nodes)
+                    if is_done and segment.is_last:
+                        writer_cleanup.drop_objects_in_memory(batch.nodes, segment.writer, batch.now_us)
+            if is_ours:
+                self._flusher.after_flush()
+        segment.discard()
+
+    @contextmanager
+    def _batch(self, head: Head, writer: str, events: Sequence[Event]) -> Iterator[Batch]:
+        """The changes go to the server first. The replica gets them once they are committed there."""
+        store, origin, offset_us = self._store(), self._flusher.origin(), self._server.offset_us
+        workspace = Workspace(store)
+        nodes = Nodes(workspace)
+        with store.transaction():
+            apply_in_their_place(
+                nodes, [replace(event, time_us=event.time_us + offset_us) for event in events]
+            )
+            attached = [container_of(database, origin) for database in self._flusher.databases().values()]
+            writer_cleanup.postpone_views(nodes, attached)
+            yield self._flusher.open_batch(nodes, events, offset_us)
+        changes = workspace.changes() + self._replica.team_settings(workspace.settings, origin)
+        if changes or events:
+            if writer == self._replica.instance:
+                self.start_journal()  # should we die, the journal has our objects in memory dropped
+            version, rows = self._server.commit(head, changes, writer, events[-1].time_us if events else 0)
+            self._replica.apply(store, rows, version)
+            workspace.settings["version"] = version
+            self._flusher.history_changed()
+        self._present(store)

@@ -1,1 +1,0 @@
-"""One history on PostgreSQL for many processes. `recorder.py` tells how the parts work together."""

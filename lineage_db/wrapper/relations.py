@@ -1,0 +1,68 @@
+"""The connection's methods that make a relation or bind a name, where 1.5 and 2.0 are alike."""
+
+from __future__ import annotations
+
+import os
+from threading import get_ident
+from typing import Any
+
+from lineage_db.capture.reading import may_read_lineage, read_statements
+from lineage_db.capture.session import Session
+from lineage_db.engine import compat
+from lineage_db.engine.cache import ROUTINES
+from lineage_db.engine.compat import Connection
+from lineage_db.own_objects import macro_names
+from lineage_db.text.names import fold, literal, quote, split_name
+from lineage_db.wrapper import trampoline
+from lineage_db.wrapper.registry import Method, hook
+from lineage_db.wrapper.scripts import text_to_run
+
+
+@hook("table", "view")
+def _table(plain: Method, session: Session, con: Connection, *args: Any, **kwargs: Any) -> Any:
+    session.thread = get_ident()
+    if len(args) == 1 and isinstance(args[0], str):
+        query = f"FROM {quote(*split_name(args[0]))}"
+        if (
+            may_read_lineage(query)
+            and (text := text_to_run(session, con, read_statements(query)[0])) != query
+        ):
+            args = (text.removeprefix("FROM "),)
+        if not compat.IS_2:  # its relations fetch with no SQL that we could see
+            session.note_fetch(query)
+    return trampoline.call(plain, con, *args, **kwargs)
+
+
+@hook(*(() if compat.IS_2 else ("read_csv", "from_csv_auto", "read_parquet", "from_parquet", "read_json")))
+def _read_file(plain: Method, session: Session, con: Connection, *args: Any, **kwargs: Any) -> Any:
+    relation = trampoline.call(plain, con, *args, **kwargs)
+    if args and isinstance(args[0], str | os.PathLike):
+        session.note_fetch(f"FROM read_blob({literal(os.fsdecode(args[0]))})")
+    return relation
+
+
+@hook("table_function")
+def _table_function(
+    plain: Method, session: Session, con: Connection, name: Any, parameters: Any = None
+) -> Any:
+    if isinstance(name, str) and fold(name) in macro_names():
+        markers = ", ".join("?" for _ in parameters or ())
+        return con.sql(f"FROM {quote(name)}({markers})", params=parameters)
+    return trampoline.call(plain, con, name, parameters)
+
+
+@hook("register", "unregister", "create_function", "remove_function")
+def rebind(plain: Method, session: Session, con: Connection, *args: Any, **kwargs: Any) -> Any:
+    """These change what a name means, and 2.0 counts some of them as statements."""
+    recorder, runner = session.group.recorder_if_open, object()
+    try:
+        if recorder:
+            recorder.begin_statement(con, runner)
+        return trampoline.call(plain, con, *args, **kwargs)
+    finally:
+        session.scope.has_private_objects = True
+        session.names_changed()
+        if recorder:
+            if plain.__name__.endswith("function"):
+                recorder.catalog_cache.invalidate([ROUTINES])
+            recorder.end_statement(con, runner)
