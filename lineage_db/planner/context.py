@@ -11,11 +11,11 @@ from sqlglot import Dialect, ErrorLevel, exp
 
 from lineage_db.catalog import Catalog, Macro
 from lineage_db.model import Relation
-from lineage_db.planner.flows import Field, Rows
 from lineage_db.planner.gaps import GapCode, UntraceableError
 from lineage_db.planner.limits import MAX_STEPS
 from lineage_db.planner.literals import Literals
 from lineage_db.planner.parsing import Parser
+from lineage_db.planner.values.flows import Field, Rows
 from lineage_db.text.names import fold
 
 if TYPE_CHECKING:
@@ -29,7 +29,10 @@ _URL_AS_NAME = re.compile(r'"\w+://')
 
 
 class Context:
-    """`thorough` marks a second attempt, which takes all the help that the engine can give."""
+    """One attempt at planning a statement: its text, the catalog, and what has been found so far.
+
+    `thorough` marks a second attempt, which takes all the help that the engine can give.
+    """
 
     def __init__(
         self, sql: str, catalog: Catalog, parameters: Parameters, dialect: str, *, thorough: bool = False

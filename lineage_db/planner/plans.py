@@ -10,14 +10,14 @@ from sqlglot import exp
 from lineage_db.catalog import Catalog
 from lineage_db.errors import warn
 from lineage_db.model import Gap, LineageKind, ObjectKind, QueryLineage, Relation, Source
-from lineage_db.planner import creates, outputs
-from lineage_db.planner.changes import Changes
 from lineage_db.planner.context import Context, Parameters
-from lineage_db.planner.flows import Field
 from lineage_db.planner.gaps import GapCode, UntraceableError
 from lineage_db.planner.limits import deep_stack
-from lineage_db.planner.scope import Scope
-from lineage_db.planner.targets import Write, to_target
+from lineage_db.planner.query.scope import Scope
+from lineage_db.planner.statements import creates, outputs
+from lineage_db.planner.statements.changes import Changes
+from lineage_db.planner.statements.targets import PlannedWrite, to_target
+from lineage_db.planner.values.flows import Field
 
 #: Gaps that a misreading by sqlglot would cause, and the engine's parse tree may close.
 _MAY_BE_MISREAD = {GapCode.COLUMN_MISMATCH, GapCode.UNRESOLVED_COLUMN, GapCode.UNSUPPORTED_SYNTAX}
@@ -28,6 +28,8 @@ _RESULT = Relation("", "", "", ObjectKind.VIEW, "result")
 
 @dataclass(frozen=True, slots=True)
 class Plan:
+    """A statement's lineage, and what it depends on."""
+
     lineage: QueryLineage
     #: The bare, folded names of the relations and functions looked up. A view is planned again
     #: when one of them changes.
@@ -54,7 +56,7 @@ class ReadPlan:
 
 
 #: Resolves a statement, and returns its kind and its writes.
-Work = Callable[[Changes], tuple[LineageKind | None, list[Write]]]
+Work = Callable[[Changes], tuple[LineageKind | None, list[PlannedWrite]]]
 
 
 def plan(sql: str, catalog: Catalog, parameters: Parameters = None, *, dialect: str = "duckdb") -> Plan:
@@ -65,7 +67,7 @@ def plan(sql: str, catalog: Catalog, parameters: Parameters = None, *, dialect: 
 def plan_view(view: Relation, catalog: Catalog) -> Plan:
     """The lineage of an existing view, as it reads the catalog now."""
 
-    def work(changes: Changes) -> tuple[LineageKind | None, list[Write]]:
+    def work(changes: Changes) -> tuple[LineageKind | None, list[PlannedWrite]]:
         changes.context.broken_view = view.columns is None
         rows = changes.resolver.view(view)
         return LineageKind.CREATE_VIEW, [creates.build(changes.resolver, view, rows, [], None)]
@@ -85,7 +87,7 @@ def plan_read(
     )
 
 
-def _statement(changes: Changes) -> tuple[LineageKind | None, list[Write]]:
+def _statement(changes: Changes) -> tuple[LineageKind | None, list[PlannedWrite]]:
     context = changes.context
     tree = context.statement()
     built = None
@@ -101,7 +103,7 @@ def _statement(changes: Changes) -> tuple[LineageKind | None, list[Write]]:
     return kind, [built, *changes.writes]
 
 
-def _read(changes: Changes) -> tuple[LineageKind | None, list[Write]]:
+def _read(changes: Changes) -> tuple[LineageKind | None, list[PlannedWrite]]:
     context = changes.context
     tree = context.statement()
     if tree is None or isinstance(tree, exp.Create):
@@ -113,7 +115,7 @@ def _read(changes: Changes) -> tuple[LineageKind | None, list[Write]]:
         for position, field in enumerate(rows.fields, 1)
     ]
     fields = outputs.named_by_query(context, rows.with_fields(fields), None)
-    return None, [Write(_RESULT, rows.reads, fields, replaces=True, has_logic=False)]
+    return None, [PlannedWrite(_RESULT, rows.reads, fields, replaces=True, has_logic=False)]
 
 
 def _best(work: Work, start: Callable[[bool], Context]) -> Plan:

@@ -10,8 +10,9 @@ from planner import planning
 from support import ROOT
 
 from lineage_db.engine import compat
-from lineage_db.planner import builtins, plan, plan_view
+from lineage_db.planner import plan, plan_view
 from lineage_db.planner.gaps import GapCode
+from lineage_db.planner.query import builtins
 
 
 @pytest.fixture

@@ -41,6 +41,8 @@ _OPERATOR_FUNCTIONS = {"ARRAY_CONSTRUCTOR": "list_value", "GROUPING_FUNCTION": "
 
 
 class ExpressionConverter:
+    """Converts expressions, with one method for each of DuckDB's classes of node."""
+
     def query(self, node: Json) -> exp.Expr:
         raise NotImplementedError
 

@@ -14,6 +14,8 @@ _SET_OPERATIONS = {"EXCEPT": exp.Except, "INTERSECT": exp.Intersect}
 
 
 class QueryConverter(ExpressionConverter):
+    """Converts queries, and the expressions in them."""
+
     def query(self, node: Json) -> exp.Expr:
         kind = node["type"]
         if kind == "CTE_NODE":  # An old way to say MATERIALIZED. The child has the WITH clause too.

@@ -31,6 +31,7 @@ _STANDARD = _types(
     STAR THEN TRUE UNION USING VALUES WHEN WHERE WINDOW WITH
     """
 )
+_TRUSTED = _STANDARD | _NAMES | _TYPES | _types("NUMBER STRING")
 #: Words that sqlglot takes for plain names or gives a meaning of another dialect.
 _MISREAD = _words(
     """
@@ -47,16 +48,16 @@ _BEFORE_ALIAS = _NAMES | _types("ALIAS R_PAREN END NUMBER STRING")
 _DEPEND_ON_NEIGHBOURS = _TYPES | _types("L_PAREN R_PAREN STAR STRING INTERVAL")
 #: Some of sqlglot's rules backtrack, which is exponential in depth.
 _MAX_DEPTH = 12
-_TOKEN = re.compile(
-    r"""(?:\s++|--[^\n\r]*+|/\*(?:[^*/]++|\*(?!/)|/(?!\*))*+\*/)*+(?:
-        (?P<word>(?:(?:GROUP|ORDER|PARTITION)\s++BY|GROUPING\s++SETS)\b|[a-z_]\w*+(?![$'])
-            |[(),;]|::|\.(?!\d)|(?:(?!--|/\*)[-+*/<>=!|%])++|\$(?=\d))
-        |(?P<number>\d++(?:\.\d++)?(?![\w.]))
-        |'(?P<string>[^']*+(?:''[^']*+)*+)'
-        |"(?P<quoted>[^"]++(?:""[^"]*+)*+)"
-        |(?P<end>\Z)|.)""",
-    re.ASCII | re.DOTALL | re.IGNORECASE | re.VERBOSE,
-)
+#: Any other spelling of these is an operator of DuckDB's own, or a number that it reads differently.
+_SPELLINGS = {
+    TokenType.VAR: re.compile(r"[A-Za-z_][A-Za-z0-9_]*"),
+    TokenType.NUMBER: re.compile(r"[0-9]+(\.[0-9]+)?"),
+    **{TokenType[name]: re.compile(r"(?i)[a-z]+") for name in ("NOT", "LIKE", "ILIKE")},
+    TokenType.PARAMETER: re.compile(r"\$"),
+}
+#: Two of these with no space between them are one token to DuckDB, as in `<->` and `1.e3`.
+_OPERATORS = _types("DASH DPIPE EQ GT GTE LT LTE MOD NEQ PLUS SLASH STAR")
+_WORDS = _types("VAR NUMBER STRING")
 
 
 @cache
@@ -64,27 +65,26 @@ def _duckdb() -> Dialect:
     return Dialect.get_or_raise("duckdb")
 
 
-@cache
-def _vocabulary() -> dict[str, TokenType | None]:
-    """sqlglot's keywords and symbols. None for those that it cannot be trusted with."""
-    tokenizer = _duckdb().tokenizer_class
-    kinds = {**tokenizer.SINGLE_TOKENS, **tokenizer.KEYWORDS}
-    trusted = {word: kind if kind in _STANDARD | _TYPES else None for word, kind in kinds.items()}
-    return trusted | dict.fromkeys(_MISREAD)
-
-
 def parse_standard(text: str) -> exp.Expr | None:
     """None unless the query keeps to standard SQL, and sqlglot can parse it."""
-    tokens = _standard_tokens(text)
-    return _parse(tokens, text) if tokens and _fit_together(tokens) else None
+    tokens = _tokenize(text)
+    return _parse(tokens, text) if _are_standard(tokens, text) and _fit_together(tokens) else None
 
 
 def parse_anything(text: str) -> exp.Expr | None:
     """sqlglot's reading, right or wrong, for when no engine can be asked."""
+    return _parse(_tokenize(text), text)
+
+
+def _tokenize(text: str) -> list[Token]:
+    """No tokens for a text that sqlglot cannot read. Comments go, since it takes orders from them."""
     try:
-        return _parse(_duckdb().tokenize(text), text)
+        tokens = _duckdb().tokenize(text)
     except SqlglotError:
-        return None
+        return []
+    for token in tokens:
+        token.comments = []
+    return tokens
 
 
 def _parse(tokens: list[Token], text: str) -> exp.Expr | None:
@@ -104,31 +104,25 @@ def _parse(tokens: list[Token], text: str) -> exp.Expr | None:
     return tree if isinstance(tree, exp.Query | exp.Values | exp.Pivot) else None
 
 
-def _standard_tokens(text: str) -> list[Token] | None:
-    """sqlglot's tokens, if all are standard. One pass both checks and lexes."""
-    vocabulary = _vocabulary()
-    tokens = []
-    for found in _TOKEN.finditer(text):
-        group = found.lastgroup
-        if group is None:
-            return None
-        written = found[group]
-        if group == "word":
-            kind = vocabulary.get(written.upper(), TokenType.VAR)
-            if kind is TokenType.VAR and not written.isidentifier():
-                kind = vocabulary.get(" ".join(written.upper().split()))
-            if kind is None:
-                return None
-        elif group == "number":
-            kind = TokenType.NUMBER
-        elif group == "string":
-            kind, written = TokenType.STRING, written.replace("''", "'")
-        elif group == "quoted":
-            kind, written = TokenType.IDENTIFIER, written.replace('""', '"')
-        else:
-            break
-        tokens.append(Token(kind, written, 1, 1, found.start(group), found.end() - 1))
-    return tokens
+def _are_standard(tokens: list[Token], text: str) -> bool:
+    """Whether each token is one of standard SQL, and DuckDB would cut the text into the same ones."""
+    for token in tokens:
+        kind = token.token_type
+        if kind not in _TRUSTED or (kind is TokenType.VAR and token.text.upper() in _MISREAD):
+            return False
+        if kind in _SPELLINGS and not _SPELLINGS[kind].fullmatch(text, token.start, token.end + 1):
+            return False
+    for before, token in pairwise(tokens):
+        pair = before.token_type, token.token_type
+        if pair[0] is TokenType.PARAMETER and pair[1] is not TokenType.NUMBER:
+            return False
+        if before.end + 1 == token.start and (
+            _OPERATORS.issuperset(pair)
+            or _WORDS.issuperset(pair)
+            or pair == (TokenType.DOT, TokenType.NUMBER)
+        ):
+            return False
+    return True
 
 
 def _fit_together(tokens: list[Token]) -> bool:

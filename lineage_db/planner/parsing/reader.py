@@ -11,7 +11,9 @@ OPENING = frozenset("([{")
 CLOSING = frozenset(")]}")
 
 
-class Reader:
+class TokenReader:
+    """A position in one statement's tokens."""
+
     def __init__(self, text: str, tokens: Iterator[Token] | None = None) -> None:
         self.text = text
         self.position = 0

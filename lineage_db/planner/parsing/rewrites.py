@@ -8,7 +8,7 @@ from itertools import count
 
 from lineage_db.planner.gaps import GapCode, UntraceableError
 from lineage_db.planner.limits import MAX_NESTING, MAX_TOKENS
-from lineage_db.planner.parsing.reader import CLOSING, OPENING, Reader
+from lineage_db.planner.parsing.reader import CLOSING, OPENING, TokenReader
 from lineage_db.text.tokens import LINE_COMMENT, NUMBER, QUOTED, STRING, tokenize
 
 #: Wraps a key of a PIVOT whose values come from the data, and the query that lists them, if any.
@@ -116,7 +116,7 @@ def with_static_pivots(sql: str, *, every_key: bool) -> str:
     Each such key is marked, and given an enum of values that nothing looks up.
     """
     edits: list[tuple[int, int, str]] = []
-    reader = Reader(sql)
+    reader = TokenReader(sql)
     while reader.peek():
         if reader.take().keyword in ("PIVOT", "PIVOT_WIDER") and reader.keyword(-2) != ".":
             resume = reader.position
@@ -127,7 +127,7 @@ def with_static_pivots(sql: str, *, every_key: bool) -> str:
     return sql
 
 
-def _reaches_keys(reader: Reader) -> bool:
+def _reaches_keys(reader: TokenReader) -> bool:
     """Move past the source of a PIVOT statement and its ON. False for a PIVOT clause, or one without ON."""
     if reader.accept("("):
         reader.until("FOR")
@@ -144,7 +144,7 @@ def _reaches_keys(reader: Reader) -> bool:
             return reader.accept("ON")
 
 
-def _pivot_edits(reader: Reader, every_key: bool) -> list[tuple[int, int, str]]:
+def _pivot_edits(reader: TokenReader, every_key: bool) -> list[tuple[int, int, str]]:
     edits: list[tuple[int, int, str]] = []
     while (first := reader.peek()) and reader.until(",", *_ENDS_PIVOT_KEYS, *() if every_key else ("IN",)):
         dynamic = True

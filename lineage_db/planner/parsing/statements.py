@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from sqlglot import exp
 
 from lineage_db.planner.parsing.nodes import identifier, table
-from lineage_db.planner.parsing.reader import Reader
+from lineage_db.planner.parsing.reader import TokenReader
 from lineage_db.text.names import quote
 
 if TYPE_CHECKING:
@@ -35,7 +35,9 @@ _MAY_WRITE = re.compile(r"\b(insert|update|delete|merge|copy|truncate)\b")
 _MAY_HAVE_TAIL = re.compile(r"conflict|returning|\sdata\b")
 
 
-class StatementReader(Reader):
+class StatementReader(TokenReader):
+    """Builds a statement's tree from its clauses."""
+
     def __init__(self, text: str, parser: Parser) -> None:
         super().__init__(text)
         self._parser = parser
@@ -79,7 +81,7 @@ class StatementReader(Reader):
             self.accept("NOT")
             self.accept("MATERIALIZED")
             text = self.bracketed()
-            may_write = Reader(text).keyword() in (*_WRITES, "WITH") and _MAY_WRITE.search(text.lower())
+            may_write = TokenReader(text).keyword() in (*_WRITES, "WITH") and _MAY_WRITE.search(text.lower())
             writes.append(self._inner(text) if may_write else None)
             pieces.append("AS (SELECT 1)" if may_write else f"AS ({text})")
             if not self.accept(","):
@@ -118,7 +120,7 @@ class StatementReader(Reader):
             text = self._query_text("WITH")
             if "RECURSIVE" in modifiers:
                 name, listed = quote(parts[-1]), ", ".join(quote(c.name) for c in columns if c)
-                text = f"WITH RECURSIVE {name} ({listed}) AS ({Reader(text).until()}) FROM {name}"
+                text = f"WITH RECURSIVE {name} ({listed}) AS ({TokenReader(text).until()}) FROM {name}"
             tree.set("expression", self._inner(text))
             tree.meta["query"] = text
         return tree
@@ -290,7 +292,7 @@ class StatementReader(Reader):
             else:
                 self.accept("AS")
                 text = self.take().text if (token := self.peek()) and token.kind == "string" else ""
-            value = Reader(text)
+            value = TokenReader(text)
             single = value.peek() is not None and value.peek(1) is None
             options.append(
                 exp.CopyParameter(this=name, expression=exp.Literal.string(value.name()) if single else None)

@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from lineage_db.planner.gaps import GapCode
 from lineage_db.planner.limits import MAX_TOKENS
-from lineage_db.planner.parsing.reader import Reader
+from lineage_db.planner.parsing.reader import TokenReader
 from lineage_db.text.names import fold
 from lineage_db.text.tokens import tokenize
 
@@ -29,7 +29,7 @@ def unparsed(code: GapCode, message: str, text: str = "") -> Unparsed:
 
 def _named_tables(text: str) -> tuple[tuple[str, ...], ...]:
     """The names after FROM, JOIN and a FROM clause's commas, other than those of CTEs and functions."""
-    reader = Reader(text, islice(tokenize(text), MAX_TOKENS))
+    reader = TokenReader(text, islice(tokenize(text), MAX_TOKENS))
     names: dict[tuple[str, ...], None] = {}
     ctes = set()
     in_from = [False]

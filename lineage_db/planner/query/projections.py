@@ -1,0 +1,141 @@
+"""A SELECT list -> output fields. One item may make many: stars, COLUMNS and unnested structs."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from sqlglot import exp
+
+from lineage_db.planner.query import calls, constants, macros, stars, unnesting
+from lineage_db.planner.query.scope import Scope
+from lineage_db.planner.values.flows import Field, Value, open_field, union
+from lineage_db.text.names import fold
+
+if TYPE_CHECKING:
+    from lineage_db.planner.query.resolver import Resolver
+
+
+def select_list(resolver: Resolver, items: list[exp.Expr], scope: Scope) -> list[Field]:
+    fields: list[Field] = []
+    for item in items:
+        scope.item = item
+        made = expand(resolver, item, scope)
+        fields += made
+        if isinstance(item, exp.Alias) or stars.is_star(item):
+            # A star's REPLACE and RENAME make aliases too. Its other names are columns, which win anyway.
+            named = {fold(field.name): field.value for field in made if field.name}
+            scope.aliases.update(named)
+    return fields
+
+
+def expand(resolver: Resolver, item: exp.Expr, scope: Scope) -> list[Field]:
+    """The columns that an expression stands for."""
+    alias = item.alias if isinstance(item, exp.Alias) else ""
+    node = item.this if isinstance(item, exp.Alias | exp.Aliases) else item
+    while isinstance(node, exp.Paren):
+        node = node.this
+    if not isinstance(node, exp.Column) or node.is_star:
+        if stars.is_star(node):
+            return [stars.aliased(match, alias) for match in stars.matches(resolver, node, scope)]
+        if selector := stars.find_columns(node, scope):
+            return _for_each_column(resolver, node, selector, alias, scope)
+    fields = _fields(resolver, node, alias, scope)
+    if isinstance(item, exp.Aliases):
+        return [Field(name.name, union(field.value for field in fields)) for name in item.aliases]
+    return fields
+
+
+def unpacked(resolver: Resolver, node: exp.Expr, scope: Scope) -> list[Field]:
+    """The arguments that a star or `*COLUMNS(...)` stands for."""
+    if isinstance(node, exp.Columns) and node.args.get("unpack"):
+        inner = node.this
+        if not stars.is_star(inner) and not stars.find_columns(inner, scope):
+            inner = exp.Columns(this=inner.copy())
+        return expand(resolver, inner, scope)
+    return [match.field for match in stars.matches(resolver, node, scope)]
+
+
+def without_aggregates(resolver: Resolver, items: list[exp.Expr], scope: Scope) -> list[Value]:
+    """The keys of GROUP BY ALL: the items that hold no aggregate, even through a macro or an alias."""
+    keys: list[Value] = []
+    aggregated: set[str] = set()
+    for item in items:
+        before = len(scope.aggregates)
+        fields = expand(resolver, item, scope)
+        reused = (fold(column.name) for column in item.find_all(exp.Column) if not column.table)
+        if len(scope.aggregates) > before or any(name in aggregated for name in reused):
+            name = fold(item.alias)
+            if not any(name in binding.columns for binding in scope.bindings):
+                aggregated.add(name)
+        else:
+            keys += (field.value for field in fields)
+    return keys
+
+
+def output_key(key: exp.Expr, fields: list[Field], scope: Scope, *, by_name: bool) -> list[Field]:
+    """The output columns that a key of ORDER BY or GROUP BY means by position, name or ALL; else none."""
+    if isinstance(key, exp.Collate):
+        key = key.this
+    if by_name and isinstance(key, exp.PositionalColumn):
+        key = key.this
+    if isinstance(key, exp.Literal):
+        scope.context.literals.fix(key)
+    if isinstance(key, exp.Literal) and key.is_int:
+        position = int(constants.value_of(key, scope))
+        run = next((at for at, field in enumerate(fields[:position]) if field.run), None)
+        return fields[position - 1 : position] if run is None else fields[run:position]
+    if not by_name:
+        return []
+    if isinstance(key, exp.Var) and key.name.upper() == "ALL":
+        return fields
+    if isinstance(key, exp.Column) and not key.table:
+        name = fold(key.name)
+        if name == "all" and not key.this.quoted:
+            return fields
+        if name in scope.aliases:
+            return [Field(name, scope.aliases[name])]
+        return [field for field in fields if fold(field.name) == name][:1]
+    return []
+
+
+def _fields(resolver: Resolver, node: exp.Expr, alias: str, scope: Scope) -> list[Field]:
+    if isinstance(node, exp.Column) and not isinstance(node.this, exp.Parameter):
+        found = scope.column(calls.column_parts(node))
+        return [Field(alias, found.value) if alias else found]
+    call = calls.read(node, scope)
+    if call and call.name in unnesting.NAMES:
+        fields = unnesting.columns(resolver, call, alias, scope)
+        return [field._replace(value=field.value.computed(node)) for field in fields]
+    if (
+        call
+        and (body := macros.open_scalar(resolver, call, scope))
+        and unnesting.is_unnest(body.node, body.scope)
+    ):
+        return _fields(resolver, body.node, alias, body.scope)
+    value = resolver.result(node, scope)
+    if isinstance(node, exp.Dot) and not scope.context.is_duckdb:
+        alias = alias or node.output_name
+    return [Field(alias, value, node)]
+
+
+def _for_each_column(
+    resolver: Resolver, node: exp.Expr, selector: exp.Expr, alias: str, scope: Scope
+) -> list[Field]:
+    """Each result is named after its column, unless the star has replaced that with an expression."""
+    replaced = {fold(item.alias) for item in selector.this.args.get("replace") or ()}
+    fields = []
+    for match in stars.matches(resolver, selector, scope):
+        column = match.field
+        if column.run:
+
+            def apply(value: Value) -> Value:
+                return resolver.result(node, replace(scope, expansion=Field("", value)))
+
+            fields.append(stars.aliased(match._replace(field=open_field(column.run.mapped(apply))), alias))
+            continue
+        made = _fields(resolver, node, stars.aliased(match, alias).name, replace(scope, expansion=column))
+        if not alias and fold(column.name) in replaced:
+            made = [field._replace(name="") for field in made]
+        fields += made
+    return fields
