@@ -19,6 +19,7 @@ REMEDIES = {
     " `lineage-db source DB NAME`.",
     "PARTIAL_SCAN": "See the diagnostics of `lineage-db scan`.",
     "PARTIAL_WRITE": "Run `executemany` in a transaction.",
+    "PYTHON_MODEL": "Run the model with the dbt plugin.",
     "TOO_COMPLEX": "Split the statement, with temporary tables between the parts.",
     "UNKNOWN_COLUMNS": "Name the columns in place of `*`, or list the PIVOT's values with IN.",
     "UNKNOWN_ORIGIN": "Rebuild it through lineage_db. If it is raw data, say so with"
@@ -26,6 +27,7 @@ REMEDIES = {
     "UNKNOWN_PATH": "Pass the path as a parameter, or use SET VARIABLE.",
     "UNKNOWN_RELATION": "Restore the table, or replace the view.",
     "UNKNOWN_SOURCE": "Wrap the connection before the temporary table is filled.",
+    "UNKNOWN_USE": "See the test or the dashboard itself for the columns that it reads.",
     "UNPARSED_SQL": _REPORT,
     "UNRESOLVED_COLUMN": "Restore the column, or replace the view.",
     "UNSUPPORTED_SYNTAX": _REPORT,

@@ -20,7 +20,7 @@ from lineage_db.text.names import fold, literal
 
 def change_tags(con: compat.Connection, name: str, change: Callable[[set[str]], set[str]]) -> None:
     require_writable(session_of(con))
-    object_id, parts, tail = _locate(con, name)
+    object_id, parts, tail = locate(con, name)
     column_name, path = next(iter(tail), None), tail[1:]
     with editing(con) as batch:
         node = _node(batch, object_id, parts, column_name)
@@ -39,7 +39,7 @@ def change_tags(con: compat.Connection, name: str, change: Callable[[set[str]], 
 
 def mark_source(con: compat.Connection, name: str, *, is_source: bool) -> None:
     require_writable(session_of(con))
-    object_id, parts, tail = _locate(con, name)
+    object_id, parts, tail = locate(con, name)
     if tail:
         raise LineageError(f'"{name}" is a column, and only a whole table or file can be marked as a source')
     with editing(con) as batch:
@@ -54,7 +54,7 @@ def _check_field(node: Node, column_id: str | None, path: list[str], name: str) 
         raise LineageError(f'no field is named "{name}": the column\'s type is {type_}')
 
 
-def _locate(con: compat.Connection, name: str) -> tuple[str | None, tuple[str, ...], list[str]]:
+def locate(con: compat.Connection, name: str) -> tuple[str | None, tuple[str, ...], list[str]]:
     """The object's id and name, and the column and the fields that follow it."""
     alias = session_of(con).history_alias()
     rows = compat.peek(con, functions.query(read_sql("answers/sql/locate"), literal(alias)), [name])

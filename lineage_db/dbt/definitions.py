@@ -85,7 +85,8 @@ def is_unchanged(project: Project, resource: Resource, built: Definition) -> boo
     may_differ = _VOLATILE.search(written) or (
         "is_incremental" in written and not (built.reads_itself and reads_itself(resource))
     )
-    if may_differ and built.source == _source(project, resource):
+    is_batched = resource.config.get("incremental_strategy") == "microbatch"
+    if (may_differ or is_batched) and built.source == _source(project, resource):
         return True
     return built.tokens == define(project, resource, None).tokens
 

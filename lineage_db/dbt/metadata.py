@@ -22,6 +22,7 @@ from lineage_db.history.ledger.annotations import ALIAS, DESCRIPTION, SOURCE, TA
 from lineage_db.history.records import Annotation, Node
 from lineage_db.model import ObjectKind, Relation
 from lineage_db.text.names import fold, literal, split_name
+from lineage_db.text.redact import scrub_text
 
 if TYPE_CHECKING:
     from lineage_db.answers.readers import Use
@@ -202,7 +203,7 @@ def _annotations(resource: Resource, node: Node) -> Iterator[Annotation]:
     for column_id, path, description, tags in places:
         yield from (annotations.make(TAG, tag, column_id, path) for tag in tags)
         if description:
-            yield annotations.make(DESCRIPTION, description, column_id, path)
+            yield annotations.make(DESCRIPTION, scrub_text(description), column_id, path)
 
 
 def _words_of_test(test: Resource, parent: Resource) -> set[str]:

@@ -6,7 +6,7 @@ plugins:
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
@@ -16,9 +16,10 @@ from lineage_db.api import wrap
 from lineage_db.capture.session import SESSIONS
 from lineage_db.dbt.manifest import Project, Resource, parse_manifest, read_project
 from lineage_db.errors import LineageError, warn
-from lineage_db.history.events import Event
+from lineage_db.history.events import Event, Renamed, Wrote
 from lineage_db.options import Options, Settings
 from lineage_db.recording.extension import Extension
+from lineage_db.text.names import fold
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -50,18 +51,19 @@ class Plugin(BasePlugin):
         settings = getattr(getattr(self, "creds", None), "settings", None) or {}
         own = {key: value for key, value in plugin_config.items() if key not in settings}
         self._options = cast(Options, own)
-        self._follower = _ManifestFollower()
+        self._follower: _ManifestFollower | None = None
         Settings(self._options)  # a wrong option is refused before any model runs
 
     def configure_connection(self, conn: duckdb.DuckDBPyConnection) -> None:
         wrap(conn, **self._options)
         if session := SESSIONS.get(id(conn)):
             session.jobs.dbt_node = _node_being_built
-            session.recorder.extension("dbt", lambda: self._follower)
+            self._follower = session.recorder.extension("dbt", _ManifestFollower)
 
     def configure_cursor(self, cursor: duckdb.DuckDBPyConnection) -> None:
         # One connection may serve many invocations, when a program runs dbt in its own process.
-        self._follower.notice_invocation()
+        if self._follower:
+            self._follower.notice_invocation()
 
 
 class _ManifestFollower(Extension):
@@ -92,7 +94,7 @@ class _ManifestFollower(Extension):
 
     def on_event(self, event: Event) -> None:
         resource = self._project.resources.get(event.job.name) if self._project and event.job else None
-        if resource and resource.is_built and not event.is_temporary():
+        if resource and resource.is_built and fold(resource.parts[-1]) in _written_names(event):
             compiled = getattr(self._live_nodes.get(resource.unique_id), "compiled_code", None)
             self._built[resource.unique_id] = replace(resource, compiled=compiled)
 
@@ -115,6 +117,15 @@ class _ManifestFollower(Extension):
         for unique_id in self._taken:
             del self._built[unique_id]
         self._taken, self._is_due = {}, False
+
+
+def _written_names(event: Event) -> Iterator[str]:
+    """A node's hooks also write under its name, so only a write of its own table shows that it is built."""
+    for action in event.actions:
+        if isinstance(action, Renamed):
+            yield fold(action.new_name)
+        elif isinstance(action, Wrote):
+            yield from (fold(target.relation.name) for target in action.lineage.targets)
 
 
 def _running_project(adapter: Any) -> Project:

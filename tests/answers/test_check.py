@@ -131,6 +131,13 @@ def test_unknown_sources_are_counted_and_fail_a_strict_check(folder):
     assert result.exit_code == 1 and "2 objects have unknown sources" in result.output
 
 
+def test_a_possible_edge_is_a_note(folder):
+    with lineage_db.connect("d.duckdb") as con:
+        con.execute("CREATE TABLE people AS SELECT 'a' email, 1 id; CREATE TABLE copy(who TEXT)")
+        con.executemany("INSERT INTO copy VALUES (?)", con.execute("SELECT email FROM people").fetchall() * 2)
+    assert check(folder, "DROP TABLE people") == [("NOTE", 1, "copy")]
+
+
 def test_a_change_to_another_database_makes_no_false_break(folder):
     with lineage_db.connect("d.duckdb") as con:
         con.execute("ATTACH 'side.duckdb'; CREATE TABLE side.t(a INT); CREATE TABLE u AS FROM side.t")

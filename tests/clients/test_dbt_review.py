@@ -211,7 +211,6 @@ def test_an_unchanged_project_gives_no_finding_and_the_page_shows_a_real_review(
         os.remove(path)
     dbt("build")
     edit(ORDERS, "sku, quantity", "sku, quantity as units")
-    edit("models/marts/customer_value.sql", "c.country, sum", "c.country, min(c.email) as email, sum")
     edit(CUSTOMERS, "upper(country)", "lower(country)")
     dbt("compile")
     page = (ROOT / "docs/dbt.md").read_text()

@@ -11,6 +11,8 @@ from lineage_db.text.names import display
 _HEADINGS = {"BREAK": "Breaks", "TAG": "Tags", "CHANGE": "Changes", "NOTE": "Not checked"}
 _NOUNS = {"BREAK": "break", "TAG": "new tag path", "CHANGE": "change", "NOTE": "note"}
 _STYLES = {"BREAK": "fill:#ffd7d5,stroke:#cf222e", "CHANGE": "fill:#fff1c2,stroke:#9a6700"}
+_TESTS = ("test.", "unit_test.")
+_TEST_HASH = re.compile(r"\.[0-9a-f]{10}$")
 _ROWS, _NAMES, _NODES, _TEXT = 15, 4, 16, 300
 
 
@@ -31,9 +33,9 @@ def comment(
 
 def downstream_summary(names: Sequence[str], show: Callable[[str], str], limit: int = _NAMES) -> str:
     """The first few objects and exposures by name, and the number of tests."""
-    tests = [name for name in names if name.startswith(("test.", "unit_test."))]
+    tests = [_TEST_HASH.sub("", name) for name in names if name.startswith(_TESTS)]
     exposures = [name for name in names if name.startswith("exposure.")]
-    objects = [name for name in names if not name.startswith(("test.", "unit_test.", "exposure."))]
+    objects = [name for name in names if not name.startswith((*_TESTS, "exposure."))]
     parts = []
     for group, noun in ((objects, "more object"), (exposures, "more exposure")):
         parts += [*map(show, group[:limit]), *([_counted(len(group) - limit, noun)] * (len(group) > limit))]
@@ -56,9 +58,7 @@ def _graph(
 ) -> Iterator[str]:
     """What breaks or changes, then the exposures, then the nearest of the rest, but no test that passes."""
     marks = {f.object_name: f.finding for f in reversed(findings) if f.object_name and f.finding in _STYLES}
-    below = [
-        name for each in findings for name in each.downstream if not name.startswith(("test.", "unit_test."))
-    ]
+    below = [name for each in findings for name in each.downstream if not name.startswith(_TESTS)]
     marked = list(reversed(marks))
     wanted = list(dict.fromkeys((*marked, *(name for name in below if name.startswith("exposure.")), *below)))
     ids = {name: f"n{number}" for number, name in enumerate(wanted[:_NODES])}

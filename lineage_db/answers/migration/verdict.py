@@ -7,23 +7,21 @@ from typing import NamedTuple
 
 from lineage_db.answers.migration.findings import Finding
 from lineage_db.engine import compat
-
-_UNKNOWN = "SELECT count(DISTINCT object_id) FROM system_history.lineage_gaps"
+from lineage_db.graph.coverage import read_coverage
 
 
 class Verdict(NamedTuple):
-    """How much a check found broken, and how much it could not see."""
+    """How much a check found broken, and what it could not see."""
 
     breaks: int
     notes: int
-    #: The objects whose sources are not all known. Any of them may read what changes.
-    unknown_objects: int
+    #: Says how many objects have unknown sources, if any do. Each of those may read what changes.
+    caveat: str
 
     @classmethod
     def of(cls, findings: Sequence[Finding], con: compat.Connection) -> Verdict:
         kinds = [each.finding for each in findings]
-        ((unknown,),) = con.execute(_UNKNOWN).fetchall()
-        return cls(kinds.count("BREAK"), kinds.count("NOTE"), unknown)
+        return cls(kinds.count("BREAK"), kinds.count("NOTE"), read_coverage(con).caveat())
 
     def fails(self, *, strict: bool) -> bool:
         return any(self) if strict else bool(self.breaks)
@@ -31,14 +29,10 @@ class Verdict(NamedTuple):
     def __str__(self) -> str:
         if not any(self):
             return "Nothing recorded would break."
-        sentences = [] if self.breaks else ["No break was found."]
-        if self.notes:
-            sentences.append(
-                f"Not all was checked: see the {'NOTE' if self.notes == 1 else f'{self.notes} NOTEs'}."
-            )
-        if count := self.unknown_objects:
-            have = "object has" if count == 1 else "objects have"
-            sentences.append(
-                f"{count} {have} unknown sources, and may be affected: see `lineage-db coverage`."
-            )
-        return " ".join(sentences)
+        notes = "NOTE" if self.notes == 1 else f"{self.notes} NOTEs"
+        sentences = (
+            "" if self.breaks else "No break was found.",
+            f"Not all was checked: see the {notes}." if self.notes else "",
+            self.caveat,
+        )
+        return " ".join(filter(None, sentences))

@@ -12,7 +12,7 @@ from lineage_db.dbt.manifest import Project
 from lineage_db.dbt.review.dry_build import Outcome
 from lineage_db.dbt.review.production import Production
 from lineage_db.graph.model import Link
-from lineage_db.model import ObjectKind, Target
+from lineage_db.model import ObjectKind, QueryLineage, Target, with_expressions
 from lineage_db.text.names import fold
 from lineage_db.text.redact import scrub
 
@@ -73,6 +73,8 @@ def _of_logic(
     else:
         links = production.inputs(outcome.key, is_external=resource.materialized == "external")
         differing, rows_differ = _against_links(outcome, target, links, kept) if links else ([], False)
+    if differing or rows_differ:
+        target = with_expressions(QueryLineage(None, (target,)), scrub).targets[0]
     expressions = {fold(each.column): each.expression for each in target.logic}
     for key in differing:
         how = f": {_shown(expression)}" if (expression := expressions.get(key)) else ""
@@ -109,5 +111,5 @@ def _grouped(edges: Iterable[tuple[str, str, str]]) -> dict[str, set[tuple[str, 
 
 
 def _shown(sql: str) -> str:
-    text = " ".join(scrub(sql).split())
+    text = " ".join(sql.split())
     return text if len(text) <= _SHOWN_SQL else f"{text[: _SHOWN_SQL - 3]}..."

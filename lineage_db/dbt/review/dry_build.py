@@ -25,9 +25,7 @@ from lineage_db.text.scripts import split_script
 from lineage_db.text.tokens import tokenize
 
 _KNOWN = ("table", "view", "incremental", "external", "snapshot", "seed")
-_DYNAMIC_PIVOT = re.compile(
-    r"\bpivot(?:_wider)?\b(?!\s*\()(?:(?!\bin\s*\().)*?(?:\busing\b|\)|$)", re.IGNORECASE | re.DOTALL
-)
+_MISSING_FUNCTION = re.compile(r'Function with name "?(\w+)"? does not exist')
 
 
 @dataclass
@@ -135,9 +133,18 @@ class DryBuild:
             return "it is a Python model, which is not run"
         if resource.is_built and fold(resource.parts[0]) != fold(self._session.recorder.location.main.alias):
             return f"it is built in another database, {resource.parts[0]}"
-        if "pivot" in (resource.compiled or "").lower() and _DYNAMIC_PIVOT.search(" ".join(_words(resource))):
+        if "pivot" in (resource.compiled or "").lower() and self._has_dynamic_pivot(resource):
             return "the columns of its PIVOT depend on rows"
         return None
+
+    def _has_dynamic_pivot(self, resource: Resource) -> bool:
+        """DuckDB's parser makes several statements of such a query: the first ones list the values."""
+        query = f"SELECT * FROM {materializations.query(resource)}"
+        try:
+            parsed = self._copy.extract_statements(query) if len(split_script(query)) == 1 else []
+        except duckdb.ParserException:
+            return False
+        return any(statement.type != duckdb.StatementType.SELECT for statement in parsed)
 
     def _pass_over(self, outcome: Outcome, reason: str | None, is_touched: bool) -> None:
         """Its readers are checked against the columns that it has today."""
@@ -152,24 +159,9 @@ class DryBuild:
     def _fail(self, outcome: Outcome, error: duckdb.Error, is_touched: bool) -> None:
         resource, message = outcome.resource, first_line(error)
         doubted = [each.resource.unique_id for each in self.parents(resource) if each.is_uncertain]
-        attached = self._session.catalog(self._copy).databases()
-        sources = [each for each in self._project.parents(resource) if each.kind == "source"]
-        is_out_of_reach = isinstance(error, duckdb.CatalogException | duckdb.BinderException) and (
-            any(
-                (fold(each.parts[0]) not in attached and each.parts[0] in message)
-                or (each.option("plugin") and each.parts[-1] in message)
-                for each in sources
-            )
-            # The profile's plugins and extensions may define functions.
-            or (
-                "Function with name" in message
-                and outcome.is_edited is not True
-                and outcome.before is not None
-            )
-        )
         if doubted and not isinstance(error, duckdb.ParserException):
             self._pass_over(outcome, f"it does not bind to what {doubted[0]} has today: {message}", True)
-        elif is_environmental(error) or is_out_of_reach:
+        elif is_environmental(error) or self._comes_from_the_profile(outcome, message):
             self._pass_over(
                 outcome, f"it does not bind here: {message}", is_touched or outcome.is_edited is None
             )
@@ -179,6 +171,27 @@ class DryBuild:
                 if outcome.before or not resource.is_built
                 else f"does not bind: {message}"
             )
+
+    def _comes_from_the_profile(self, outcome: Outcome, error: str) -> bool:
+        """Whether an error names a database, a source or a function that dbt's connection has, and ours lacks."""
+        attached = self._session.catalog(self._copy).databases()
+        for source in self._project.parents(outcome.resource):
+            database, _, name = source.parts
+            if (fold(database) not in attached and database in error) or (
+                source.option("plugin") and name in error
+            ):
+                return True
+        function = _MISSING_FUNCTION.search(error)
+        if function is None:
+            return False
+        links = (link for links in self._production.links.values() for link in links)
+        ran = (
+            text
+            for link in links
+            for text in (link.evidence.statement.sql, *(f.expression for f in link.flows))
+        )
+        was_built = outcome.before is not None and not outcome.is_edited
+        return was_built or any(f"{fold(function[1])}(" in fold(text or "") for text in ran)
 
     def _bind(self, outcome: Outcome, is_touched: bool) -> None:
         resource = outcome.resource
@@ -198,7 +211,9 @@ class DryBuild:
             outcome.lineage = definitions.plan_query(resource, query, self.catalog())
         if is_touched or outcome.is_reshaped:
             outcome.notes += _blind_spots(resource, outcome)
-        if outcome.lineage or (outcome.before and outcome.before.error):
+        # Lineage that production never recorded must not make old paths of a tag look new.
+        is_comparable = outcome.is_edited is None and outcome.key in self._production.links
+        if is_touched or outcome.is_reshaped or is_comparable or (outcome.before and outcome.before.error):
             self._replace(outcome, outcome.after, query, selected)
 
     def _keeps_table(self, outcome: Outcome) -> bool:
@@ -331,10 +346,6 @@ def _blind_spots(resource: Resource, outcome: Outcome) -> list[str]:
 def _keeps_types(project: Project, model: Resource) -> bool:
     """Whether an external model's view has its query's types. Those of CSV and partitions are guessed."""
     return materializations.external_path(project, model).endswith(".parquet")
-
-
-def _words(resource: Resource) -> list[str]:
-    return [token.keyword or "x" for token in tokenize(resource.compiled or "")]
 
 
 def _types(columns: Columns) -> dict[str, str | None]:

@@ -127,11 +127,11 @@ class _Reviewer:
             elif resource.kind == "test":
                 tests.append(resource)
             elif resource.kind in ("exposure", "unit_test") or (
-                outcome and outcome.key not in self._production.links
+                outcome and (outcome.is_edited or outcome.key not in self._production.links)
             ):
                 self._add_parents(resource, is_traced=False)
-            if outcome and resource.is_built:
-                self._add_parents(resource, is_traced=not outcome.is_uncertain)
+            if outcome and outcome.is_uncertain and resource.is_built:
+                self._add_parents(resource, is_traced=False)
         # Only the tests of what changes are worth planning.
         reached = {key for key, found in self._changes.items() if found}
         reached.update(each for key in list(reached) for each in self._flow.downstream(key, None))

@@ -59,7 +59,7 @@ class ColumnFlow:
         for place in places:
             fresh = self.readers(*place) - seen
             seen |= fresh
-            places += sorted(fresh, key=lambda each: each[0])
+            places += sorted(fresh, key=lambda each: (each[0], each[1] or ""))
         return [each for each in dict.fromkeys(name for name, _ in places) if each != key]
 
 
