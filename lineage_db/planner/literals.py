@@ -10,8 +10,8 @@ from collections import Counter
 
 from sqlglot import exp
 
+from lineage_db.text.literals import shaped, value_of
 from lineage_db.text.names import literal
-from lineage_db.text.tokens import tokenize
 
 #: Finding the free literals of a longer statement would cost more than it is likely to save.
 _MAX_LENGTH = 50_000
@@ -33,10 +33,9 @@ class Literals:
         if len(self._sql) > _MAX_LENGTH:
             self.fix_all()
             return
-        tokens = [token for token in tokenize(self._sql) if token.kind in ("string", "number")]
-        self._written = {token.value for token in tokens}
-        balance = Counter((token.text, token.value) for token in tokens)
-        for node in tree.find_all(exp.Literal) if tree and tokens else ():
+        balance = Counter((text, value_of(text)) for text in shaped(self._sql).literals)
+        self._written = {value for _, value in balance}
+        for node in tree.find_all(exp.Literal) if tree and balance else ():
             value = node.name
             balance[literal(value) if node.is_string else value, value] -= 1
             if isinstance(node.parent, _REWRITTEN):

@@ -34,8 +34,6 @@ class Plan:
     #: The bare, folded names of the relations and functions looked up. A view is planned again
     #: when one of them changes.
     names: frozenset[str] = frozenset()
-    #: False if the plan holds whatever the statement's literals and parameters are.
-    uses_constants: bool = True
     #: The values (a string's contents, a number's text) of the literals that shaped the plan. Any other is
     #: only copied, as written, into the text that `with_expressions` reaches. None if all may have shaped it.
     fixed_literals: frozenset[str] | None = None
@@ -50,7 +48,6 @@ class ReadPlan:
     sources: tuple[Source, ...]
     gaps: tuple[Gap, ...] = ()
     names: frozenset[str] = frozenset()
-    uses_constants: bool = True
     fixed_literals: frozenset[str] | None = None
     uses_parameters: bool = True
 
@@ -82,9 +79,7 @@ def plan_read(
     found = _best(_read, lambda thorough: Context(sql, catalog, parameters, dialect, thorough=thorough))
     sources = tuple(source for target in found.lineage.targets for source in target.sources)
     gaps = tuple(replace(gap, relation=None) for gap in found.lineage.gaps)
-    return ReadPlan(
-        sources, gaps, found.names, found.uses_constants, found.fixed_literals, found.uses_parameters
-    )
+    return ReadPlan(sources, gaps, found.names, found.fixed_literals, found.uses_parameters)
 
 
 def _statement(changes: Changes) -> tuple[LineageKind | None, list[PlannedWrite]]:
@@ -166,6 +161,4 @@ def _attempt(work: Work, context: Context) -> Plan:
     if (refusal := context.parser.refusal) and not gaps:
         gaps = (Gap(refusal.code.value, refusal.message, writes[0].relation if writes else None),)
     lineage = QueryLineage(kind, tuple(target for target, _ in results), gaps)
-    fixed = context.fixed_literals()
-    uses_constants = fixed != frozenset() or context.uses_parameters or "getvariable" in context.names
-    return Plan(lineage, frozenset(context.names), uses_constants, fixed, context.uses_parameters)
+    return Plan(lineage, frozenset(context.names), context.fixed_literals(), context.uses_parameters)

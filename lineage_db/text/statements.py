@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from typing import NamedTuple
 
 from lineage_db.text.literals import shaped
 from lineage_db.text.tokens import Token, tokenize
@@ -77,8 +78,9 @@ class Statement:
         return self.prefix + self.text
 
 
-_DML = ("INSERT", "UPDATE", "DELETE", "MERGE")
-_QUERIES = ("SELECT", "FROM", "VALUES", "TABLE", "PIVOT", "UNPIVOT", "PIVOT_WIDER", "PIVOT_LONGER")
+#: The first words of a write to a table, and of a query.
+DML_WORDS = ("INSERT", "UPDATE", "DELETE", "MERGE")
+QUERY_WORDS = ("SELECT", "FROM", "VALUES", "TABLE", "PIVOT", "UNPIVOT", "PIVOT_WIDER", "PIVOT_LONGER")
 _MENTIONS_DML = re.compile("insert|update|delete|merge", re.IGNORECASE)
 _VALUES_READ = re.compile(r"\b(?:select|from|conflict)\b|[\w$\"]\s*\(", re.IGNORECASE)
 _END = Token("symbol", "", 0)
@@ -127,6 +129,37 @@ class _Words:
         return "" if self.next is _END else self.text[self.next.start :]
 
 
+class Head(NamedTuple):
+    """The words of a CREATE or of a write, up to the name of its target."""
+
+    #: What a CREATE makes, such as TABLE. Empty for a write.
+    object_kind: str
+    #: Such as REPLACE, TEMP and RECURSIVE.
+    modifiers: set[str]
+    #: IF NOT EXISTS.
+    conditional: bool
+    name: tuple[str, ...]
+
+    @property
+    def is_temporary(self) -> bool:
+        return bool(self.modifiers & {"TEMP", "TEMPORARY"})
+
+
+def read_head(text: str) -> tuple[Head, str]:
+    """The head of a CREATE, INSERT, UPDATE, DELETE, MERGE or TRUNCATE, and the text after it."""
+    words = _Words(text)
+    return _head(words, words.take().keyword), words.rest()
+
+
+def _head(words: _Words, verb: str) -> Head:
+    if verb == "CREATE":
+        return Head(*_object_kind(words), words.skip_condition(), words.name())
+    modifiers = {words.take().keyword} if words.skip("OR") else set()
+    words.skip("FROM", "INTO", "TABLE")
+    words.skip("ONLY")
+    return Head("", modifiers, False, words.name())
+
+
 def classify(text: str) -> Statement:
     words = _Words(text)
     first = words.take().keyword
@@ -140,11 +173,11 @@ def _with(words: _Words, _: str) -> Statement:
     depth, previous = 0, ""
     while words.next is not _END and (depth or previous or _MENTIONS_DML.search(words.text)):
         keyword = words.take().keyword or "?"
-        if keyword in _DML and previous in ("(", ")") and words.next.kind != "symbol":
+        if keyword in DML_WORDS and previous in ("(", ")") and words.next.kind != "symbol":
             if depth == 0:
                 return Statement(Verb.WRITE, words.text, keyword)
             nested = nested or (keyword if previous == "(" else None)
-        if depth == 0 and previous == ")" and keyword in _QUERIES:
+        if depth == 0 and previous == ")" and keyword in QUERY_WORDS:
             break
         depth += {"(": 1, ")": -1}.get(keyword, 0)
         previous = keyword
@@ -156,10 +189,7 @@ def _with(words: _Words, _: str) -> Statement:
 
 
 def _insert(words: _Words, kind: str) -> Statement:
-    if words.skip("OR"):
-        words.take()
-    words.skip("INTO")
-    name = words.name()
+    name = _head(words, kind).name
     listed = words.skip_brackets()
     is_literal = not {"SELECT", "FROM"} & set(listed) and words.skip("VALUES")
     may_read = not is_literal or bool(_VALUES_READ.search(shaped(words.rest()).shape))
@@ -169,8 +199,7 @@ def _insert(words: _Words, kind: str) -> Statement:
 def _write(words: _Words, kind: str) -> Statement:
     if re.fullmatch(r"(?is)EXTENSIONS\s*(?:\(.*\))?[\s;]*", words.rest()) and kind == "UPDATE":
         return Statement(Verb.OTHER, words.text, "UPDATE_EXTENSIONS")
-    words.skip("FROM", "INTO", "TABLE")
-    name = words.name()
+    name = _head(words, kind).name
     return Statement(Verb.WRITE, words.text, kind, (name,), may_read=words.next.text not in ("", ";"))
 
 
@@ -194,20 +223,19 @@ def _object_kind(words: _Words) -> tuple[str, set[str]]:
     return next((word for word in modifiers if word not in ("OR", "REPLACE")), ""), set()
 
 
-def _create(words: _Words, _: str) -> Statement:
-    what, modifiers = _object_kind(words)
-    conditional = words.skip_condition()
+def _create(words: _Words, first: str) -> Statement:
+    head = _head(words, first)
+    what = head.object_kind
     verb = {"TABLE": Verb.CREATE, "VIEW": Verb.CREATE}.get(what) or _DEFINED.get(what, Verb.UNKNOWN)
     if verb in (Verb.OTHER, Verb.UNKNOWN):
         return Statement(verb, words.text, f"CREATE_{what}")
-    name = words.name()
     return Statement(
         verb,
         words.text,
         f"CREATE_{what}",
-        (name,),
-        temporary=bool(modifiers & {"TEMP", "TEMPORARY"}),
-        conditional=conditional,
+        (head.name,),
+        temporary=head.is_temporary,
+        conditional=head.conditional,
         may_read="AS" in words.skip_brackets() or words.next.text not in ("", ";"),
     )
 
@@ -252,7 +280,7 @@ def _explain(words: _Words, kind: str) -> Statement:
     words.skip("VERBOSE")
     rest = words.rest()
     options = words.skip_brackets()
-    if options and options[0] not in (*_QUERIES, "WITH", "("):
+    if options and options[0] not in (*QUERY_WORDS, "WITH", "("):
         runs, rest = runs or bool({"ANALYZE", "ANALYSE"} & set(options)), words.rest()
     inner = classify(rest) if runs else None
     if inner is None or inner.verb is Verb.READ:
@@ -313,7 +341,7 @@ _DEFINED = {
 _WRITE_NOTHING = "SET RESET USE LOAD INSTALL FORCE VACUUM ANALYZE ANALYSE COMMENT DEALLOCATE ;"
 _VERBS = {
     **dict.fromkeys(_WRITE_NOTHING.split(), Verb.OTHER),
-    **dict.fromkeys((*_QUERIES, "(", "SHOW", "DESCRIBE", "DESC", "SUMMARIZE", ""), Verb.READ),
+    **dict.fromkeys((*QUERY_WORDS, "(", "SHOW", "DESCRIBE", "DESC", "SUMMARIZE", ""), Verb.READ),
     **dict.fromkeys(("BEGIN", "START"), Verb.BEGIN),
     **dict.fromkeys(("COMMIT", "END"), Verb.COMMIT),
     **dict.fromkeys(("ROLLBACK", "ABORT"), Verb.ROLLBACK),

@@ -107,4 +107,4 @@ def test_a_read_tells_the_columns_used(con):
         for source in read.sources
     }
     assert used == {"t": ({"a", "s"}, {"a", "k"}), "u": (set(), {"k"})}
-    assert (read.gaps, read.uses_constants) == ((), False)
+    assert (read.gaps, read.fixed_literals) == ((), set())

@@ -20,7 +20,7 @@ from lineage_db.engine import compat
 from lineage_db.model import with_expressions
 from lineage_db.planner import plan
 from lineage_db.planner.parsing import plain
-from lineage_db.text.tokens import tokenize
+from lineage_db.text.literals import shaped, value_of, with_literals
 
 QUERY = re.compile(
     r"(?i)\(|(select|from|pivot|unpivot|values|with(?![^;]*\b(insert|update|delete|merge)\b))\b"
@@ -70,19 +70,7 @@ def test_case(setup, sql, expected, tmp_path, monkeypatch):
     assert by_engine == by_sqlglot
 
 
-def with_other_literals(text, others):
-    """`others` maps a literal, as written, to the one that takes its place."""
-    for token in reversed(literals(text)):
-        if token.text in others:
-            text = text[: token.start] + others[token.text] + text[token.end :]
-    return text
-
-
-def literals(sql):
-    return [token for token in tokenize(sql) if token.kind in ("string", "number")]
-
-
-@pytest.mark.parametrize(("setup", "sql", "_"), [case for case in read_cases() if literals(case.values[1])])
+@pytest.mark.parametrize(("setup", "sql", "_"), [c for c in read_cases() if shaped(c.values[1]).literals])
 def test_a_plan_holds_for_other_values_of_its_free_literals(setup, sql, _, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with planning.connect(setup) as con:
@@ -90,10 +78,10 @@ def test_a_plan_holds_for_other_values_of_its_free_literals(setup, sql, _, tmp_p
         catalog = planning.catalog(con)
         first = plan(sql, catalog)
         fixed = first.fixed_literals
-        free = [token for token in literals(sql) if fixed is not None and token.value not in fixed]
-        others = {t.text: f"'other{n}'" if t.kind == "string" else str(900 + n) for n, t in enumerate(free)}
-        fresh = plan(with_other_literals(sql, others), catalog)
+        free = [text for text in shaped(sql).literals if fixed is not None and value_of(text) not in fixed]
+        others = {text: f"'other{n}'" if "'" in text else str(900 + n) for n, text in enumerate(free)}
+        fresh = plan(with_literals(sql, others), catalog) if others else first
 
-    reused = with_expressions(first.lineage, lambda text: with_other_literals(text, others))
+    reused = with_expressions(first.lineage, lambda text: with_literals(text, others))
     assert repr(reused) == repr(fresh.lineage)
     assert fresh.fixed_literals == fixed

@@ -119,3 +119,10 @@ def test_redaction_reaches_all_logic(con):
     lineage = planning.run(con, "CREATE TABLE r AS SELECT 'hush' AS x FROM t WHERE a::TEXT = 'hush'").lineage
     assert repr(lineage).count("hush") == 2
     assert "hush" not in repr(with_expressions(lineage, lambda text: None))
+
+
+def test_logic_reads_the_same_whichever_parser_a_new_column_calls_for(con):
+    query = """SELECT a * b + (k - 1) / 2 AS x {} FROM t, u AS w(j, c)
+        WHERE a > 0 AND (b < 1 OR k BETWEEN 1 AND 2) ORDER BY a NULLS FIRST LIMIT 1"""
+    standard, special = (target(con, query.format(more)) for more in ("", ", [a][1] AS y"))
+    assert (standard.logic[0], standard.conditions) == (special.logic[0], special.conditions)

@@ -23,13 +23,13 @@ def con(folder):
 
 
 @pytest.mark.parametrize(
-    ("query", "uses_constants"),
+    ("query", "has_fixed_literals"),
     [
         ("SELECT a + 17 FROM t WHERE b > 17 AND a::TEXT LIKE 'x%' LIMIT 3", False),
         ("SELECT [a, 2][1] FROM t WHERE b::TEXT = 'x'", False),
         ("VALUES (1), (2)", False),
         ("SELECT a FROM t ORDER BY 1", True),
-        ("SELECT #2 FROM t", True),
+        ("SELECT #2 + 2 FROM t", True),
         ("SELECT COLUMNS('a') FROM t", True),
         ("SELECT a FROM 't'", True),
         ("SELECT a FROM 't.csv'", True),
@@ -38,8 +38,8 @@ def con(folder):
         ("SELECT struct_pack(p := a, q := b)['p'] FROM t", True),
     ],
 )
-def test_uses_constants(con, query, uses_constants):
-    assert planning.run(con, f"INSERT INTO w {query}").uses_constants == uses_constants
+def test_which_statements_depend_on_a_literal(con, query, has_fixed_literals):
+    assert (planning.run(con, f"INSERT INTO w {query}").fixed_literals != set()) == has_fixed_literals
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_uses_constants(con, query, uses_constants):
 )
 def test_parameters_name_files_and_tables(con, query, parameters, source):
     planned = planning.run(con, f"INSERT INTO w {query}", parameters)
-    assert (planning.columns(planned.lineage), planned.uses_constants) == ({"x": {source}}, True)
+    assert (planning.columns(planned.lineage), planned.uses_parameters) == ({"x": {source}}, True)
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,9 @@ _KEPT_VERSIONS, _KEPT_HASHES = 20, 50
 _ONCE, _RETURNED, _TAKES_TURNS = "ONCE", "RETURNED", "TAKES_TURNS"
 #: Names that clients make up anew for each run.
 _MADE_UP = re.compile(r".*_[a-z0-9]{26}|.*[0-9a-f]{16}.*|__duckdb_source_.*")
+#: A statement is written back by one of two parsers, and they spell these differently.
+_SYNONYMS = {" else null end": " end", " as integer )": " as int )", " as varchar )": " as text )"}
+_SAME_TO_DUCKDB = re.compile("|".join(map(re.escape, _SYNONYMS)))
 _LITERALS = re.compile(r"(?:(?<![\w)\]?] )- )?\?(?: , (?:- )?\?)*")
 
 
@@ -240,7 +243,7 @@ def _spelling(text: str, *, blank: bool = False) -> str:
         else:
             name = fold(token.value)
             words.append("_" if _MADE_UP.fullmatch(name) or addresses.is_scratch_name(name) else name)
-    return " ".join(words)
+    return _SAME_TO_DUCKDB.sub(lambda found: _SYNONYMS[found[0]], " ".join(words))
 
 
 def _hash(*parts: object) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from decimal import Decimal
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 from sqlglot import exp
@@ -37,6 +37,17 @@ _BINARY: dict[str, type[exp.Expr]] = {
     "CONJUNCTION_AND": exp.And,
     "CONJUNCTION_OR": exp.Or,
 }
+_COMPARISON = 4
+#: Higher binds more tightly. An operator that is not here is always put in brackets.
+_PRECEDENCE: dict[type[exp.Expr], int] = {
+    **dict.fromkeys((*_BINARY.values(), exp.Between, exp.In, exp.Is), _COMPARISON),
+    exp.Or: 1,
+    exp.And: 2,
+    exp.Not: 3,
+    exp.DPipe: 5,
+    **dict.fromkeys((exp.Add, exp.Sub), 6),
+    **dict.fromkeys((exp.Mul, exp.Div, exp.IntDiv, exp.Mod), 7),
+}
 _OPERATOR_FUNCTIONS = {"ARRAY_CONSTRUCTOR": "list_value", "GROUPING_FUNCTION": "grouping"}
 
 
@@ -63,7 +74,11 @@ class ExpressionConverter:
 
     def order(self, orders: list[Json] | None, this: exp.Expr | None = None) -> exp.Order | None:
         keys = [
-            exp.Ordered(this=self.expression(key["expression"]), desc=key.get("type") == "DESCENDING" or None)
+            exp.Ordered(
+                this=self.expression(key["expression"]),
+                desc=key.get("type") == "DESCENDING" or None,
+                nulls_first="FIRST" in key.get("null_order", ""),
+            )
             for key in orders or ()
         ]
         return exp.Order(this=this, expressions=keys) if keys else None
@@ -139,15 +154,10 @@ class ExpressionConverter:
         return exp.Between(this=this, low=low, high=high)
 
     def _comparison(self, node: Json) -> exp.Expr:
-        return _BINARY[node["type"]](
-            this=self._operand(node["left"]), expression=self._operand(node["right"])
-        )
+        return _binary(node["type"], self.expression(node["left"]), self.expression(node["right"]))
 
     def _conjunction(self, node: Json) -> exp.Expr:
-        join = _BINARY[node["type"]]
-        return reduce(
-            lambda left, right: join(this=left, expression=right), map(self._operand, node["children"])
-        )
+        return reduce(partial(_binary, node["type"]), self.expressions(node["children"]))
 
     def _case(self, node: Json) -> exp.Expr:
         branches = [
@@ -186,7 +196,7 @@ class ExpressionConverter:
         name = node["function_name"]
         arguments = self.arguments(node)
         if name in _BINARY and len(arguments) == 2:
-            return _BINARY[name](this=_bracketed(arguments[0]), expression=_bracketed(arguments[1]))
+            return _binary(name, *arguments)
         if name == "-" and len(arguments) == 1:
             return exp.Neg(this=_bracketed(arguments[0]))
         if name == "->>" and len(arguments) == 2:
@@ -209,7 +219,10 @@ class ExpressionConverter:
         return call
 
     def _window(self, node: Json) -> exp.Expr:
-        window = exp.Window(this=self._function(node), over="OVER", order=self.order(node.get("orders")))
+        call = (
+            exp.IgnoreNulls(this=self._function(node)) if node.get("ignore_nulls") else self._function(node)
+        )
+        window = exp.Window(this=call, over="OVER", order=self.order(node.get("orders")))
         window.set("partition_by", self.expressions(node.get("partitions")))
         if (node["start"], node["end"]) != ("UNBOUNDED_PRECEDING", "CURRENT_ROW_RANGE"):
             units = {*node["start"].split("_"), *node["end"].split("_")} & {"RANGE", "GROUPS"}
@@ -268,6 +281,17 @@ def qualifier(node: Json, schema: str, catalog: str) -> list[str]:
 
 def _column_parts(name: Json) -> Iterator[str]:
     return (name[key] for key in ("catalog", "schema", "table", "column") if name.get(key))
+
+
+def _binary(operator: str, left: exp.Expr, right: exp.Expr) -> exp.Expr:
+    """With only the brackets that are needed, so that it reads as it does when sqlglot has parsed it."""
+    kind = _BINARY[operator]
+    own = _PRECEDENCE[kind]
+    chains = own != _COMPARISON and _PRECEDENCE.get(type(left)) == own
+    return kind(
+        this=left if chains or _PRECEDENCE.get(type(left), 0) > own else _bracketed(left),
+        expression=right if _PRECEDENCE.get(type(right), 0) > own else _bracketed(right),
+    )
 
 
 def _bracketed(node: exp.Expr) -> exp.Expr:

@@ -48,7 +48,11 @@ class QueryConverter(ExpressionConverter):
         if node.get("aggregate_handling") == "FORCE_AGGREGATES":
             tree.set("group", exp.Group(all=True))
         elif keys := node.get("group_expressions"):
-            tree.set("group", exp.Group(expressions=self.expressions(keys)))
+            grouped = self.expressions(keys)
+            if len(sets := node.get("group_sets", ())) > 1:  # ROLLUP and CUBE come spelled out.
+                listed = [exp.Tuple(expressions=[grouped[at].copy() for at in one]) for one in sets]
+                grouped = [exp.GroupingSets(expressions=listed)]
+            tree.set("group", exp.Group(expressions=grouped))
         return tree
 
     def _set_operation(self, node: Json) -> exp.Expr:

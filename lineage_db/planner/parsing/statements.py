@@ -1,4 +1,4 @@
-"""Reads the frame of a DuckDB statement: its target and clauses. The parser gets the pieces between.
+"""Reads the clauses that follow a DuckDB statement's head. The parser gets the pieces between them.
 
 sqlglot does not know several of these forms, and the engine shows its parse tree for queries only.
 """
@@ -13,23 +13,13 @@ from sqlglot import exp
 from lineage_db.planner.parsing.nodes import identifier, table
 from lineage_db.planner.parsing.reader import TokenReader
 from lineage_db.text.names import quote
+from lineage_db.text.statements import DML_WORDS, QUERY_WORDS, Head, read_head
 
 if TYPE_CHECKING:
     from lineage_db.planner.parsing.parser import Parser
 
-_WRITES = ("INSERT", "UPDATE", "DELETE", "MERGE", "COPY", "TRUNCATE")
-_QUERIES = (
-    "SELECT",
-    "FROM",
-    "VALUES",
-    "WITH",
-    "TABLE",
-    "(",
-    "PIVOT",
-    "UNPIVOT",
-    "PIVOT_WIDER",
-    "PIVOT_LONGER",
-)
+_WRITES = (*DML_WORDS, "COPY", "TRUNCATE")
+_QUERIES = (*QUERY_WORDS, "WITH", "(")
 _INSPECTIONS = ("SUMMARIZE", "DESCRIBE", "SHOW")
 _MAY_WRITE = re.compile(r"\b(insert|update|delete|merge|copy|truncate)\b")
 _MAY_HAVE_TAIL = re.compile(r"conflict|returning|\sdata\b")
@@ -43,8 +33,9 @@ class StatementReader(TokenReader):
         self._parser = parser
 
     def statement(self) -> exp.Expr | None:
-        if self.accept("CREATE"):
-            return self._create()
+        if self.at("CREATE"):
+            head, rest = read_head(self.rest())
+            return StatementReader(rest, self._parser)._create(head)
         if self.keyword() in (*_WRITES, *_QUERIES, *_INSPECTIONS):
             return self._body()
         return None
@@ -61,9 +52,11 @@ class StatementReader(TokenReader):
             else:
                 self._parser.skipped_ctes = self.until(*_WRITES)
         verb = self.keyword()
-        if verb in _WRITES:
-            self.take()
-            tree: exp.Expr = getattr(self, f"_{verb.lower()}")()
+        if self.accept("COPY"):
+            tree = self._copy()
+        elif verb in _WRITES:
+            head, rest = read_head(self.rest())
+            tree = getattr(StatementReader(rest, self._parser), f"_{verb.lower()}")(head)
         else:
             tree = self._parser.query(self.rest())
             tree = exp.Subquery(this=tree) if ctes else tree
@@ -96,20 +89,14 @@ class StatementReader(TokenReader):
                 cte.set("this", write)
         return clause
 
-    def _create(self) -> exp.Expr | None:
-        self.accept("OR", "REPLACE")
-        modifiers = set()
-        while self.keyword() in ("LOCAL", "GLOBAL", "TEMP", "TEMPORARY", "UNLOGGED", "RECURSIVE", "SECURE"):
-            modifiers.add(self.take().keyword)
-        kind = self.take().keyword
+    def _create(self, head: Head) -> exp.Expr | None:
+        kind, modifiers, _, parts = head
         if kind == "TRIGGER":
             return self._trigger()
         if kind not in ("TABLE", "VIEW"):
             return None
-        self.accept("IF", "NOT", "EXISTS")
-        parts = self.dotted_name()
         columns = [self._column_definition(text) for text in self.listed()] if self.at("(") else []
-        temporary = [exp.TemporaryProperty()] if modifiers & {"TEMP", "TEMPORARY"} else []
+        temporary = [exp.TemporaryProperty()] if head.is_temporary else []
         tree = exp.Create(
             kind=kind,
             this=exp.Schema(this=table(parts), expressions=list(filter(None, columns))),
@@ -147,10 +134,9 @@ class StatementReader(TokenReader):
             return self.at("WITH", "NO", "DATA") or (self.at("WITH", "DATA") and self.peek(2) is None)
         return self.at("RETURNING") or (self.at("ON", "CONFLICT") and self.keyword(2) in ("(", "DO", "ON"))
 
-    def _target(self, *followers: str) -> exp.Table:
+    def _target(self, name: tuple[str, ...], *followers: str) -> exp.Table:
         """A table with its alias. `followers` are the keywords that may come next, and are no alias."""
-        self.accept("ONLY")
-        target = table(self.dotted_name())
+        target = table(name)
         if self.accept("AS") or (followers and self.at_name() and self.keyword() not in followers):
             target.set("alias", exp.TableAlias(this=identifier(self.name())))
         return target
@@ -166,11 +152,8 @@ class StatementReader(TokenReader):
     def _by_name(self) -> bool:
         return not self.accept("BY", "POSITION") and self.accept("BY", "NAME")
 
-    def _insert(self) -> exp.Expr:
-        replaces = self.accept("OR", "REPLACE")
-        self.accept("OR", "IGNORE")
-        self.expect("INTO")
-        target = self._target()
+    def _insert(self, head: Head) -> exp.Expr:
+        target = self._target(head.name)
         by_name = self._by_name()
         has_list = (
             self.at("(")
@@ -179,7 +162,7 @@ class StatementReader(TokenReader):
         )
         tree = exp.Insert(this=exp.Schema(this=target, expressions=self._column_list() if has_list else []))
         tree.set("by_name", by_name or self._by_name())
-        tree.set("alternative", "REPLACE" if replaces else None)
+        tree.set("alternative", "REPLACE" if "REPLACE" in head.modifiers else None)
         if not self.accept("DEFAULT", "VALUES"):
             tree.set("expression", self._inner(self._query_text("ON", "RETURNING")))
         if self.accept("ON", "CONFLICT"):
@@ -189,8 +172,8 @@ class StatementReader(TokenReader):
                 tree.set("conflict", exp.OnConflict(expressions=assignments, where=self._where("RETURNING")))
         return self._returning(tree)
 
-    def _update(self) -> exp.Expr:
-        target = self._target("SET")
+    def _update(self, head: Head) -> exp.Expr:
+        target = self._target(head.name, "SET")
         self.expect("SET")
         tree = exp.Update(this=target, expressions=self._assignments("FROM", "WHERE", "RETURNING"))
         if self.accept("FROM"):
@@ -198,21 +181,18 @@ class StatementReader(TokenReader):
         tree.set("where", self._where("RETURNING"))
         return self._returning(tree)
 
-    def _delete(self) -> exp.Expr:
-        self.expect("FROM")
-        tree = exp.Delete(this=self._target("USING", "WHERE", "RETURNING"))
+    def _delete(self, head: Head) -> exp.Expr:
+        tree = exp.Delete(this=self._target(head.name, "USING", "WHERE", "RETURNING"))
         if self.accept("USING"):
             tree.set("using", [self._parser.from_clause(self.until("WHERE", "RETURNING"))])
         tree.set("where", self._where("RETURNING"))
         return self._returning(tree)
 
-    def _truncate(self) -> exp.Expr:
-        self.accept("TABLE")
-        return exp.Delete(this=self._target())
+    def _truncate(self, head: Head) -> exp.Expr:
+        return exp.Delete(this=self._target(head.name))
 
-    def _merge(self) -> exp.Expr:
-        self.expect("INTO")
-        tree = exp.Merge(this=self._target("USING"))
+    def _merge(self, head: Head) -> exp.Expr:
+        tree = exp.Merge(this=self._target(head.name, "USING"))
         self.expect("USING")
         # The source may be a join, so the merge's own condition is the last before WHEN.
         first = last = self.position
@@ -266,7 +246,9 @@ class StatementReader(TokenReader):
         else:
             tree.set(
                 "this",
-                exp.Schema(this=self._target(), expressions=self._column_list() if self.at("(") else []),
+                exp.Schema(
+                    this=table(self.dotted_name()), expressions=self._column_list() if self.at("(") else []
+                ),
             )
         tree.set("kind", self.take().keyword == "FROM")
         if self.at("("):

@@ -90,7 +90,8 @@ def _join(
             compared.append(resolver.steer(condition, sides, Subtype.JOIN))
             text += (keyword, condition)
     keys = union(compared)
-    scope.reads.note(Subtype.JOIN, join, *text, uses=keys)
+    if join.kind != "CROSS" or join.method:  # The same as a comma, which says no more than the sources do.
+        scope.reads.note(Subtype.JOIN, join, *text, uses=keys)
     return keys
 
 
