@@ -48,10 +48,13 @@ class Snapshot:
             self._folder.cleanup()
 
     @contextmanager
-    def connection(self, *, fresh: bool) -> Iterator[Connection]:
-        """For one thread at a time. With `fresh`, what was written since the last copy is picked up."""
+    def connection(self, *, fresh: bool, at_once: bool = False) -> Iterator[Connection]:
+        """For one thread at a time. With `fresh`, what was written since the last copy is picked up.
+
+        That waits until the rest after the last update is over, unless it is asked for `at_once`.
+        """
         with self._lock:
-            may_update = fresh and not self._server and time.monotonic() >= self._rests_until
+            may_update = fresh and not self._server and (at_once or time.monotonic() >= self._rests_until)
             if self._con is None or (may_update and not self._mirror.is_current()):
                 began = time.monotonic()
                 self._close()

@@ -40,6 +40,13 @@ def reply(
     # The gaps are those of the whole answer, not just of this page.
     names = {*about, *(row[field] for row in rows for field in _NAME_FIELDS if row.get(field))}
     gaps = fetch(con, render("mcp/sql/gaps"), sorted(names))
+    coverage = read_coverage(con)
+    gaps += (
+        {"code": code, "object_name": each.object_name}
+        for each in coverage.objects
+        if each.object_id is None and each.object_name in names  # the history has not seen it yet
+        for code in each.gaps
+    )
     end = offset + len(page)
     return {
         "rows": page,
@@ -47,7 +54,7 @@ def reply(
         "next_offset": end if end < len(rows) else None,
         "gaps": [_bounded({**gap, "remedy": remedy(gap["code"])}) for gap in gaps[:_MAX_ITEMS]],
         "total_gaps": len(gaps),
-        "caveat": read_coverage(con).caveat() or None,
+        "caveat": coverage.caveat() or None,
     }
 
 

@@ -21,7 +21,7 @@ from lineage_db.errors import LineageError
 from lineage_db.explorer.snapshot import Snapshot
 from lineage_db.mcp.replies import MAX_ROWS, Json, fetch, reply
 from lineage_db.text.files import render
-from lineage_db.text.names import literal
+from lineage_db.text.names import display, literal
 from lineage_db.text.scripts import split_script
 from lineage_db.text.tokens import tokenize
 
@@ -66,7 +66,7 @@ class Tools:
                 columns := probes.table_columns(con, parts)
             ):  # nothing recorded has touched it
                 rows += ({"column_name": each.name, "data_type": each.type} for each in columns)
-            return reply(con, rows, limit, offset)
+            return reply(con, rows, limit, offset, _full_name(con, name))
 
     def trace(
         self,
@@ -136,13 +136,14 @@ class Tools:
 
     @contextmanager
     def _connection(self) -> Iterator[compat.Connection]:
-        with self._snapshot.connection(fresh=True) as con:
+        with self._snapshot.connection(fresh=True, at_once=True) as con:
             yield con
 
 
 def _full_name(con: compat.Connection, name: str) -> list[str]:
     sql = "SELECT object_name FROM system_history.lineage_objects WHERE object_id = $1"
-    return [row["object_name"] for row in fetch(con, sql, locate(con, name)[0])]
+    object_id, parts, _ = locate(con, name)
+    return [row["object_name"] for row in fetch(con, sql, object_id)] if object_id else [display(parts)]
 
 
 def _statements(script: str) -> Iterator[tuple[str, str]]:

@@ -4,6 +4,7 @@ import click
 
 from lineage_db.api import connect
 from lineage_db.cli.opening import database_argument
+from lineage_db.cli.signals import until_stopped
 from lineage_db.errors import LineageError
 
 
@@ -18,7 +19,6 @@ def command(database: str, history: str | None) -> None:
     Example:
       lineage-db mcp shop.duckdb
     """
-    from lineage_db.cli.commands.ui import _until_stopped
     from lineage_db.explorer.snapshot import Snapshot
 
     try:
@@ -27,5 +27,5 @@ def command(database: str, history: str | None) -> None:
     except ModuleNotFoundError as error:
         raise LineageError("the MCP server needs its extra: pip install 'lineage-db[mcp]'") from error
 
-    with _until_stopped(), Snapshot(database, history, connect) as snapshot:
+    with until_stopped(), Snapshot(database, history, connect) as snapshot:
         make_server(Tools(snapshot, has_database=not history)).run()

@@ -1,16 +1,14 @@
 from __future__ import annotations
 
-import contextlib
-import signal
 import threading
 import webbrowser
-from collections.abc import Iterator
 from urllib.parse import urlencode
 
 import click
 
 from lineage_db.api import connect
 from lineage_db.cli.opening import database_argument
+from lineage_db.cli.signals import until_stopped
 from lineage_db.errors import LineageError
 from lineage_db.explorer.server import Server
 from lineage_db.explorer.snapshot import Snapshot
@@ -32,7 +30,7 @@ def command(database: str, history: str | None, name: str | None, port: int | No
       lineage-db ui shop.duckdb
       lineage-db ui shop.duckdb customer_value.revenue --port 8000
     """
-    with _until_stopped(), Snapshot(database, history, connect) as snapshot:
+    with until_stopped(), Snapshot(database, history, connect) as snapshot:
         with snapshot.connection(fresh=True) as con:
             start = find(con, name) if name else {}
         with _listen(snapshot, port) as server:
@@ -42,21 +40,6 @@ def command(database: str, history: str | None, name: str | None, port: int | No
             if not no_browser:
                 threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
             server.serve_forever()
-
-
-@contextlib.contextmanager
-def _until_stopped() -> Iterator[None]:
-    """Unwinds on `kill` and on a closed terminal as on Ctrl+C, so that the copy is removed."""
-    known = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    stops = [stop for stop in known if signal.getsignal(stop) == signal.SIG_DFL]
-    for stop in stops:
-        signal.signal(stop, signal.default_int_handler)
-    try:
-        with contextlib.suppress(KeyboardInterrupt):
-            yield
-    finally:
-        for stop in stops:
-            signal.signal(stop, signal.SIG_DFL)
 
 
 def _listen(snapshot: Snapshot, port: int | None) -> Server:

@@ -173,7 +173,7 @@ class DryBuild:
             )
 
     def _comes_from_the_profile(self, outcome: Outcome, error: str) -> bool:
-        """Whether an error names a database, a source or a function that dbt's connection has, and ours lacks."""
+        """Whether an error names a database, a source or a function that only dbt's connection has."""
         attached = self._session.catalog(self._copy).databases()
         for source in self._project.parents(outcome.resource):
             database, _, name = source.parts
