@@ -68,7 +68,7 @@ class Lineage:
             raise LineageError("a stage needs a name and a prefix")
         path = self._session.catalog(self._con).stage(os.fspath(prefix)).name
         with editing(self._con) as batch:
-            upkeep.define_stage(batch.nodes, name, path, batch.origin, batch.now_us)
+            upkeep.define_stage(batch, name, path)
 
     def set_retention(self, period: timedelta | None) -> None:
         """Let a DML edge expire when no statement has renewed it for `period`. None keeps them for ever.
@@ -81,9 +81,9 @@ class Lineage:
             raise LineageError(f"the retention period must be positive, not {period}")
         period_us = None if period is None else period // timedelta(microseconds=1)
         with editing(self._con) as batch:
-            batch.workspace.settings["retention_us"] = period_us
+            batch.settings["retention_us"] = period_us
             if period_us:
-                upkeep.expire(batch.workspace, period_us, batch.now_us)
+                upkeep.expire(batch, period_us, batch.now_us)
 
     def vacuum(self, before: datetime | None = None) -> int:
         """Remove edges that have ended, and dropped objects from which nothing live descends.
@@ -98,7 +98,7 @@ class Lineage:
         with editing(self._con) as batch:
             before_us = batch.now_us if before is None else round(before.timestamp() * 1e6)
             plan_store.delete_all(batch)  # they may name what is removed
-            return upkeep.vacuum(batch.workspace, before_us)
+            return upkeep.vacuum(batch, before_us)
 
     def remove(self) -> None:
         """Take the history, its views and its macros out of the database. The next write starts a new one."""

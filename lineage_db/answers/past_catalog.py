@@ -29,7 +29,7 @@ class PastCatalog(CatalogDecorator):
         if found and found.catalog not in self._batch.aliases:
             return found
         place = found or self._catalog.place(parts, ObjectKind.TABLE, False)
-        for node in self._batch.workspace.nodes_at(addresses.place(place, self._batch.origin).address):
+        for node in self._batch.nodes_at(addresses.place(place, self._batch.origin).address):
             if fold(self._name_then(node.names)) == fold(parts[-1]) and self._has_changed(node):
                 return self._recall(node, place) or found
         return found

@@ -54,16 +54,15 @@ def save_readers(batch: Batch, reads: Sequence[Read]) -> None:
     # A cursor of its own can take each read's search path, and a failure there does not abort the flush.
     with compat.cursor(batch.catalog.con) as side:
         readers = list(_readers(batch, side, reads))
-    workspace = batch.workspace
-    workspace.load_keys(Reader, (reader.record_key for reader in readers))
+    batch.load_keys(Reader, (reader.record_key for reader in readers))
     for reader in readers:
-        if known := workspace.get(Reader, reader.record_key):
+        if known := batch.get(Reader, reader.record_key):
             reader = replace(
                 max(known, reader, key=lambda each: each.last_us),
                 read_count=known.read_count + reader.read_count,
                 first_us=min(known.first_us, reader.first_us),
             )
-        workspace.save(reader)
+        batch.save(reader)
 
 
 def _readers(batch: Batch, side: compat.Connection, reads: Sequence[Read]) -> Iterator[Reader]:
@@ -112,7 +111,7 @@ def _uses(batch: Batch, catalog: PastCatalog, source: Source, read: Read) -> Ite
     if source.relation in catalog.recalled:
         object_id, ids = catalog.recalled[source.relation]
     else:
-        writer = Writer(batch.nodes, Event(batch.origin, "SELECT", (), time_us=read.first_us))
+        writer = Writer(batch, Event(batch.origin, "SELECT", (), time_us=read.first_us))
         node = writer.observe(source.relation, steers)
         object_id, ids = node.record_key, columns.ids(node)
     yield Use(object_id=object_id, column_id=None, steers=True)

@@ -9,7 +9,7 @@ from lineage_db.capture.access import editing, require_writable, session_of
 from lineage_db.engine import compat
 from lineage_db.errors import LineageError
 from lineage_db.history.events import Event
-from lineage_db.history.ledger import addresses, annotations, columns
+from lineage_db.history.ledger import addresses, annotation, columns
 from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.ledger.writes import Writer
 from lineage_db.history.records import Node
@@ -27,14 +27,14 @@ def change_tags(con: compat.Connection, name: str, change: Callable[[set[str]], 
         column_id = None if column_name is None else columns.ids(node).get(fold(column_name))
         if column_name is not None and column_id is None:
             raise LineageError(f'no table, view, file, dataset or column is named "{name}"')
-        path = annotations.spelled(node, column_id, path)
-        before = annotations.values(node, annotations.TAG, column_id, path)
+        path = annotation.spelled(node, column_id, path)
+        before = annotation.values(node, annotation.TAG, column_id, path)
         after = change(before)
         if after - before and path:
             _check_field(node, column_id, path, name)
         for tag in before ^ after:
-            edit = annotations.add if tag in after else annotations.remove
-            edit(batch.workspace, node, annotations.make(annotations.TAG, tag, column_id, path))
+            edit = annotation.add if tag in after else annotation.remove
+            edit(batch, node, annotation.make(annotation.TAG, tag, column_id, path))
 
 
 def mark_source(con: compat.Connection, name: str, *, is_source: bool) -> None:
@@ -43,8 +43,8 @@ def mark_source(con: compat.Connection, name: str, *, is_source: bool) -> None:
     if tail:
         raise LineageError(f'"{name}" is a column, and only a whole table or file can be marked as a source')
     with editing(con) as batch:
-        edit = annotations.add if is_source else annotations.remove
-        edit(batch.workspace, _node(batch, object_id, parts, None), annotations.make(annotations.SOURCE))
+        edit = annotation.add if is_source else annotation.remove
+        edit(batch, _node(batch, object_id, parts, None), annotation.make(annotation.SOURCE))
 
 
 def _check_field(node: Node, column_id: str | None, path: list[str], name: str) -> None:
@@ -68,14 +68,14 @@ def locate(con: compat.Connection, name: str) -> tuple[str | None, tuple[str, ..
 
 def _node(batch: Batch, object_id: str | None, parts: tuple[str, ...], column_name: str | None) -> Node:
     """A table that has no lineage yet gets its ids here."""
-    node = batch.workspace.get(Node, object_id) if object_id else None
+    node = batch.get(Node, object_id) if object_id else None
     if node and (node.binding == addresses.NAME or node.dropped_us is not None):
         return node
     if node and node.columns and (column_name is None or fold(column_name) in columns.by_name(node)):
         return node
     relation = batch.catalog.relation(parts) if parts[0] in batch.aliases else None
     if relation is not None:
-        return Writer(batch.nodes, Event(batch.origin, "TAG", (), time_us=batch.now_us)).observe(relation)
+        return Writer(batch, Event(batch.origin, "TAG", (), time_us=batch.now_us)).observe(relation)
     if node is None:
         raise LineageError(
             f"{parts[-1]} cannot be tagged or marked: it is temporary, in an attached in-memory or "

@@ -74,6 +74,9 @@ class _Recording(Handler):
     _before_create: BeforeCreateCatalog | None = None
     catalog: LiveCatalog
 
+    def before(self) -> None:
+        self.recorder.before_write()
+
     def describe(self, result: Any) -> list[Pending]:
         raise NotImplementedError
 
@@ -172,6 +175,7 @@ class _DefinitionHandler(_Recording):
 
     def before(self) -> None:
         session, statement = self.session, self.statement
+        super().before()
         # A view looks its variables up at each use.
         self.catalog = session.catalog(self.con, sees_variables=statement.kind != "CREATE_VIEW")
         self._names = self.changed_names()
@@ -275,6 +279,7 @@ class EndHandler(Handler):
     def before(self) -> None:
         if self.statement.verb is Verb.COMMIT:
             self._may_commit = True
+            self.recorder.before_write()
             if (transaction := self.session.transaction) and transaction.events:
                 self._may_commit = not compat.is_aborted(self.con)
 

@@ -12,10 +12,12 @@ from lineage_db.catalog import Catalog
 from lineage_db.engine.catalog import LiveCatalog
 from lineage_db.engine.decorators import BeforeCreateCatalog
 from lineage_db.history.events import Wrote
+from lineage_db.history.ids import derive
 from lineage_db.model import Gap, LineageKind, ObjectKind, QueryLineage, Relation, Target
 from lineage_db.recording.pending import Pending
 from lineage_db.recording.privacy import storable_text
 from lineage_db.text.names import fold
+from lineage_db.text.scripts import view_query
 from lineage_db.text.statements import Statement
 
 if TYPE_CHECKING:
@@ -52,12 +54,13 @@ def describe_write(
     traits = _traits(lineage) if origins else _plan_traits(plan)
     if traits.has_transients or not session.recorder.location.is_durable:
         note_objects(session, lineage)
-    event = session.event(statement.kind, (Wrote(lineage, plan.depends_on),))
+    statement_hash = derive(view_query(statement.text)) if lineage.kind == LineageKind.CREATE_VIEW else None
+    event = session.event(statement.kind, (Wrote(lineage, plan.depends_on, statement_hash),))
     event.new_literals = literals or None
     if traits.keeps_text and not plan.is_partial:
         event.sql = text_of(session, statement)
     if traits.is_repeatable:
-        event.repeat_key = (plan.number, event.origin.session, event.job, origins)
+        event.repeat_key = (plan.number, event.origin.session, event.job, origins, statement_hash)
     return [Pending(event, traits.collapses, traits.is_bare)]
 
 

@@ -86,26 +86,26 @@ class _Inference:
 
     def record(self, resource: Resource, node: Node) -> bool:
         """Returns False if the lineage has been observed, which is then left as it is."""
-        workspace = self._batch.workspace
+        batch = self._batch
         file = self._file_behind(node) if resource.materialized == "external" else None
         filled = file or node
-        inputs = edges.current_inputs(workspace, filled)
+        inputs = edges.current_inputs(batch, filled)
         if filled.domain == ObjectKind.VIEW or any(edge.origin == "observed" for edge in inputs):
             return False
         sql = next(iter(materializations.statements(self._project, resource)), None)
         lineage = self._of_python(resource, node) if sql is None else self._of_sql(sql, resource)
         if file:
             lineage = _into(lineage, self._catalog.stage(file.object_name))
-        edges.end_inputs(workspace, filled, self._batch.now_us)
+        edges.end_inputs(batch, filled, self._batch.now_us)
         job = Job("dbt", resource.unique_id)
         event = Event(self._batch.origin, "DBT", (), storable_text(sql, self._text), job, self._batch.now_us)
         report = Reported(self._batch.redact(lineage), None, "inferred", _CONFIDENCE)
-        Writer(self._batch.nodes, event, report).write(report.lineage)
+        Writer(self._batch, event, report).write(report.lineage)
         return True
 
     def _file_behind(self, view: Node) -> Node | None:
-        workspace = self._batch.workspace
-        read = (workspace.node(edge.source_lineage_key) for edge in edges.current_inputs(workspace, view))
+        batch = self._batch
+        read = (batch.node(edge.source_lineage_key) for edge in edges.current_inputs(batch, view))
         return next((node for node in read if node.domain == ObjectKind.STAGE), None)
 
     def _of_sql(self, sql: str, resource: Resource) -> QueryLineage:

@@ -17,8 +17,8 @@ from lineage_db.engine import compat
 from lineage_db.engine.catalog import LiveCatalog
 from lineage_db.engine.decorators import DryRunCatalog
 from lineage_db.history.ids import derive
-from lineage_db.history.ledger import addresses, annotations, columns
-from lineage_db.history.ledger.annotations import ALIAS, DESCRIPTION, SOURCE, TAG
+from lineage_db.history.ledger import addresses, annotation, columns
+from lineage_db.history.ledger.annotation import ALIAS, DESCRIPTION, SOURCE, TAG
 from lineage_db.history.records import Annotation, Node
 from lineage_db.model import ObjectKind, Relation
 from lineage_db.text.names import fold, literal, split_name
@@ -50,7 +50,7 @@ class Metadata:
         if any(has_news) or self._batch.store.settings().get(self._scope) != fingerprint:
             self.annotate(self._scope)
             self._declare_readers()
-            self._batch.workspace.settings[self._scope] = fingerprint
+            self._batch.settings[self._scope] = fingerprint
 
     def annotate(self, scope: str) -> None:
         """Make the manifest's tags, descriptions, source marks and names all that `scope` says."""
@@ -63,7 +63,7 @@ class Metadata:
         for resource in sorted(resources, key=lambda each: each.is_built):
             if node := self.node_of(resource):
                 wanted.setdefault(node, []).extend(_annotations(resource, node))
-        annotations.replace_scope(self._batch.workspace, scope, wanted)
+        annotation.replace_scope(self._batch, scope, wanted)
 
     def node_of(self, resource: Resource) -> Node | None:
         """The history's record of a resource's table, view or file. None while there is no such thing."""
@@ -76,7 +76,7 @@ class Metadata:
 
     def is_defined(self, resource: Resource) -> bool:
         node = self.node_of(resource)
-        return bool(node and annotations.values(node, DEFINITION))
+        return bool(node and annotation.values(node, DEFINITION))
 
     def _find(self, resource: Resource) -> Node | None:
         batch = self._batch
@@ -98,11 +98,11 @@ class Metadata:
         return self.catalog.place(resource.parts, ObjectKind.TABLE, False)
 
     def _holder(self, relation: Relation) -> Node | None:
-        return self._batch.nodes.holder(addresses.place(relation, self._batch.origin).address)
+        return self._batch.holder(addresses.place(relation, self._batch.origin).address)
 
     def _load(self, resources: list[Resource]) -> None:
         places = filter(None, map(self._place, resources))
-        self._batch.workspace.load_addresses(addresses.place(p, self._batch.origin).address for p in places)
+        self._batch.load_addresses(addresses.place(p, self._batch.origin).address for p in places)
 
     def _define(self, resource: Resource) -> bool:
         """Store the definition of what was just built. Returns whether it is new, or has other columns."""
@@ -120,20 +120,20 @@ class Metadata:
             lineage = definitions.plan_query(resource, materializations.query(resource), catalog)
         definition = definitions.define(self._project, resource, lineage)._replace(shape=shape)
         if stored:
-            annotations.remove(self._batch.workspace, node, stored)
-        annotations.add(self._batch.workspace, node, annotations.make(DEFINITION, definition.dumps()))
+            annotation.remove(self._batch, node, stored)
+        annotation.add(self._batch, node, annotation.make(DEFINITION, definition.dumps()))
         return True
 
     def _declare_readers(self) -> None:
         from lineage_db.answers.readers import Reader
 
-        workspace, wanted = self._batch.workspace, {}
+        batch, wanted = self._batch, {}
         for resource in self._project.resources.values():
             if resource.kind in _READERS and (uses := list(self._uses(resource))):
                 key = derive("reader", self._scope, resource.unique_id)
                 gaps = [] if self._names_its_column(resource) else ["UNKNOWN_USE"]
                 wanted[key] = Reader(key, self._scope, resource.unique_id, None, uses, gaps, 0, 0, 0)
-        stored = workspace.find(Reader, f"job_namespace = {literal(self._scope)} OR job_name LIKE 'test.%'")
+        stored = batch.find(Reader, f"job_namespace = {literal(self._scope)} OR job_name LIKE 'test.%'")
         gone = {each.job_name for each in stored if each.job_namespace == self._scope} - set(
             self._project.resources
         )
@@ -142,9 +142,9 @@ class Metadata:
             if kept and (kept.sources, kept.gap_codes) == (reader.sources, reader.gap_codes):
                 del wanted[reader.record_key]
             elif not kept and (reader.job_namespace == self._scope or reader.job_name in gone):
-                workspace.delete(reader)
+                batch.delete(reader)
         for reader in wanted.values():
-            workspace.save(reader)
+            batch.save(reader)
 
     def _names_its_column(self, reader: Resource) -> bool:
         """Whether it is a generic test of one column, with no ephemeral model between to rename that."""
@@ -189,9 +189,9 @@ def _facts(resource: Resource) -> object:
 
 
 def _annotations(resource: Resource, node: Node) -> Iterator[Annotation]:
-    yield annotations.make(ALIAS, resource.unique_id)
+    yield annotation.make(ALIAS, resource.unique_id)
     if resource.kind == "source":
-        yield annotations.make(SOURCE)
+        yield annotation.make(SOURCE)
     ids = columns.ids(node)
     places: list[tuple[str | None, list[str], str, tuple[str, ...]]] = [
         (None, [], resource.description, resource.tags)
@@ -201,9 +201,9 @@ def _annotations(resource: Resource, node: Node) -> Iterator[Annotation]:
         if fold(name) in ids:
             places.append((ids[fold(name)], path, column.description, column.tags))
     for column_id, path, description, tags in places:
-        yield from (annotations.make(TAG, tag, column_id, path) for tag in tags)
+        yield from (annotation.make(TAG, tag, column_id, path) for tag in tags)
         if description:
-            yield annotations.make(DESCRIPTION, scrub_text(description), column_id, path)
+            yield annotation.make(DESCRIPTION, scrub_text(description), column_id, path)
 
 
 def _words_of_test(test: Resource, parent: Resource) -> set[str]:

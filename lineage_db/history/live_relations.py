@@ -13,6 +13,7 @@ import duckdb
 
 from lineage_db import own_objects
 from lineage_db.engine import compat
+from lineage_db.engine.databases import Database
 from lineage_db.history import schema
 from lineage_db.history.events import Measured, TableSize
 from lineage_db.history.store import literals
@@ -33,8 +34,13 @@ class LiveRelation(NamedTuple):
     stored_rows: int | None
 
 
+def as_container(database: Database) -> Relation:
+    """A database as a relation with only a catalog."""
+    return Relation(database.alias, "", "", catalog_type=database.type, location=database.location)
+
+
 def list_relations(cursor: compat.Connection, databases: Iterable[Relation]) -> list[LiveRelation]:
-    """All but the history's own. Each of `databases` is a relation with only a catalog."""
+    """All but the history's own."""
     by_alias = {within.catalog: within for within in databases if within.catalog_type == "duckdb"}
     if not by_alias:
         return []
@@ -57,7 +63,8 @@ def count_rows(
 ) -> dict[Relation, int]:
     """The exact row counts of as many tables as is cheap."""
     counts = {table.relation: 0 for table in tables if table.stored_rows == 0}
-    chosen, total = [], 0
+    chosen: list[Relation] = []
+    total = 0
     for table in sorted((t for t in tables if t.stored_rows), key=lambda t: t.stored_rows or 0):
         total += table.stored_rows or 0
         if bounded and (len(chosen) == _MAX_TABLES or total > _MAX_ROWS):

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 from lineage_db.engine import compat
 from lineage_db.history import schema
-from lineage_db.history.ledger import annotations
+from lineage_db.history.ledger import annotation
 from lineage_db.history.records import Change, Node
 from lineage_db.history.redaction import rename_columns, scrub_record
 from lineage_db.history.store import LogRow, Store, log_row
@@ -45,7 +45,7 @@ def _tags_to_annotations(table: str, fields: Fields) -> None:
     """Format 1 kept a list of tags on each node and on each of its columns."""
     if table == Node.TABLE:
         fields["annotations"] += [
-            annotations.make(annotations.TAG, tag, holder.get("column_id"))
+            annotation.make(annotation.TAG, tag, holder.get("column_id"))
             for holder in (fields, *fields["columns"])
             for tag in holder.pop("tags", None) or ()
         ]

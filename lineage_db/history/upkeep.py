@@ -3,65 +3,62 @@
 from __future__ import annotations
 
 from lineage_db.history import tables
-from lineage_db.history.events import Origin
 from lineage_db.history.ids import derive
 from lineage_db.history.ledger import addresses, columns, edges, logic, paths
-from lineage_db.history.ledger.nodes import Nodes
+from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.ledger.rebuilds import move_outputs
-from lineage_db.history.ledger.workspace import Workspace
 from lineage_db.history.records import Edge, NamedStage, Node
 from lineage_db.model import Column, LineageKind, ObjectKind, Relation
 from lineage_db.text.names import literal
 
 
-def vacuum(workspace: Workspace, before_us: int) -> int:
+def vacuum(batch: Batch, before_us: int) -> int:
     """Remove what had ended by a moment and feeds nothing that lives. Returns the number of edges removed."""
-    store = workspace.store
+    store = batch.store
     rows = store.run(tables.sql("vacuum", schema=store.schema, before_us=before_us))
     for table, key, _ in rows:
-        workspace.delete_stored(table, key)
+        batch.delete_stored(table, key)
     # `as_of` is still exact from the moment when the last of those ended.
     ended = [ended_us for _, _, ended_us in rows if ended_us]
     if ended:
-        workspace.settings["vacuumed_us"] = max(*ended, int(store.settings().get("vacuumed_us", 0)))
+        batch.settings["vacuumed_us"] = max(*ended, int(store.settings().get("vacuumed_us", 0)))
     return sum(table == Edge.TABLE for table, _, _ in rows)
 
 
-def expire(workspace: Workspace, retention_us: int, now_us: int) -> None:
+def expire(batch: Batch, retention_us: int, now_us: int) -> None:
     """End the DML edges that no statement has renewed within the retention period."""
     cutoff = now_us - retention_us
-    for edge in workspace.find(Edge, f"lineage_kind = 'DML' AND ended_us IS NULL AND event_us < {cutoff}"):
+    for edge in batch.find(Edge, f"lineage_kind = 'DML' AND ended_us IS NULL AND event_us < {cutoff}"):
         if edge.lineage_kind == LineageKind.DML and edge.event_us < cutoff and edge.origin == "observed":
-            edges.end(workspace, edge, edge.event_us + retention_us)
+            edges.end(batch, edge, edge.event_us + retention_us)
 
 
-def define_stage(nodes: Nodes, name: str, prefix: str, origin: Origin, now_us: int) -> None:
+def define_stage(batch: Batch, name: str, prefix: str) -> None:
     """Name a prefix, and fold the stages already recorded under it into the named one."""
-    workspace = nodes.workspace
-    workspace.save(NamedStage(derive("stage", prefix), name, prefix))
+    batch.save(NamedStage(derive("stage", prefix), name, prefix))
     relation = Relation("", "", name, ObjectKind.STAGE, "file", location=addresses.STAGE_NAMESPACE)
-    stage = nodes.existing(relation, origin, now_us)
-    for file in workspace.find(
+    stage = batch.existing(relation, batch.origin, batch.now_us)
+    for file in batch.find(
         Node, f"domain = 'STAGE' AND system.main.starts_with(object_name, {literal(prefix)})"
     ):
         if file.domain == ObjectKind.STAGE and file is not stage and paths.is_under(file.object_name, prefix):
-            _fold_into(workspace, stage, file, now_us)
+            _fold_into(batch, stage, file, batch.now_us)
 
 
-def _fold_into(workspace: Workspace, stage: Node, file: Node, now_us: int) -> None:
+def _fold_into(batch: Batch, stage: Node, file: Node, now_us: int) -> None:
     theirs = columns.by_name(file)
     columns.add_missing(stage, [Column(c["name"], type=c["type"]) for c in theirs.values()], now_us)
     ours = columns.ids(stage)
     ids = {column["column_id"]: ours[name] for name, column in theirs.items()}
     stage.written_us = max(stage.written_us or 0, file.written_us or 0) or None
-    workspace.save(stage)
-    for edge in workspace.edges_into(file):
-        workspace.delete(edge)
+    batch.save(stage)
+    for edge in batch.edges_into(file):
+        batch.delete(edge)
         if edge.ended_us is None and edge.source_lineage_key != stage.record_key:
             moved = edges.with_columns(edge, ids)
             moved.target_lineage_key = stage.record_key
-            edges.add(workspace, moved, now_us)
-    for edge in workspace.edges_out_of(file):
+            edges.add(batch, moved, now_us)
+    for edge in batch.edges_out_of(file):
         edge.source_build = edge.source_build and file.build  # a named stage has no builds
-    logic.forget(workspace, file)
-    move_outputs(workspace, file, stage, ids)
+    logic.forget(batch, file)
+    move_outputs(batch, file, stage, ids)

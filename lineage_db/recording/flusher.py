@@ -11,8 +11,10 @@ from lineage_db.engine import compat
 from lineage_db.engine.cache import CatalogCache
 from lineage_db.engine.catalog import LiveCatalog
 from lineage_db.engine.databases import Database
+from lineage_db.errors import log_errors
 from lineage_db.history import clock
 from lineage_db.history.events import Event, Origin
+from lineage_db.history.store import Store
 from lineage_db.recording.extension import Extension
 from lineage_db.recording.location import HistoryLocation
 from lineage_db.recording.privacy import Policy, StatementText
@@ -20,7 +22,6 @@ from lineage_db.recording.queue import EventQueue
 
 if TYPE_CHECKING:
     from lineage_db.history.ledger.batch import Batch
-    from lineage_db.history.ledger.nodes import Nodes
 
 _HOUR_US = 3_600_000_000
 #: Among the names that are changing: something that may touch any table is under way.
@@ -52,6 +53,10 @@ class Flusher:
         self._changing: dict[str, frozenset[str]] = {}
         #: The same, where it has ended since the events of this flush were taken.
         self._changed: set[str] = set()
+        #: The files whose tables have been measured, as of which version of the list of databases.
+        self._measured: tuple[int, set[str | None]] = (0, set())
+        self._measurements: list[Event] = []
+        self._taken_measurements: list[Event] = []
         self._secret_copies: set[tuple[str, ...]] = set()
 
     @property
@@ -83,6 +88,34 @@ class Flusher:
         encrypted = frozenset(db.alias for db in databases.values() if db.encrypted)
         return Policy(mode, encrypted, self._secret_copies)
 
+    def measure(self, *, every_row: bool = False) -> None:
+        """Note the sizes of the tables in each file that is new to us. Call it before any write of ours.
+
+        The next flush holds them against the history, to find what other tools wrote.
+        """
+        if self._measured[0] == self._cache.databases_version and not every_row:
+            return
+        from lineage_db.history import live_relations
+
+        with self._catalog_lock, log_errors("measure the tables"):
+            version, known = self._cache.databases_version, set() if every_row else self._measured[1]
+            databases = self._recorded_databases()
+            if new := [
+                live_relations.as_container(db)
+                for db in databases
+                if db.location and db.location not in known
+            ]:
+                with compat.cursor(self._cursor) as side:
+                    measured = live_relations.measure(side, new, bounded=not every_row)
+                self._measurements.append(
+                    Event(self.origin(), "RECONCILE", (measured,), time_us=clock.now_us())
+                )
+            self._measured = version, {database.location for database in databases}
+
+    def measure_again(self) -> None:
+        """Statements have run that we did not see."""
+        self._measured = 0, set()
+
     def begin_change(self, session: str, names: Iterable[str]) -> None:
         with self._catalog_lock:
             self._changing[session] = self._changing.get(session, frozenset()).union(names)
@@ -102,54 +135,54 @@ class Flusher:
         """Step 1: the events to apply."""
         if self._taken_us and settings.get("applied_us") == str(self._taken_us):
             queue.discard_through(self._taken_us)  # the last flush committed, and was then interrupted
-        self._changed = set()
+        self.measure()
+        self._changed, self._taken_measurements = set(), list(self._measurements)
         self._reconciling = self._reconciles_done
         events = queue.take()
         self._taken_us = events[-1].time_us if events else 0
         return events
 
-    def open_batch(self, nodes: Nodes, events: Sequence[Event], offset_us: int = 0) -> Batch:
-        """Step 2, once the events are applied. `offset_us` leads from our clock to the history's."""
+    @contextmanager
+    def open_batch(self, store: Store, events: Sequence[Event], offset_us: int = 0) -> Iterator[Batch]:
+        """Step 2: an empty batch, in a transaction. `offset_us` leads from our clock to the history's."""
         from lineage_db.history.ledger.batch import Batch
 
-        policy = self.policy(self._text)
-        aliases = [
-            database.alias
-            for database in self.databases().values()
-            if database.alias not in policy.encrypted
-            and (database.location or database.alias == self._cache.main)
-        ]
+        policy, origin = self.policy(self._text), self.origin()
+        aliases = [database.alias for database in self._recorded_databases()]
         now_us = clock.now_us()
         began_us = events[0].time_us if events else now_us
-        catalog = LiveCatalog(self._cursor, self._cache, in_transaction=True)
-        return Batch(
-            nodes, catalog, self.origin(), began_us + offset_us, now_us + offset_us, policy.apply, aliases
-        )
+        with compat.cursor(self._cursor) as side, store.transaction():
+            catalog = LiveCatalog(side, self._cache, in_transaction=False)
+            yield Batch(
+                store, catalog, origin, began_us + offset_us, now_us + offset_us, policy.apply, aliases
+            )
 
-    def reconcile(self, batch: Batch, settings: Mapping[str, str], *, every_view: bool) -> None:
+    def with_measurements(self, events: Sequence[Event]) -> list[Event]:
+        """The events of this flush, and between them the sizes that tables had before our writes."""
+        return sorted((*events, *self._taken_measurements), key=lambda event: event.time_us)
+
+    def reconcile(self, batch: Batch, *, every_view: bool) -> None:
         """Step 3: note what other tools have changed, if that is due."""
         from lineage_db.history.ledger.reconcile import reconcile
 
         if (self.is_reconcile_due or every_view) and EVERYTHING not in self._names_in_doubt():
-            asked, first = self._reconciles_asked, "adopted" not in settings
-            reconcile(batch, first=first, every_view=every_view, busy=self._names_in_doubt)
-            if first:
-                batch.workspace.settings["adopted"] = batch.now_us
+            asked = self._reconciles_asked
+            reconcile(batch, every_view=every_view, busy=self._names_in_doubt)
             self._reconciling = asked
 
     def complete(self, batch: Batch, events: Sequence[Event], settings: Mapping[str, str]) -> None:
         """Step 4, after the caller's own changes."""
         batch.derive_views()
-        batch.cover_for_views()
+        batch.settle()
         self.on_flush(batch, events)
         period_us = int(settings.get("retention_us", 0))
         if period_us and batch.now_us - self._expired_us > min(_HOUR_US, period_us // 10):
             from lineage_db.history import upkeep
 
-            upkeep.expire(batch.workspace, period_us, batch.now_us)
+            upkeep.expire(batch, period_us, batch.now_us)
             self._expired_us = batch.now_us
         if self._taken_us:
-            batch.workspace.settings["applied_us"] = self._taken_us
+            batch.settings["applied_us"] = self._taken_us
 
     def on_flush(self, batch: Batch, events: Sequence[Event]) -> None:
         for extension in list(self._extensions.values()):
@@ -159,6 +192,7 @@ class Flusher:
         """Step 5: the transaction has committed."""
         self.history_changed()
         self._reconciles_done = self._reconciling
+        del self._measurements[: len(self._taken_measurements)]
         if not compat.COUNTS_STATEMENTS:
             self._cache.invalidate()  # so that no answer outlives a change by another tool for long
         self.after_flush()
@@ -167,6 +201,15 @@ class Flusher:
     def after_flush(self) -> None:
         for extension in list(self._extensions.values()):
             extension.after_flush()
+
+    def _recorded_databases(self) -> list[Database]:
+        """Those whose objects may be stored."""
+        encrypted = self.policy(self._text).encrypted
+        return [
+            database
+            for database in self.databases().values()
+            if database.alias not in encrypted and (database.location or database.alias == self._cache.main)
+        ]
 
     def _names_in_doubt(self) -> set[str]:
         changing = list(self._changing.values())  # read first: a name moves from here to there

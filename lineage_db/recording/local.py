@@ -98,7 +98,6 @@ class LocalBackend:
 
     @contextmanager
     def editing(self, *, every_view: bool) -> Iterator[Batch]:
-        from lineage_db.history import transaction
         from lineage_db.history.ledger.apply import apply_events
 
         flusher, location = self._flusher, self._location
@@ -112,20 +111,20 @@ class LocalBackend:
         events = flusher.take(self._queue, settings)
         if events and self._waiting and self._waiting.is_writing:
             receipts[_RECEIPT + location.instance] = events[-1].time_us
-        with transaction.editing(store) as nodes:
+        events = sorted((*waited, *events), key=lambda event: event.time_us)
+        with flusher.open_batch(store, events) as batch:
             if waited:
                 from lineage_db.recording.out_of_order import apply_in_their_place
 
-                events = sorted((*waited, *events), key=lambda event: event.time_us)
-                apply_in_their_place(nodes, events)
+                apply_in_their_place(batch, flusher.with_measurements(events))
                 flusher.request_reconcile()
             else:
-                apply_events(nodes, events)
-            batch = flusher.open_batch(nodes, events)
-            flusher.reconcile(batch, settings, every_view=every_view)
+                apply_events(batch, flusher.with_measurements(events))
+            flusher.reconcile(batch, every_view=every_view)
             yield batch
             flusher.complete(batch, events, settings)
-            batch.workspace.settings.update(receipts)
+            batch.settings.update(receipts)
+            batch.write()
         flusher.committed(self._queue)
         for segment in segments if location.can_be_written else ():
             if segment.is_closed:

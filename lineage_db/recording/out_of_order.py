@@ -13,8 +13,7 @@ from dataclasses import replace
 from lineage_db.history.events import Action, Dropped, Event, Wrote
 from lineage_db.history.ledger import addresses, file_links, periods, stages
 from lineage_db.history.ledger.apply import apply_events
-from lineage_db.history.ledger.nodes import Nodes
-from lineage_db.history.ledger.workspace import Workspace
+from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.records import Edge, Node
 from lineage_db.history.store import literals
 from lineage_db.model import LineageKind, ObjectKind, Relation
@@ -24,31 +23,30 @@ TOLERANCE_US = 1_000_000
 _COMMON = (addresses.NAME, addresses.CATALOG)
 
 
-def apply_in_their_place(nodes: Nodes, events: Sequence[Event]) -> None:
-    workspace = nodes.workspace
+def apply_in_their_place(batch: Batch, events: Sequence[Event]) -> None:
     written = {
         address: relation
         for event in events
         for action in event.actions
         for relation in _changed_by(action)
-        if (address := _common_address(workspace, relation, event))
+        if (address := _common_address(batch, relation, event))
     }
-    workspace.load_addresses(written)
-    before = {address: node for address in written if (node := nodes.holder(address))}
-    workspace.load_inputs(before.values())
-    made = {address: made_us(node, workspace.edges_into(node)) for address, node in before.items()}
-    inputs = [edge for node in before.values() for edge in workspace.edges_into(node) if not edge.ended_us]
+    batch.load_addresses(written)
+    before = {address: node for address in written if (node := batch.holder(address))}
+    batch.load_inputs(before.values())
+    made = {address: made_us(node, batch.edges_into(node)) for address, node in before.items()}
+    inputs = [edge for node in before.values() for edge in batch.edges_into(node) if not edge.ended_us]
     if any(time_us > events[0].time_us for time_us in made.values()):
-        events = [_without_superseded(workspace, event, made) for event in events]
-    apply_events(nodes, events)
+        events = [_without_superseded(batch, event, made) for event in events]
+    apply_events(batch, events)
     for edge in inputs:
-        _reopen_if_later(workspace, edge)
-    if holders := [node for address in written if (node := nodes.holder(address))]:
+        _reopen_if_later(batch, edge)
+    if holders := [node for address in written if (node := batch.holder(address))]:
         files = [node for node in holders if node.domain == ObjectKind.STAGE]
-        file_links.link_readers(nodes, files, events[0].origin, events[-1].time_us)
+        file_links.link_readers(batch, files, events[0].origin, events[-1].time_us)
         keys = literals(node.record_key for node in holders)
-        workspace.find(Edge, f"source_lineage_key IN ({keys}) AND event_us >= {events[0].time_us}")
-    _match_reads_to_builds(workspace)
+        batch.find(Edge, f"source_lineage_key IN ({keys}) AND event_us >= {events[0].time_us}")
+    _match_reads_to_builds(batch)
 
 
 def made_us(node: Node, inputs: Sequence[Edge]) -> int:
@@ -66,18 +64,18 @@ def _changed_by(action: Action) -> Iterator[Relation]:
         yield action.relation
 
 
-def _common_address(workspace: Workspace, relation: Relation, event: Event) -> str | None:
+def _common_address(batch: Batch, relation: Relation, event: Event) -> str | None:
     """None for an object that only one process can write."""
     if relation.catalog and relation.catalog_type == "duckdb":
         return None
-    return addresses.place(stages.folded(workspace, relation), event.origin).address
+    return addresses.place(stages.folded(batch, relation), event.origin).address
 
 
-def _without_superseded(workspace: Workspace, event: Event, made: dict[str, int]) -> Event:
+def _without_superseded(batch: Batch, event: Event, made: dict[str, int]) -> Event:
     """Leave out what the event did to a build that has been replaced since."""
 
     def is_superseded(relation: Relation | None, margin_us: int) -> bool:
-        address = relation and _common_address(workspace, relation, event)
+        address = relation and _common_address(batch, relation, event)
         return made.get(address or "", 0) > event.time_us + margin_us
 
     actions: list[Action] = []
@@ -97,42 +95,42 @@ def _without_superseded(workspace: Workspace, event: Event, made: dict[str, int]
     return replace(event, actions=tuple(actions))
 
 
-def _reopen_if_later(workspace: Workspace, edge: Edge) -> None:
+def _reopen_if_later(batch: Batch, edge: Edge) -> None:
     """A late rebuild has ended the edge, though it was added after that rebuild."""
-    target = workspace.get(Node, edge.target_lineage_key)
-    is_held = workspace.get(Edge, edge.record_key) is edge
+    target = batch.get(Node, edge.target_lineage_key)
+    is_held = batch.get(Edge, edge.record_key) is edge
     if target and is_held and edge.ended_us and edge.event_us > (target.built_us or 0) and not edge.scope:
         periods.begin(edge.periods, edge.ended_us)
         edge.ended_us, edge.target_build = None, target.build
-        workspace.save(edge)
+        batch.save(edge)
 
 
-def _match_reads_to_builds(workspace: Workspace) -> None:
-    common = {node.record_key: node for node in workspace.held(Node) if node.binding in _COMMON}
-    for edge in workspace.held(Edge) if common else ():
+def _match_reads_to_builds(batch: Batch) -> None:
+    common = {node.record_key: node for node in batch.held(Node) if node.binding in _COMMON}
+    for edge in batch.held(Edge) if common else ():
         source = common.get(edge.source_lineage_key)
         if source is None or edge.source_build is None or edge.ended_us:
             continue
         built_us = source.built_us or 0
         if edge.source_build < source.build and edge.event_us > built_us:
             edge.source_build = source.build
-            workspace.save(edge)
+            batch.save(edge)
         elif (
             edge.source_build == source.build
             and edge.event_us < built_us - TOLERANCE_US
-            and made_us(source, workspace.edges_into(source))
+            and made_us(source, batch.edges_into(source))
         ):
-            _count_an_earlier_build(workspace, source)
+            _count_an_earlier_build(batch, source)
             edge.source_build = source.build - 1
-            workspace.save(edge)
+            batch.save(edge)
 
 
-def _count_an_earlier_build(workspace: Workspace, node: Node) -> None:
+def _count_an_earlier_build(batch: Batch, node: Node) -> None:
     """What was read before the first recorded write was a build too."""
     if node.build == 1:
         node.build = 2
-        workspace.save(node)
-        for edge in workspace.edges_out_of(node):
+        batch.save(node)
+        for edge in batch.edges_out_of(node):
             if edge.source_build and edge.event_us >= (node.built_us or 0) - TOLERANCE_US:
                 edge.source_build = 2
-                workspace.save(edge)
+                batch.save(edge)

@@ -81,10 +81,10 @@ class PlanStore:
             text = codec.to_json(encode(plan))
             if len(text) <= _MAX_LENGTH:
                 fields = {"release": release(), "stored_us": batch.now_us, "plan": text}
-                batch.workspace.save_whole(TABLE, derive(release(), key), fields)
+                batch.save_whole(TABLE, derive(release(), key), fields)
         if not self._recorder.location.is_shared:  # there, other releases may be in use
             for record_key in self._of_other_releases:
-                batch.workspace.delete_stored(TABLE, record_key)
+                batch.delete_stored(TABLE, record_key)
 
     def written(self) -> None:
         self._of_other_releases = []
@@ -125,4 +125,4 @@ def release() -> str:
 
 def delete_all(batch: Batch) -> None:
     for (record_key,) in batch.store.run(f"SELECT record_key::VARCHAR FROM {batch.store.schema}.{TABLE}"):
-        batch.workspace.delete_stored(TABLE, record_key)
+        batch.delete_stored(TABLE, record_key)

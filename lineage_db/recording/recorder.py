@@ -189,7 +189,13 @@ class Recorder:
         """Call it, and `end_statement`, around all but SELECTs. Has a statement run that we did not see?"""
         if is_unseen := self._cache.begin_statement(con, runner):
             self._flusher.request_reconcile()
+            self._flusher.measure_again()
         return is_unseen
+
+    def before_write(self) -> None:
+        """Call it before a statement that may change a table's rows, or commit such a change."""
+        if self._location.is_durable and not self._inherited:
+            self._flusher.measure()
 
     def end_statement(self, con: compat.Connection, runner: object) -> None:
         self._cache.end_statement(con, runner)
@@ -288,6 +294,8 @@ class Recorder:
                 raise self._refusal
             try:
                 self._is_flushing = True
+                if every_view:
+                    self._flusher.measure(every_row=True)
                 with self._backend.editing(every_view=every_view) as batch:
                     yield batch
                 self._backoff_factor = 1
@@ -397,6 +405,6 @@ class Recorder:
             self._queue.clear()
         elif (self._has_transients and self._is_journaling) or self.has_work():
             with self.edit() as batch:
-                for node in batch.workspace.find(Node, "transient") if self._has_transients else ():
+                for node in batch.find(Node, "transient") if self._has_transients else ():
                     if node.transient and node.binding == "MEMORY":
-                        batch.nodes.purge(node)
+                        batch.purge(node)

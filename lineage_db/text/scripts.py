@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from itertools import dropwhile
 from typing import NamedTuple
 
+from lineage_db.text.names import fold
 from lineage_db.text.tokens import (
     LINE_COMMENT,
     NOT_IN_A_WORD,
@@ -41,3 +43,9 @@ def split_script(script: str) -> list[Piece]:
         Piece(script[start:end], start) for start, end in zip([0, *ends], [*ends, len(script)], strict=True)
     )
     return [piece for piece in pieces if next((t.text for t in tokenize(piece.text)), ";") != ";"]
+
+
+def view_query(sql: str) -> list[str]:
+    """The tokens of a CREATE VIEW after the view's name, with words in lower case. Comments are left out."""
+    tokens = dropwhile(lambda token: token.keyword not in ("AS", "("), tokenize(sql))
+    return [fold(token.text) if token.kind == "word" else token.text for token in tokens if token.text != ";"]

@@ -1,4 +1,4 @@
-"""Applies events to a workspace, one action at a time."""
+"""Applies events to a nodes, one action at a time."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from lineage_db.history import events
 from lineage_db.history.events import Action, Event
 from lineage_db.history.ledger import (
     addresses,
-    annotations,
+    annotation,
     columns,
     edges,
     fields,
@@ -21,7 +21,6 @@ from lineage_db.history.ledger import (
     runs,
 )
 from lineage_db.history.ledger.nodes import Nodes
-from lineage_db.history.ledger.workspace import Workspace
 from lineage_db.history.ledger.writes import Writer
 from lineage_db.history.records import Edge, Node, Run
 from lineage_db.model import Column, Gap, ObjectKind, QueryLineage, Relation, Target
@@ -53,28 +52,28 @@ def apply_events(nodes: Nodes, batch: Sequence[Event]) -> None:
 def _attempt(nodes: Nodes, steps: Sequence[tuple[Event, Action]]) -> dict[int, Exception]:
     """Returns the errors, by position."""
     try:
-        _prefetch(nodes.workspace, steps)
+        _prefetch(nodes, steps)
     except _FAULTS as error:
-        _recover(nodes.workspace, "could not load a batch's records together", error)
+        _recover(nodes, "could not load a batch's records together", error)
         nodes.discard_changes()
-    failures = {}
+    failures: dict[int, Exception] = {}
     for position, (event, action) in enumerate(steps):
         try:
             _apply(nodes, event, action)
         except _FAULTS as error:
             if isinstance(action, events.Missed) and action.gap == _UNPLACED:
                 raise
-            _recover(nodes.workspace, f"could not record a statement of kind {event.query_kind}", error)
+            _recover(nodes, f"could not record a statement of kind {event.query_kind}", error)
             failures[position] = error
     return failures
 
 
-def _recover(workspace: Workspace, message: str, error: Exception) -> None:
+def _recover(nodes: Nodes, message: str, error: Exception) -> None:
     warn(message, error)
     if isinstance(
         error, duckdb.Error
     ):  # it may have aborted the transaction, in which nothing is written yet
-        workspace.store.run("ROLLBACK; BEGIN")
+        nodes.store.run("ROLLBACK; BEGIN")
 
 
 def _gap_for(action: Action, error: Exception) -> Action:
@@ -95,9 +94,9 @@ def _is_ours(gaps: Sequence[Gap]) -> bool:
 
 def _apply(nodes: Nodes, event: Event, action: Action) -> None:
     if isinstance(action, events.Saved):
-        nodes.workspace.save_whole(action.table, action.key, action.fields)
+        nodes.save_whole(action.table, action.key, action.fields)
         return
-    writer, workspace, time_us = Writer(nodes, event), nodes.workspace, event.time_us
+    writer, time_us = Writer(nodes, event), event.time_us
     match action:
         case events.Wrote():
             writer.write(action.lineage, action.depends_on, action.statement_hash)
@@ -121,20 +120,20 @@ def _apply(nodes: Nodes, event: Event, action: Action) -> None:
             for node in _contained(nodes, action.within, event):
                 if node.catalog_name != action.within.catalog:
                     node.catalog_name = action.within.catalog
-                    workspace.save(node)
+                    nodes.save(node)
         case events.MacroChanged():
             nodes.changed_names[fold(action.name)] = time_us
             nodes.changed_macros.add(fold(action.name))
         case events.RunEnded():
-            runs.end(workspace, event, writer.query_id, action)
+            runs.end(nodes, event, writer.query_id, action)
         case events.Measured():
             fingerprints.compare(writer, action)
         case events.Retracted():
-            for record in workspace.reported_under(action.scope):
+            for record in nodes.reported_under(action.scope):
                 if isinstance(record, Edge):
-                    edges.end(workspace, record, time_us)
+                    edges.end(nodes, record, time_us)
                 else:
-                    workspace.delete(record)
+                    nodes.delete(record)
 
 
 def _alter(writer: Writer, action: events.ColumnRenamed | events.Altered) -> None:
@@ -145,7 +144,7 @@ def _alter(writer: Writer, action: events.ColumnRenamed | events.Altered) -> Non
     if isinstance(action, events.ColumnRenamed):
         columns.rename(node, action.old_name, action.new_name, time_us)
     if action.relation.columns is not None:
-        _follow_renamed_field(writer.workspace, node, action.relation.columns)
+        _follow_renamed_field(writer.nodes, node, action.relation.columns)
         columns.replace_all(node, action.relation.columns, time_us, retire=True)
     after = columns.present(node)
     if isinstance(action, events.ColumnRenamed):
@@ -162,7 +161,7 @@ def _alter(writer: Writer, action: events.ColumnRenamed | events.Altered) -> Non
     node.definition_hash = None
 
 
-def _follow_renamed_field(workspace: Workspace, node: Node, after: Iterable[Column]) -> None:
+def _follow_renamed_field(nodes: Nodes, node: Node, after: Iterable[Column]) -> None:
     """ALTER TABLE can rename a field of a struct. Its flows and tags then go with it."""
     stored = columns.present(node)
     for column in after:
@@ -172,29 +171,29 @@ def _follow_renamed_field(workspace: Workspace, node: Node, after: Iterable[Colu
         paths = field_paths.renamed(known["type"] or "", column.type or "")
         if paths is None:
             continue
-        for edge in dict.fromkeys((*workspace.edges_into(node), *workspace.edges_out_of(node))):
+        for edge in dict.fromkeys((*nodes.edges_into(node), *nodes.edges_out_of(node))):
             edge.field_flows = fields.with_renamed_field(edge, known["column_id"], *paths)
-            workspace.save(edge)
-        annotations.move_field(workspace, node, known["column_id"], *paths)
+            nodes.save(edge)
+        annotation.move_field(nodes, node, known["column_id"], *paths)
 
 
 def _contained(nodes: Nodes, within: Relation, event: Event) -> list[Node]:
     container = addresses.place(within, event.origin).container
-    found = nodes.workspace.find(Node, f"container = {literal(container)}")
+    found = nodes.find(Node, f"container = {literal(container)}")
     return [node for node in found if node.container == container]
 
 
-def _prefetch(workspace: Workspace, steps: Sequence[tuple[Event, Action]]) -> None:
+def _prefetch(nodes: Nodes, steps: Sequence[tuple[Event, Action]]) -> None:
     """Load in a few queries what the batch would otherwise load one by one."""
     used = [(relation, event, role) for event, action in steps for relation, role in _relations(action)]
     named = [(addresses.place(relation, event.origin).address, role) for relation, event, role in used]
-    workspace.load_stages_near(relation.name for relation, _, _ in used if relation.kind == ObjectKind.STAGE)
-    workspace.load_addresses(address for address, _ in named)
-    nodes = [(node, role) for address, role in dict.fromkeys(named) for node in workspace.nodes_at(address)]
-    workspace.load_inputs(node for node, role in nodes if role != "read" or node.domain == ObjectKind.STAGE)
-    workspace.load_outputs(node for node, role in nodes if role == "moved")
-    workspace.load_scopes(action.scope for _, action in steps if isinstance(action, events.Retracted))
-    workspace.load_keys(Run, filter(None, (runs.run_key(event) for event, _ in steps)))
+    nodes.load_stages_near(relation.name for relation, _, _ in used if relation.kind == ObjectKind.STAGE)
+    nodes.load_addresses(address for address, _ in named)
+    known = [(node, role) for address, role in dict.fromkeys(named) for node in nodes.nodes_at(address)]
+    nodes.load_inputs(node for node, role in known if role != "read" or node.domain == ObjectKind.STAGE)
+    nodes.load_outputs(node for node, role in known if role == "moved")
+    nodes.load_scopes(action.scope for _, action in steps if isinstance(action, events.Retracted))
+    nodes.load_keys(Run, filter(None, (runs.run_key(event) for event, _ in steps)))
 
 
 def _relations(action: Action) -> Iterator[tuple[Relation, str]]:

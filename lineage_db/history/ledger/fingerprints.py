@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from lineage_db.engine import compat
 from lineage_db.history import live_relations
 from lineage_db.history.events import Measured, TableSize
-from lineage_db.history.ledger import addresses, annotations
+from lineage_db.history.ledger import addresses, annotation
 from lineage_db.history.ledger.workspace import Workspace
 from lineage_db.history.ledger.writes import Writer
 from lineage_db.history.live_relations import LiveRelation
@@ -20,7 +20,7 @@ from lineage_db.model import ObjectKind
 
 def compare(writer: Writer, measured: Measured) -> None:
     """Note the tables whose size is not what our last write left."""
-    workspace = writer.workspace
+    workspace = writer.nodes
     sizes = {addresses.place(size.table, writer.event.origin).address: size for size in measured.sizes}
     differing = {
         shape.key: size
@@ -34,7 +34,7 @@ def compare(writer: Writer, measured: Measured) -> None:
             continue
         if _has_other_rows(node, size):
             node.written_us = writer.time_us
-            if not annotations.is_source(node):
+            if not annotation.is_source(node):
                 writer.note_on(node, "OUTSIDE_CHANGE", "its rows were changed by another tool")
         elif size.row_count is None and node.stored_rows is not None:
             size = TableSize(size.table, size.stored_rows, node.row_count)

@@ -19,8 +19,8 @@ def forget_undone(nodes: Nodes) -> None:
     for change in nodes.name_changes:
         by_address[change.address].append(change)
     planned: dict[str, list[int]] = defaultdict(list)
-    for view, time_us in nodes.planned_us.items():
-        for name in view.depends_on:
+    for node, time_us in nodes.planned_us.items():
+        for name in node.depends_on:
             planned[name].append(time_us)
     lasting = set(nodes.changed_macros)
     for address, changes in by_address.items():
@@ -32,9 +32,9 @@ def forget_undone(nodes: Nodes) -> None:
     for edge, address, ended_us in nodes.interrupted_edges:
         source = nodes.holder(address)
         if source and source.record_key == edge.source_lineage_key and edge.ended_us == ended_us:
-            view = nodes.workspace.get(Node, edge.target_lineage_key)
-            if view and view.build == edge.target_build and edge in nodes.workspace.edges_into(view):
-                edges.resume(nodes.workspace, edge, source.names[-1]["began_us"])
+            view = nodes.get(Node, edge.target_lineage_key)
+            if view and view.build == edge.target_build and edge in nodes.edges_into(view):
+                edges.resume(nodes, edge, source.names[-1]["began_us"])
     nodes.name_changes.clear()
     nodes.interrupted_edges.clear()
 

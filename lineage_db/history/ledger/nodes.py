@@ -11,6 +11,7 @@ from lineage_db.history.ledger import addresses, edges, logic, origins, periods
 from lineage_db.history.ledger.rebuilds import absorb
 from lineage_db.history.ledger.workspace import Workspace
 from lineage_db.history.records import BROKEN, Edge, Node, Vacancy
+from lineage_db.history.store import Store
 from lineage_db.model import LineageKind, ObjectKind, Relation
 from lineage_db.text.names import fold
 
@@ -24,22 +25,22 @@ class NameChange(NamedTuple):
     before: object
 
 
-class Nodes:
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
+class Nodes(Workspace):
+    """A workspace that also knows which node each name means."""
+
+    def __init__(self, store: Store) -> None:
         #: The bare names that mean something else than before this batch, and since when.
         self.changed_names: dict[str, int] = {}
+        super().__init__(store)
+
+    def discard_changes(self) -> None:
+        super().discard_changes()
         self.changed_macros: set[str] = set()
         self.name_changes: list[NameChange] = []
         #: The edges into views that a rename ended, each with the address that its source left, and when.
         self.interrupted_edges: list[tuple[Edge, str, int]] = []
         #: The nodes that a statement of this batch built, and when.
         self.planned_us: dict[Node, int] = {}
-
-    def discard_changes(self) -> None:
-        self.workspace.discard_changes()
-        for noted in (self.changed_macros, self.name_changes, self.interrupted_edges, self.planned_us):
-            noted.clear()
 
     def meaning_at(self, address: str) -> object:
         node = self.holder(address)
@@ -54,7 +55,7 @@ class Nodes:
         )
 
     def holder(self, address: str) -> Node | None:
-        nodes = self.workspace.nodes_at(address)
+        nodes = self.nodes_at(address)
         return next((node for node in nodes if node.address == address and node.dropped_us is None), None)
 
     def last_holder(self, address: str) -> Node | None:
@@ -67,7 +68,7 @@ class Nodes:
         node = self.holder(place.address)
         if node is None:
             node = self.build(relation, origin, time_us)
-            origins.mark_unknown(self.workspace, node, time_us)
+            origins.mark_unknown(self, node, time_us)
         elif place.binding == addresses.CATALOG and node.catalog_name != relation.catalog:
             self._settle(node, relation, origin, time_us)
         return node
@@ -85,11 +86,11 @@ class Nodes:
         if node is None:
             node = self._new(relation, place, time_us)
         else:
-            edges.end_inputs(self.workspace, node, time_us)
+            edges.end_inputs(self, node, time_us)
             if node.address != place.address:
                 periods.forget_after(node.names, _left_at(node, place.address))
             if node.transient:
-                logic.forget(self.workspace, node)
+                logic.forget(self, node)
             if node.dropped_us is not None or not self.is_same_view(node, statement_hash):
                 node.build, node.built_us = node.build + 1, time_us
             node.dropped_us, node.vacated, node.depends_on = None, [], []
@@ -106,10 +107,10 @@ class Nodes:
         node.dropped_us = time_us
         periods.end(node.names, time_us)
         self._vacate(node, time_us)
-        origins.forget_dropped(self.workspace, node)
-        for gap in self.workspace.gaps_of(node) if node.definition_hash == BROKEN else ():
+        origins.forget_dropped(self, node)
+        for gap in self.gaps_of(node) if node.definition_hash == BROKEN else ():
             if gap.code == "BROKEN_VIEW":
-                self.workspace.delete(gap)
+                self.delete(gap)
         for left in reversed(node.vacated):
             successor = self.holder(left["address"])
             if successor is not None and self._predecessor(left["address"]) is node:
@@ -124,9 +125,9 @@ class Nodes:
         if place.address == node.address:
             self._settle(node, relation, origin, time_us)
             return
-        for edge in self.workspace.edges_out_of(node):
+        for edge in self.edges_out_of(node):
             if edge.lineage_kind == LineageKind.CREATE_VIEW and edge.scope is None and edge.ended_us is None:
-                edges.end(self.workspace, edge, time_us)  # a view reads by name
+                edges.end(self, edge, time_us)  # a view reads by name
                 self.interrupted_edges.append((edge, node.address, edge.ended_us or time_us))
         if (stale := self.holder(place.address)) is not None:
             self.drop(stale, time_us)  # it was dropped behind our back
@@ -138,27 +139,26 @@ class Nodes:
             self._absorb(previous, node, _left_at(previous, place.address))
 
     def purge(self, node: Node) -> None:
-        workspace = self.workspace
-        logic.forget(workspace, node)
+        logic.forget(self, node)
         for record in (
-            *workspace.edges_into(node),
-            *workspace.edges_out_of(node),
-            *workspace.gaps_of(node),
+            *self.edges_into(node),
+            *self.edges_out_of(node),
+            *self.gaps_of(node),
             node,
         ):
-            workspace.delete(record)
+            self.delete(record)
 
     def note_change(self, node: Node, time_us: int) -> None:
         """Call it before the node's name or columns change."""
         self._note(node.address, node.object_name, time_us)
-        self.workspace.save(node)
+        self.save(node)
 
     def _note(self, address: str, name: str, time_us: int) -> None:
         self.changed_names[fold(name)] = time_us
         self.name_changes.append(NameChange(address, fold(name), time_us, self.meaning_at(address)))
 
     def _absorb(self, old: Node, new: Node, left_us: int) -> None:
-        absorb(self.workspace, old, new, left_us, is_same_build=self.is_same_view(old, new.statement_hash))
+        absorb(self, old, new, left_us, is_same_build=self.is_same_view(old, new.statement_hash))
         self.planned_us.pop(old, None)
         if new in self.planned_us:
             self.planned_us[old] = self.planned_us.pop(new)
@@ -167,10 +167,10 @@ class Nodes:
         key = derive(place.address)
         # An id follows from the name alone only where the name is the identity, and not yet taken.
         by_name = place.binding in (addresses.NAME, addresses.CATALOG)
-        if not by_name or (place.binding == addresses.CATALOG and self.workspace.get(Node, key)):
+        if not by_name or (place.binding == addresses.CATALOG and self.get(Node, key)):
             key = derive(place.namespace, place.address, time_us)
         node = Node(key, "", "", "", "", "", "", None, [], "", relation.kind, built_us=time_us)
-        self.workspace.add_node(node)
+        self.add_node(node)
         return node
 
     def _settle(self, node: Node, relation: Relation, origin: Origin, time_us: int) -> None:
@@ -180,7 +180,7 @@ class Nodes:
         node.location, node.object_name = relation.location, relation.name
         node.transient = addresses.is_transient(relation)
         periods.begin(node.names, time_us, relation.name)
-        self.workspace.save(node)
+        self.save(node)
 
     def _vacate(self, node: Node, time_us: int) -> None:
         others = [left for left in node.vacated if left["address"] != node.address]
@@ -188,7 +188,7 @@ class Nodes:
 
     def _predecessor(self, address: str) -> Node | None:
         """The node that last left an address."""
-        left = [node for node in self.workspace.nodes_at(address) if _left_at(node, address)]
+        left = [node for node in self.nodes_at(address) if _left_at(node, address)]
         return max(left, key=lambda node: _left_at(node, address), default=None)
 
     def dropped_predecessor(self, address: str) -> Node | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lineage_db.history.ledger import annotations, edges
+from lineage_db.history.ledger import annotation, edges
 from lineage_db.history.ledger.workspace import Workspace
 from lineage_db.history.records import POSSIBLE, Edge, GapRecord, Node
 from lineage_db.model import LineageKind, ObjectKind
@@ -37,7 +37,7 @@ def update_gaps(workspace: Workspace) -> None:
         node
         for node in dict.fromkeys(touched)
         if _can_be_unknown(node) and node.dropped_us is None
-        if node.seen_built is False or node.record_key in reported or annotations.is_source(node)
+        if node.seen_built is False or node.record_key in reported or annotation.is_source(node)
     ]
     workspace.load_inputs(nodes)
     for node in nodes:
@@ -77,7 +77,7 @@ def _was_seen_built(workspace: Workspace, node: Node) -> bool:
 
 
 def _explained_codes(workspace: Workspace, node: Node) -> tuple[str, ...]:
-    if annotations.is_source(node):
+    if annotation.is_source(node):
         return UNKNOWN_ORIGIN, "OUTSIDE_CHANGE"
     if any(edge.ended_us is None and _is_reported(edge) for edge in workspace.edges_into(node)):
         return (UNKNOWN_ORIGIN,)

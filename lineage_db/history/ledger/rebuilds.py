@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
-from lineage_db.history.ledger import annotations, columns, edges, logic, periods
+from lineage_db.history.ledger import annotation, columns, edges, logic, periods
 from lineage_db.history.ledger.bridging import bridge
 from lineage_db.history.ledger.workspace import Workspace
 from lineage_db.history.records import Edge, GapRecord, Node, Run
@@ -91,7 +91,7 @@ def move_outputs(workspace: Workspace, node: Node, survivor: Node, ids: Mapping[
                     survivor.record_key if key == node.record_key else key for key in keys
                 )
                 workspace.save(run)
-    survivor.annotations = annotations.merged(survivor, node, ids)
+    survivor.annotations = annotation.merged(survivor, node, ids)
     workspace.delete(node)
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 
 from lineage_db.engine import probes
-from lineage_db.history.ledger import addresses, annotations, columns, origins
+from lineage_db.history.ledger import addresses, annotation, columns, origins
 from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.live_relations import LiveRelation
 from lineage_db.history.records import Node
@@ -14,14 +14,12 @@ from lineage_db.model import Column, ObjectKind
 from lineage_db.text.names import fold
 
 
-def reconcile(
-    batch: Batch, *, every_view: bool, busy: Callable[[], Collection[str]], first: bool = False
-) -> None:
+def reconcile(batch: Batch, *, every_view: bool, busy: Callable[[], Collection[str]]) -> None:
     """`busy` gives the bare names whose changes are committed, or may be, but are not in this batch."""
-    workspace, origin = batch.workspace, batch.origin
+    origin = batch.origin
     catalog = batch.live_relations()
     skipped = busy()
-    shapes = {shape.address: shape for shape in workspace.live_nodes()}
+    shapes = {shape.address: shape for shape in batch.live_nodes()}
     differing = []
     for address, shape in shapes.items():
         if shape.container.startswith(addresses.TRANSIENT):
@@ -37,20 +35,20 @@ def reconcile(
             ):
                 differing.append(shape.key)
     upgraded = [shape.key for shape in shapes.values() if shape.is_upgraded]
-    workspace.load_keys(Node, (*differing, *upgraded))
-    workspace.load_inputs(map(workspace.node, (*differing, *upgraded)))
-    workspace.load_outputs(map(workspace.node, upgraded))
-    for node in map(workspace.node, upgraded):
-        origins.judge_upgraded(workspace, node)
-    for node in map(workspace.node, differing):
+    batch.load_keys(Node, (*differing, *upgraded))
+    batch.load_inputs(map(batch.node, (*differing, *upgraded)))
+    batch.load_outputs(map(batch.node, upgraded))
+    for node in map(batch.node, upgraded):
+        origins.judge_upgraded(batch, node)
+    for node in map(batch.node, differing):
         _correct(batch, node, catalog.get(node.address))
     unknown = {
         address: live
         for address, live in catalog.items()
         if address not in shapes and fold(live.relation.name) not in skipped
-        if live.relation.catalog == batch.main_alias or (every_view and _is_view(live))
+        if live.relation.catalog == batch.catalog.cache.main or (every_view and _is_view(live))
     }
-    workspace.load_addresses(unknown)
+    batch.load_addresses(unknown)
     for live in unknown.values():
         _adopt(batch, live)
 
@@ -63,23 +61,23 @@ def _correct(batch: Batch, node: Node, live: LiveRelation | None) -> None:
     if live is None:
         if not node.transient and node.binding != addresses.MEMORY:
             _note(batch, node, "it was dropped or renamed by another tool")
-        batch.nodes.drop(node, batch.now_us)
+        batch.drop(node, batch.now_us)
     elif live.relation.kind != node.domain:
-        batch.nodes.drop(node, batch.now_us)
+        batch.drop(node, batch.now_us)
         _adopt(batch, live)
-    elif node not in batch.nodes.planned_us:
+    elif node not in batch.planned_us:
         if _is_view(live):
             batch.stale_views[node] = batch.now_us
         else:
             _correct_columns(batch, node, live)
             node.definition_hash = live.definition_hash
-            batch.workspace.save(node)
+            batch.save(node)
 
 
 def _correct_columns(batch: Batch, node: Node, live: LiveRelation) -> None:
     listed = _columns(batch, node, live)
     if listed is not None and not _has_columns(node, listed):
-        batch.nodes.note_change(node, batch.now_us)
+        batch.note_change(node, batch.now_us)
         columns.replace_all(node, listed, batch.now_us, retire=True)
         _note(batch, node, "its columns were changed by another tool")
 
@@ -98,7 +96,7 @@ def _is_same_type(stored: str | None, live: str | None) -> bool:
 
 
 def _adopt(batch: Batch, live: LiveRelation) -> None:
-    node = batch.nodes.existing(live.relation, batch.origin, batch.now_us)
+    node = batch.existing(live.relation, batch.origin, batch.now_us)
     if _is_view(live):
         batch.stale_views[node] = batch.now_us
     elif listed := _columns(batch, node, live):
@@ -107,10 +105,10 @@ def _adopt(batch: Batch, live: LiveRelation) -> None:
 
 def _columns(batch: Batch, node: Node, live: LiveRelation) -> Sequence[Column] | None:
     """None for a node without columns: a table's columns get their ids when they first have lineage."""
-    listed = probes.table_columns(batch.side_cursor, live.relation.parts) if node.columns else None
+    listed = probes.table_columns(batch.catalog.con, live.relation.parts) if node.columns else None
     return listed and batch.storable(listed)
 
 
 def _note(batch: Batch, node: Node, message: str) -> None:
-    if not annotations.is_source(node):
+    if not annotation.is_source(node):
         batch.writer("RECONCILE", batch.now_us).note_on(node, "OUTSIDE_CHANGE", message)

@@ -27,14 +27,14 @@ _BROKEN_MESSAGE = "it cannot be read: a table, column or file that it names is m
 
 
 def derive_stale(batch: Batch, progress: Progress | None) -> None:
-    changed, done = batch.nodes.changed_names, 0
+    changed, done = batch.changed_names, 0
     has_new_files = any(fold(file.object_name) in changed for file in batch.written_files())
     while changed or batch.stale_views:
         if changed:
             _find_stale(batch, retry_broken=has_new_files and not done)
         changed.clear()
         stale, batch.stale_views = batch.stale_views, {}
-        batch.workspace.load_inputs(stale)
+        batch.load_inputs(stale)
         total = done + len(stale)
         for node, time_us in stale.items():
             _derive(batch, node, time_us)
@@ -44,13 +44,11 @@ def derive_stale(batch: Batch, progress: Progress | None) -> None:
 
 
 def _find_stale(batch: Batch, *, retry_broken: bool) -> None:
-    changed = batch.nodes.changed_names
+    changed = batch.changed_names
     names_one = f"system.main.list_has_any(depends_on, [{literals(sorted(changed))}])"
-    for node in batch.workspace.find(
-        Node, f"dropped_us IS NULL AND ({names_one} OR definition_hash = '{BROKEN}')"
-    ):
+    for node in batch.find(Node, f"dropped_us IS NULL AND ({names_one} OR definition_hash = '{BROKEN}')"):
         time_us = max((changed.get(name, 0) for name in node.depends_on), default=0)
-        if time_us > batch.nodes.planned_us.get(node, node.built_us or 0):
+        if time_us > batch.planned_us.get(node, node.built_us or 0):
             batch.stale_views.setdefault(node, time_us)
         elif retry_broken and node.definition_hash == BROKEN:
             batch.stale_views.setdefault(node, batch.now_us)
@@ -79,15 +77,15 @@ def _derive(batch: Batch, node: Node, time_us: int) -> None:
     if view.columns is None and node.definition_hash != BROKEN:
         writer.note_on(node, "BROKEN_VIEW", _BROKEN_MESSAGE)
     node.definition_hash = BROKEN if view.columns is None else definition_hash
-    batch.workspace.save(node)
+    batch.save(node)
     if node.meaning() != before:
-        batch.nodes.changed_names[fold(node.object_name)] = time_us
+        batch.changed_names[fold(node.object_name)] = time_us
 
 
 def _plan(batch: Batch, writer: Writer, node: Node, view: Relation, *, is_redefined: bool) -> None:
     from lineage_db.planner import plan_view
 
-    last = max(batch.workspace.edges_into(node), key=lambda edge: edge.event_us, default=None)
+    last = max(batch.edges_into(node), key=lambda edge: edge.event_us, default=None)
     catalog = _WithRecordedText(batch.catalog, view, last.query_text if last else None)
     plan = plan_view(view, cast(Catalog, catalog))
     lineage = batch.redact(plan.lineage)
@@ -95,7 +93,7 @@ def _plan(batch: Batch, writer: Writer, node: Node, view: Relation, *, is_redefi
         node.statement_hash = None
     elif last:
         writer.continue_from(last)
-    edges.end_inputs(batch.workspace, node, writer.time_us)
+    edges.end_inputs(batch, node, writer.time_us)
     node.definition_hash = None
     for target in lineage.targets:
         columns.replace_all(

@@ -40,7 +40,6 @@ class Writer:
 
     def __init__(self, nodes: Nodes, event: Event, report: Reported | None = None) -> None:
         self.nodes = nodes
-        self.workspace = nodes.workspace
         self.event = event
         self.report = report
         self.time_us = (report and report.happened_us) or event.time_us
@@ -56,7 +55,7 @@ class Writer:
         for gap in lineage.gaps:
             self.note(gap)
         if not self.report and not all(target.relation.transient for target in lineage.targets):
-            runs.note_rows(self.workspace, self.event, self.query_id)
+            runs.note_rows(self.nodes, self.event, self.query_id)
 
     def continue_from(self, edge: Edge) -> None:
         """Credit new edges to the statement behind an older one, as when a view is derived again."""
@@ -81,12 +80,15 @@ class Writer:
             self.time_us,
             scope,
         )
-        edges.add_gap(self.workspace, gap)
+        edges.add_gap(self.nodes, gap)
+
+    def existing(self, relation: Relation) -> Node:
+        return self.nodes.existing(relation, self.event.origin, self.time_us)
 
     def observe(self, relation: Relation, used: Iterable[Column] = ()) -> Node:
         """The node of a relation that exists, with an id for each of its columns."""
-        relation = stages.folded(self.workspace, relation)
-        node = self.nodes.existing(relation, self.event.origin, self.time_us)
+        relation = stages.folded(self.nodes, relation)
+        node = self.existing(relation)
         followed = bool(node.columns) and node.domain == ObjectKind.TABLE and node.catalog_type == "duckdb"
         # A report may be wrong about a table whose every change we follow.
         shown = not (followed and self.report)
@@ -99,7 +101,7 @@ class Writer:
         return node
 
     def _write_target(self, target: Target, kind: LineageKind, statement_hash: str | None) -> Node:
-        relation = stages.folded(self.workspace, target.relation)
+        relation = stages.folded(self.nodes, target.relation)
         address = addresses.place(relation, self.event.origin).address
         # Writing one file into a named stage does not replace the others.
         replaces = target.replaces and relation is target.relation and not self.report
@@ -119,12 +121,12 @@ class Writer:
             node.written_us = max(node.written_us or 0, self.time_us)
         if not self.report:
             node.stored_rows = node.row_count = None
-        self.workspace.save(node)
+        self.nodes.save(node)
         self.connect(node, target, kind, reads, previous, is_respelled=is_respelled)
         # A table under a client's throw-away name counts: it is likely about to get its real one.
         if target.sources and not self.report and not relation.transient:
             sources = [read.node for read in reads if read.source and not read.behind]
-            runs.note_write(self.workspace, self.event, self.query_id, node, sources)
+            runs.note_write(self.nodes, self.event, self.query_id, node, sources)
         return node
 
     def connect(
@@ -149,24 +151,24 @@ class Writer:
             for bridged in self._without(read, edge):
                 reads_previous = previous and bridged.source_lineage_key == node.record_key
                 for found in self._without(previous, bridged) if previous and reads_previous else [bridged]:
-                    edges.add(self.workspace, found, self.time_us)
+                    edges.add(self.nodes, found, self.time_us)
             if read.node.domain == ObjectKind.STAGE:
                 self.link_glob_to_files(read.node)
 
     def link_glob_to_files(self, read: Node, files: Iterable[Node] | None = None) -> None:
         """Link a glob or folder that is read to the recorded writes that it takes in, or to `files`."""
-        for written in stages.files_within(self.workspace, read) if files is None else files:
+        for written in stages.files_within(self.nodes, read) if files is None else files:
             theirs = columns.present(written)
             columns.add_missing(
                 read, [Column(c["name"], type=c["type"]) for c in theirs.values()], self.time_us
             )
-            self.workspace.save(read)
+            self.nodes.save(read)
             ours = columns.ids(read)
             edge = self._blank_edge(written, written.build, read, LineageKind.DML)
             edge.column_flows = [
                 _identity(column["column_id"], ours[name]) for name, column in theirs.items()
             ]
-            edges.add(self.workspace, edge, self.time_us)
+            edges.add(self.nodes, edge, self.time_us)
 
     def note_types(self, node: Node, retyped: Iterable[Column]) -> None:
         """Keep an ALTER of some columns' types as a version of the node's logic."""
@@ -181,7 +183,7 @@ class Writer:
         if self.report or not (target.replaces or target.sources or target.within):
             return None
         bridged = [
-            (read.source, read.node, self.workspace.versions_of(read.node))
+            (read.source, read.node, self.nodes.versions_of(read.node))
             for read in reads
             if read.source and read.node.transient and read.node is not node and read.node.logic
         ]
@@ -199,7 +201,7 @@ class Writer:
         version.query_kind, version.query_text = event.query_kind, event.sql
         if job:
             version.job_namespace, version.job_name, version.run_id = job.namespace, job.name, job.run_id
-        logic.record(self.workspace, node, version, is_respelled=is_respelled)
+        logic.record(self.nodes, node, version, is_respelled=is_respelled)
 
     def _reads(self, target: Target, replaced_address: str | None) -> list[_Read]:
         found: list[tuple[Node | None, Source | None]] = [
@@ -217,7 +219,7 @@ class Writer:
 
     def _fetched(self, relation: Relation) -> Node | None:
         """The node of a possible source, which may have been dropped or renamed since it was read."""
-        relation = stages.folded(self.workspace, replace(relation, columns=None))
+        relation = stages.folded(self.nodes, replace(relation, columns=None))
         node = self.nodes.last_holder(addresses.place(relation, self.event.origin).address)
         return node or (None if addresses.is_transient(relation) else self.observe(relation))
 
@@ -227,9 +229,7 @@ class Writer:
         return self._snapshot(node, bridged=True) if node else None
 
     def _snapshot(self, node: Node, *, bridged: bool) -> _Read:
-        behind = (
-            (edges.current_inputs(self.workspace, node), self.workspace.gaps_of(node)) if bridged else None
-        )
+        behind = (edges.current_inputs(self.nodes, node), self.nodes.gaps_of(node)) if bridged else None
         return _Read(node, node.build, columns.ids(node), behind)
 
     def _without(self, read: _Read, edge: Edge) -> list[Edge]:
@@ -237,7 +237,7 @@ class Writer:
             return [edge]
         found, gaps = bridge(*read.behind, edge)
         for gap in gaps:
-            edges.add_gap(self.workspace, gap)
+            edges.add_gap(self.nodes, gap)
         return found
 
     def _edge(self, read: _Read, node: Node, ids: dict[str, str], target: Target, kind: LineageKind) -> Edge:

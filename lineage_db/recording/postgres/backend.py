@@ -12,7 +12,7 @@ transaction is open then, so the user's CHECKPOINT or DETACH never waits for the
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -23,8 +23,6 @@ from lineage_db.engine.cache import CatalogCache
 from lineage_db.errors import LineageError
 from lineage_db.history.events import Event
 from lineage_db.history.ledger.batch import Batch
-from lineage_db.history.ledger.nodes import Nodes
-from lineage_db.history.ledger.workspace import Workspace
 from lineage_db.history.store import Store
 from lineage_db.recording import location
 from lineage_db.recording.backend import RecorderParts
@@ -105,9 +103,9 @@ class PostgresBackend:
             self._queue.discard_through(head.delivered_us)  # the answer to a commit was lost
             databases, settings = flusher.databases(), location.set_up(store)
             events = flusher.take(self._queue, {})
-            with self._batch(head, writer, events) as batch:
-                self._reconcile(batch, settings, every_view=every_view)
-                batch.nodes.changed_names = self._postponed | batch.nodes.changed_names
+            with self._batch(head, writer, events, is_flush=True) as batch:
+                self._reconcile(batch, every_view=every_view)
+                batch.changed_names = self._postponed | batch.changed_names
                 yield batch
                 postponed = self._derive_or_postpone(batch) if self._is_in_background() else {}
                 flusher.complete(batch, events, settings)
@@ -137,25 +135,25 @@ class PostgresBackend:
     def _is_in_background(self) -> bool:
         return threading.current_thread() is self._worker.thread
 
-    def _reconcile(self, batch: Batch, settings: Mapping[str, str], *, every_view: bool) -> None:
+    def _reconcile(self, batch: Batch, *, every_view: bool) -> None:
         """The worker leaves the catalog alone while that may be ahead of the events."""
         if not self._is_in_background():
-            self._flusher.reconcile(batch, settings, every_view=every_view)
+            self._flusher.reconcile(batch, every_view=every_view)
         elif self._flusher.is_reconcile_due:
             with self._flusher.holding_catalog() as is_quiet:
                 if is_quiet:
-                    self._flusher.reconcile(batch, settings, every_view=every_view)
+                    self._flusher.reconcile(batch, every_view=every_view)
                     batch.derive_views()
 
     def _derive_or_postpone(self, batch: Batch) -> dict[str, int]:
         with self._flusher.holding_catalog() as is_quiet:
             if is_quiet:
                 batch.derive_views()
-        return self._postpone(batch.nodes)
+        return self._postpone(batch)
 
-    def _postpone(self, nodes: Nodes) -> dict[str, int]:
-        writer_cleanup.postpone_views(nodes, attached=())  # should we die first
-        postponed, nodes.changed_names = nodes.changed_names, {}
+    def _postpone(self, batch: Batch) -> dict[str, int]:
+        writer_cleanup.postpone_views(batch, attached=())  # should we die first
+        postponed, batch.changed_names = batch.changed_names, {}
         return postponed
 
     def _deliver_in_background(self) -> bool:
@@ -187,7 +185,7 @@ class PostgresBackend:
                     self._server.probe()
                 with self.editing(every_view=False) as batch:
                     batch.derive_views()
-                    writer_cleanup.drop_objects_in_memory(batch.nodes, instance, batch.now_us)
+                    writer_cleanup.drop_objects_in_memory(batch, instance, batch.now_us)
         except Exception as error:
             self._report(error)
             return False
@@ -242,35 +240,36 @@ class PostgresBackend:
                 events = [event for event in events if event.time_us > head.delivered_us]
                 step, is_done = events[:_SEGMENT_STEP], len(events) <= _SEGMENT_STEP
                 with self._batch(head, segment.writer, step) as batch:
-                    batch.cover_for_views()
+                    batch.settle()
                     if is_ours:
                         self._flusher.on_flush(batch, step)
-                    self._postponed |= self._postpone(batch.nodes)
+                    self._postponed |= self._postpone(batch)
                     if is_done and segment.is_last:
-                        writer_cleanup.drop_objects_in_memory(batch.nodes, segment.writer, batch.now_us)
+                        writer_cleanup.drop_objects_in_memory(batch, segment.writer, batch.now_us)
             if is_ours:
                 self._flusher.after_flush()
         segment.discard()
 
     @contextmanager
-    def _batch(self, head: Head, writer: str, events: Sequence[Event]) -> Iterator[Batch]:
+    def _batch(
+        self, head: Head, writer: str, events: Sequence[Event], *, is_flush: bool = False
+    ) -> Iterator[Batch]:
         """The changes go to the server first. The replica gets them once they are committed there."""
         store, origin, offset_us = self._store(), self._flusher.origin(), self._server.offset_us
-        workspace = Workspace(store)
-        nodes = Nodes(workspace)
-        with store.transaction():
+        with self._flusher.open_batch(store, events, offset_us) as batch:
+            applied = self._flusher.with_measurements(events) if is_flush else events
             apply_in_their_place(
-                nodes, [replace(event, time_us=event.time_us + offset_us) for event in events]
+                batch, [replace(event, time_us=event.time_us + offset_us) for event in applied]
             )
             attached = [container_of(database, origin) for database in self._flusher.databases().values()]
-            writer_cleanup.postpone_views(nodes, attached)
-            yield self._flusher.open_batch(nodes, events, offset_us)
-        changes = workspace.changes() + self._replica.team_settings(workspace.settings, origin)
+            writer_cleanup.postpone_views(batch, attached)
+            yield batch
+        changes = batch.changes() + self._replica.team_settings(batch.settings)
         if changes or events:
             if writer == self._replica.instance:
                 self.start_journal()  # should we die, the journal has our objects in memory dropped
             version, rows = self._server.commit(head, changes, writer, events[-1].time_us if events else 0)
             self._replica.apply(store, rows, version)
-            workspace.settings["version"] = version
+            batch.settings["version"] = version
             self._flusher.history_changed()
         self._present(store)

@@ -4,24 +4,24 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from lineage_db.history.ledger import annotations, columns, periods
-from lineage_db.history.ledger.workspace import Workspace
+from lineage_db.history.ledger import annotation, columns, periods
+from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.records import Edge, Node, Period, StoredColumn
 from lineage_db.recording.out_of_order import made_us
 from lineage_db.text.names import fold
 
 
 class NodeMerge:
-    def __init__(self, workspace: Workspace, ours: Node, theirs: Node) -> None:
+    def __init__(self, batch: Batch, ours: Node, theirs: Node) -> None:
         """`ours` is the file's, and `theirs` the server's, whose ids last."""
-        self._workspace = workspace
+        self._batch = batch
         self._ours = ours
         self._theirs = theirs
 
     def join(self, our_inputs: list[Edge], our_outputs: list[Edge]) -> dict[str, str]:
         """The later build is the current one. Returns the ids that ours come to have."""
-        workspace, ours, theirs = self._workspace, self._ours, self._theirs
-        their_inputs, their_outputs = workspace.edges_into(theirs), workspace.edges_out_of(theirs)
+        batch, ours, theirs = self._batch, self._ours, self._theirs
+        their_inputs, their_outputs = batch.edges_into(theirs), batch.edges_out_of(theirs)
         our_us, their_us = made_us(ours, our_inputs), made_us(theirs, their_inputs)
         built_us = max(our_us, their_us)
         build = max(ours.build, theirs.build, 1 if our_us == their_us else 2)
@@ -29,13 +29,13 @@ class NodeMerge:
             _end_before(built_us, our_inputs, our_outputs, ours.build)
         if their_us < built_us:
             _end_before(built_us, their_inputs, their_outputs, theirs.build)
-            for gap in workspace.gaps_of(theirs):
+            for gap in batch.gaps_of(theirs):
                 if gap.scope is None and gap.event_us < built_us:
-                    workspace.delete(gap)
+                    batch.delete(gap)
         _renumber(our_inputs, our_outputs, ours.build, build)
         _renumber(their_inputs, their_outputs, theirs.build, build)
         for edge in (*their_inputs, *their_outputs):
-            workspace.save(edge)
+            batch.save(edge)
 
         newer, older = (ours, theirs) if last_changed_us(ours) > last_changed_us(theirs) else (theirs, ours)
         node = replace(newer, record_key=theirs.record_key, build=build, built_us=built_us or newer.built_us)
@@ -44,8 +44,8 @@ class NodeMerge:
         if ours.definition_hash != theirs.definition_hash:
             node.definition_hash = None  # a view is derived again by whoever next attaches its file
         ids = self._join_columns(node, older, is_complete=bool(built_us and newer.columns))
-        node.annotations = annotations.merged(older, newer, ids)
-        workspace.save(node)
+        node.annotations = annotation.merged(older, newer, ids)
+        batch.save(node)
         return {ours.record_key: theirs.record_key, **ids}
 
     def _join_columns(self, node: Node, older: Node, *, is_complete: bool) -> dict[str, str]:

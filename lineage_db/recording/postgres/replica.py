@@ -21,7 +21,6 @@ from lineage_db.errors import warn
 from lineage_db.history import schema, tables
 from lineage_db.history.events import Origin
 from lineage_db.history.ids import derive
-from lineage_db.history.ledger.addresses import database_namespace
 from lineage_db.history.records import Change
 from lineage_db.history.store import LogRow, Store
 from lineage_db.recording import file_locks, location
@@ -56,7 +55,6 @@ class Replica(location.HistoryLocation):
         #: The DuckDB databases that have been attached here. Only those can be DETACHED.
         self._seen: set[str] = set()
         self._presented: object = None
-        self._memory_adopted: str | None = None
 
     @property
     def is_durable(self) -> bool:
@@ -124,7 +122,6 @@ class Replica(location.HistoryLocation):
             **{name: None for name in stored if name.startswith(_SHOWN)},
             **{_SHOWN + container: name for container, name in shown.items()},
             "home_alias": main,
-            "adopted": stored.get(self._adopted(origin)) or self._memory_adopted,
         }
         if changed := {name: value for name, value in wanted.items() if stored.get(name) != value}:
             with store.transaction():
@@ -132,16 +129,12 @@ class Replica(location.HistoryLocation):
         self._presented = state
         return bool(changed)
 
-    def team_settings(self, settings: Mapping[str, object], origin: Origin) -> list[Change]:
+    def team_settings(self, settings: Mapping[str, object]) -> list[Change]:
         """Those of a batch's settings that belong on the server."""
-        shared = {name: value for name, value in settings.items() if name not in ("applied_us", "adopted")}
-        if "adopted" in settings and self.main.location:
-            shared[self._adopted(origin)] = settings["adopted"]
-        elif "adopted" in settings:
-            self._memory_adopted, self._presented = str(settings["adopted"]), None
         return [
             Change(SETTINGS, name, None if value is None else {"value": str(value)})
-            for name, value in shared.items()
+            for name, value in settings.items()
+            if name != "applied_us"
         ]
 
     def close(self, cursor: compat.Connection) -> None:
@@ -149,9 +142,6 @@ class Replica(location.HistoryLocation):
             compat.run(cursor, f"DETACH {self._alias}")
         if self._claim:
             self._claim.release()
-
-    def _adopted(self, origin: Origin) -> str:
-        return adopted_setting(database_namespace(self.main.location, origin))
 
     def _attach(self, cursor: compat.Connection) -> str:
         alias = next(name for name in _aliases() if not _is_attached(cursor, name))
@@ -185,11 +175,6 @@ class Replica(location.HistoryLocation):
                     claim = file_locks.FileLock(path.with_suffix(".lock"))
                     file_locks.remove(Path(f"{path}.wal"), path)
                     claim.release()
-
-
-def adopted_setting(namespace: str) -> str:
-    """The setting that says since when a database has been followed."""
-    return f"adopted {namespace}"
 
 
 def _aliases() -> Iterator[str]:

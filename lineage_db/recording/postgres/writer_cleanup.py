@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from lineage_db.history.ledger import addresses
-from lineage_db.history.ledger.nodes import Nodes
+from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.records import Node
 from lineage_db.history.store import Store, literals
 from lineage_db.text.names import fold, literal
@@ -15,38 +15,37 @@ def has_objects_in_memory(store: Store, writer: str) -> bool:
     return bool(store.run(f"SELECT 1 FROM {store.schema}.{Node.TABLE} WHERE {_in_memory(writer)} LIMIT 1"))
 
 
-def drop_objects_in_memory(nodes: Nodes, writer: str, time_us: int) -> None:
+def drop_objects_in_memory(batch: Batch, writer: str, time_us: int) -> None:
     """The writer's database is closed. Tables that nothing was made from leave no trace."""
-    workspace = nodes.workspace
     gone = [
         node
-        for node in workspace.find(Node, _in_memory(writer))
+        for node in batch.find(Node, _in_memory(writer))
         if node.binding == addresses.MEMORY and writer in node.container and node.dropped_us is None
     ]
-    workspace.load_inputs(gone)
-    workspace.load_outputs(gone)
+    batch.load_inputs(gone)
+    batch.load_outputs(gone)
     for node in gone:
-        if workspace.edges_out_of(node):
-            nodes.drop(node, time_us)
+        if batch.edges_out_of(node):
+            batch.drop(node, time_us)
         else:
-            nodes.purge(node)
+            batch.purge(node)
 
 
-def postpone_views(nodes: Nodes, attached: Collection[str]) -> None:
+def postpone_views(batch: Batch, attached: Collection[str]) -> None:
     """Have the views that a batch affects derived again by whoever next attaches their file."""
-    workspace, changed = nodes.workspace, nodes.changed_names
+    changed = batch.changed_names
     files = {
         node.container
-        for node in workspace.held(Node)
+        for node in batch.held(Node)
         if node.binding == addresses.FILE and node.container not in attached
         if fold(node.object_name) in changed
     }
     if files:
         condition = f"container IN ({literals(files)}) AND list_has_any(depends_on, [{literals(changed)}])"
-        for view in workspace.find(Node, condition):
+        for view in batch.find(Node, condition):
             if view.container in files and not changed.keys().isdisjoint(view.depends_on):
                 view.definition_hash = None
-                workspace.save(view)
+                batch.save(view)
 
 
 def _in_memory(writer: str) -> str:

@@ -15,11 +15,12 @@ from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.ledger.writes import Writer
 from lineage_db.history.records import Edge, GapRecord, Node
 from lineage_db.history.store import literals
-from lineage_db.model import LineageKind, QueryLineage
+from lineage_db.model import LineageKind, QueryLineage, Relation
 from lineage_db.service.events.parsing import JOB, RUN
 from lineage_db.service.ledger import runs, targets
 from lineage_db.service.ledger.facet_store import FacetSets
 from lineage_db.service.ledger.graph_nodes import GraphNodes
+from lineage_db.service.ledger.places import ReportedNodes
 from lineage_db.service.ledger.queries import query
 from lineage_db.service.ledger.records import SCOPE, Claim, Dataset, Job
 from lineage_db.service.ledger.runs import Run
@@ -42,7 +43,7 @@ class Scope(NamedTuple):
 
 class GraphEdges:
     def __init__(self, batch: Batch, nodes: GraphNodes, sets: FacetSets) -> None:
-        self._batch, self._workspace = batch, batch.workspace
+        self._batch = batch
         self._nodes, self._sets = nodes, sets
         self._writes: dict[Run, dict[str, Write]] = {}
         self._gaps: dict[str | None, list[GapRecord]] = defaultdict(list)
@@ -52,9 +53,9 @@ class GraphEdges:
     def holders_near(self, addresses: Iterable[str]) -> set[str]:
         """The ids of the runs whose edges touch some nodes."""
         nodes = list(filter(None, map(self._nodes.places.nodes.at, addresses)))
-        self._workspace.load_inputs(nodes)
-        self._workspace.load_outputs(nodes)
-        near = (e for n in nodes for e in (*self._workspace.edges_into(n), *self._workspace.edges_out_of(n)))
+        self._batch.load_inputs(nodes)
+        self._batch.load_outputs(nodes)
+        near = (e for n in nodes for e in (*self._batch.edges_into(n), *self._batch.edges_out_of(n)))
         return {e.query_id or "" for e in near if e.ended_us is None and (e.scope or "").startswith(SCOPE)}
 
     def draw(self, changed: list[Run]) -> None:
@@ -64,8 +65,8 @@ class GraphEdges:
             write for scope, found in steps.items() for run in found for write in self._writes_in(scope, run)
         ]
         named = {name.id for write in writes for name in write.names()}
-        self._workspace.load_keys(Dataset, named)
-        self._nodes.place(filter(None, (self._workspace.get(Dataset, key) for key in named)))
+        self._batch.load_keys(Dataset, named)
+        self._nodes.place(filter(None, (self._batch.get(Dataset, key) for key in named)))
         drawn = self._load_drawn(steps)
         changing = [
             scope
@@ -77,8 +78,8 @@ class GraphEdges:
         outputs = {
             w.target for scope in changing for run in steps[scope] for w in self._writes_in(scope, run)
         }
-        self._workspace.load_inputs([self._nodes.node(name) for name in outputs])
-        for gap in self._workspace.find(GapRecord, f"scope IN ({literals(s.name for s in changing)})"):
+        self._batch.load_inputs([self._nodes.node(name) for name in outputs])
+        for gap in self._batch.find(GapRecord, f"scope IN ({literals(s.name for s in changing)})"):
             self._gaps[gap.scope].append(gap)
         for scope in changing:
             current = drawn[scope.name]
@@ -97,8 +98,8 @@ class GraphEdges:
             elif run.kind == RUN or self._says_lineage(run):
                 for dataset_id in run.written:
                     rivals[Scope(run.job_id, dataset_id)].append(run)
-        self._workspace.load_keys(Dataset, (scope.dataset_id for scope in rivals if scope.dataset_id))
-        self._workspace.load_keys(Job, (scope.job_id for scope in rivals if scope.job_id))
+        self._batch.load_keys(Dataset, (scope.dataset_id for scope in rivals if scope.dataset_id))
+        self._batch.load_keys(Job, (scope.job_id for scope in rivals if scope.job_id))
         steps: dict[Scope, list[Run]] = {}
         for scope, found in rivals.items():
             claim = self._claim(scope)
@@ -128,7 +129,7 @@ class GraphEdges:
 
     def _stored_best(self, scope: Scope, but: list[Run]) -> list[Run]:
         """The run that had the edges has failed after all, so look for the next best."""
-        store = self._workspace.store
+        store = self._batch.store
         job, dataset = literal(scope.job_id or ""), literal(scope.dataset_id or "")
         rows = query(store, "best_run", job=job, dataset=dataset, but=literals(run.id for run in but))
         return [run for run in runs.load(store, (key for (key,) in rows)) if run.job_id == scope.job_id]
@@ -143,7 +144,7 @@ class GraphEdges:
     def _load_drawn(self, scopes: Iterable[Scope]) -> dict[str | None, list[Edge]]:
         drawn: dict[str | None, list[Edge]] = defaultdict(list)
         if names := literals(scope.name for scope in scopes):
-            for edge in self._workspace.find(Edge, f"ended_us IS NULL AND scope IN ({names})"):
+            for edge in self._batch.find(Edge, f"ended_us IS NULL AND scope IN ({names})"):
                 if edge.ended_us is None:
                     drawn[edge.scope].append(edge)
         return drawn
@@ -165,9 +166,9 @@ class GraphEdges:
 
     def _redraw(self, scope: Scope, run: Run | None, before: list[Edge]) -> list[Edge]:
         for edge in before:
-            edges.end(self._workspace, edge, run.time_us if run else edge.event_us)
+            edges.end(self._batch, edge, run.time_us if run else edge.event_us)
         for gap in self._gaps.pop(scope.name, ()):
-            self._workspace.delete(gap)
+            self._batch.delete(gap)
         after, claim = [], None
         if run:
             writes = self._writes_in(scope, run)
@@ -177,8 +178,8 @@ class GraphEdges:
             claim = Claim(rank=run.rank, job_id=run.job_id, signature=self._signature(writes), edges=keys)
         self._set_claim(scope, claim)
         ends = {key for e in (*before, *after) for key in (e.source_lineage_key, e.target_lineage_key)}
-        self._workspace.load_keys(Node, ends)
-        self.redrawn.update(filter(None, (self._workspace.get(Node, key) for key in ends)))
+        self._batch.load_keys(Node, ends)
+        self.redrawn.update(filter(None, (self._batch.get(Node, key) for key in ends)))
         return after
 
     def _write(self, scope: Scope, run: Run, writes: list[Write]) -> list[Edge]:
@@ -187,7 +188,7 @@ class GraphEdges:
         event = events.Event(self._batch.origin, "OPENLINEAGE", (), job=job, time_us=run.time_us)
         lineage = QueryLineage(LineageKind.DML)
         report = events.Reported(lineage, scope.name, "observed" if run.kind == RUN else "declared")
-        writer = _Writer(self._nodes.places.nodes, event, report)
+        writer = _ReportWriter(self._batch, event, report)
         writer.query_id = run.id
         written: dict[Node, None] = {}
         for write in writes:
@@ -195,10 +196,10 @@ class GraphEdges:
             written[node], written_us = None, node.written_us
             writer.write(replace(lineage, targets=tuple(targets.as_targets(write, self._nodes.relation))))
             node.written_us = written_us  # a run that has only started has not written
-            if write.lacks_columns and not edges.current_inputs(self._workspace, node):
+            if write.lacks_columns and not edges.current_inputs(self._batch, node):
                 writer.note_on(node, "NO_COLUMN_LINEAGE", _NO_COLUMNS)
-                self._gaps[scope.name] += [g for g in self._workspace.gaps_of(node) if g.scope == scope.name]
-        into = (edge for node in written for edge in self._workspace.edges_into(node))
+                self._gaps[scope.name] += [g for g in self._batch.gaps_of(node) if g.scope == scope.name]
+        into = (edge for node in written for edge in self._batch.edges_into(node))
         return [edge for edge in into if edge.scope == scope.name and edge.ended_us is None]
 
     def _credit(self, drawn: list[Edge], run: Run) -> None:
@@ -209,27 +210,34 @@ class GraphEdges:
                 edge.text_us = run.time_us
             edge.event_us, edge.query_id, edge.query_text = run.time_us, run.id, sql
             edge.run_id = run.id if run.kind == RUN else None
-            self._workspace.save(edge)
+            self._batch.save(edge)
 
     def _claim(self, scope: Scope) -> Claim | None:
         if scope.dataset_id:
-            dataset = self._workspace.get(Dataset, scope.dataset_id)
+            dataset = self._batch.get(Dataset, scope.dataset_id)
             return dataset.claims.get(scope.name) if dataset else None
-        job = self._workspace.get(Job, scope.job_id or "")
+        job = self._batch.get(Job, scope.job_id or "")
         return job.declaration if job else None
 
     def _set_claim(self, scope: Scope, claim: Claim | None) -> None:
         if scope.dataset_id is None:
-            if job := self._workspace.get(Job, scope.job_id or ""):
+            if job := self._batch.get(Job, scope.job_id or ""):
                 job.declaration = claim
-                self._workspace.save(job)
-        elif dataset := self._workspace.get(Dataset, scope.dataset_id):
+                self._batch.save(job)
+        elif dataset := self._batch.get(Dataset, scope.dataset_id):
             dataset.claims.pop(scope.name, None)
             dataset.claims |= {scope.name: claim} if claim else {}
-            self._workspace.save(dataset)
+            self._batch.save(dataset)
 
 
-class _Writer(Writer):
+class _ReportWriter(Writer):
+    def __init__(self, batch: Batch, event: events.Event, report: events.Reported) -> None:
+        super().__init__(batch, event, report)
+        self._reported = ReportedNodes(batch)
+
+    def existing(self, relation: Relation) -> Node:
+        return self._reported.existing(relation, self.time_us)
+
     def link_glob_to_files(self, read: Node, files: Iterable[Node] | None = None) -> None:
         """Left to `GraphNodes`, which does it once for the batch and in any order of events."""
 

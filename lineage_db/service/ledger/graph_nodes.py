@@ -16,7 +16,7 @@ from lineage_db.text.names import fold
 
 class GraphNodes:
     def __init__(self, batch: Batch) -> None:
-        self._batch, self._workspace = batch, batch.workspace
+        self._batch = batch
         self.places = Places(batch)
         self._relations: dict[str, Relation] = {}
         self._datasets: dict[str, Dataset] = {}
@@ -27,16 +27,16 @@ class GraphNodes:
 
     def relation(self, name: Name) -> Relation:
         if name.id not in self._relations:
-            self.place(filter(None, [self._workspace.get(Dataset, name.id)]))
+            self.place(filter(None, [self._batch.get(Dataset, name.id)]))
         return self._relations.get(name.id) or self.places.relation(name.namespace, name.name)
 
     def place(self, datasets: Iterable[Dataset]) -> None:
         """Give each a node."""
         unplaced = [dataset for dataset in datasets if dataset.record_key not in self._relations]
-        self._workspace.load_keys(Dataset, (_real(d).id for d in unplaced if d.alias_of))
+        self._batch.load_keys(Dataset, (_real(d).id for d in unplaced if d.alias_of))
         real = {dataset: self._real_name(dataset) for dataset in unplaced}
         candidates = (self._folded(self.places.candidate(*name[:2])) for name in real.values())
-        self._workspace.load_addresses(map(self.places.address, candidates))
+        self._batch.load_addresses(map(self.places.address, candidates))
         for dataset, name in real.items():
             relation = self._folded(self.places.relation(name.namespace, name.name))
             self._relations[dataset.record_key], self._datasets[dataset.record_key] = relation, dataset
@@ -44,7 +44,7 @@ class GraphNodes:
             if address != dataset.address:
                 self.left.update(filter(None, [dataset.address]))
                 dataset.address = address
-                self._workspace.save(dataset)
+                self._batch.save(dataset)
             self.places.node(relation, dataset.created_us)
 
     def node(self, name: Name) -> Node:
@@ -58,8 +58,8 @@ class GraphNodes:
         outside = {node: spellings[node] for node in self._unfollowed(spellings)}
         schemas = {node: _schema(datasets) for node, datasets in outside.items()}
         reshaped = [node for node in outside if node in redrawn or not _has_columns(node, schemas[node])]
-        self._workspace.load_inputs(reshaped)
-        self._workspace.load_outputs(reshaped)
+        self._batch.load_inputs(reshaped)
+        self._batch.load_outputs(reshaped)
         files = {node for node in reshaped if node.domain == ObjectKind.STAGE}
         for node in reshaped:
             self._set_columns(node, schemas[node], max(dataset.updated_us for dataset in outside[node]))
@@ -71,28 +71,28 @@ class GraphNodes:
                 self._set_liveness(node, datasets)
             if node.domain == ObjectKind.STAGE and not was_written and node.written_us is not None:
                 files.add(node)
-        file_links.link_readers(self._batch.nodes, files, self._batch.origin, self._batch.now_us)
+        file_links.link_readers(self._batch, files, self._batch.origin, self._batch.now_us)
         self._purge_left(set(spellings))
 
     def _unfollowed(self, nodes: Collection[Node]) -> list[Node]:
         """All but the DuckDB tables that we follow ourselves, here or where their statements run."""
         afar = [n for n in nodes if n.binding == addresses.FILE and not self.places.is_attached(n)]
-        self._workspace.load_inputs(afar)
-        self._workspace.load_outputs(afar)
+        self._batch.load_inputs(afar)
+        self._batch.load_outputs(afar)
         by_name = [node for node in nodes if node.binding in (addresses.NAME, addresses.CATALOG)]
         return [*by_name, *(node for node in afar if all(edge.scope for edge in self._edges(node)))]
 
     def _edges(self, node: Node) -> list[Edge]:
-        return [*self._workspace.edges_into(node), *self._workspace.edges_out_of(node)]
+        return [*self._batch.edges_into(node), *self._batch.edges_out_of(node)]
 
     def _real_name(self, dataset: Dataset) -> Name:
         """Each alias points at a lesser name, so this ends."""
-        while dataset.alias_of and (real := self._workspace.get(Dataset, _real(dataset).id)):
+        while dataset.alias_of and (real := self._batch.get(Dataset, _real(dataset).id)):
             dataset = real
         return dataset.identity()
 
     def _folded(self, relation: Relation) -> Relation:
-        return stages.folded(self._workspace, relation)
+        return stages.folded(self._batch, relation)
 
     def _set_columns(self, node: Node, schema: list[Column], time_us: int) -> None:
         """Those of the newest schema, then any other that an edge uses."""
@@ -111,7 +111,7 @@ class GraphNodes:
         for stored in sorted(kept, key=lambda column: column["name"]):
             listed.setdefault(fold(stored["name"]), Column(stored["name"]))
         columns.replace_all(node, listed.values(), time_us, retire=False)
-        self._workspace.save(node)
+        self._batch.save(node)
 
     def _set_times(self, node: Node, datasets: list[Dataset]) -> None:
         before = (node.written_us, node.names[:1] and node.names[0]["began_us"])
@@ -122,18 +122,18 @@ class GraphNodes:
         for period in node.names[:1]:
             period["began_us"] = min(period["began_us"], *(dataset.created_us for dataset in datasets))
         if before != (node.written_us, node.names[:1] and node.names[0]["began_us"]):
-            self._workspace.save(node)
+            self._batch.save(node)
 
     def _set_liveness(self, node: Node, datasets: list[Dataset]) -> None:
         changes = [d.facets["lifecycleStateChange"] for d in datasets if "lifecycleStateChange" in d.facets]
         time_us, _, change = max(changes, key=lambda facet: facet[:2], default=(0, "", None))
         if change == "DROP" and time_us >= (node.written_us or time_us):
             if node.dropped_us is None:
-                self.places.nodes.drop(node, time_us)
+                self._batch.drop(node, time_us)
         elif (
             node.dropped_us is not None and (back_us := max(time_us, node.written_us or 0)) > node.dropped_us
         ):
-            self.places.nodes.build(self._relations[datasets[0].record_key], self._batch.origin, back_us)
+            self.places.nodes.build(self._relations[datasets[0].record_key], back_us)
 
     def _purge_left(self, held: set[Node]) -> None:
         for address in self.left:
@@ -141,7 +141,7 @@ class GraphNodes:
             if node and node not in held and node.binding == addresses.NAME:
                 edges = self._edges(node)
                 if all(edge.ended_us is not None and (edge.scope or "").startswith(SCOPE) for edge in edges):
-                    self.places.nodes.purge(node)
+                    self._batch.purge(node)
 
 
 def _real(dataset: Dataset) -> Name:

@@ -104,7 +104,7 @@ class Intake(Extension):
             return store
 
     def on_flush(self, batch: Batch, events: Sequence[Event]) -> None:
-        workspace, rows, texts = batch.workspace, [], {}
+        rows, texts = [], {}
         for event in events:
             for saved in cast(Sequence[Saved], event.actions if event.query_kind == _KIND else ()):
                 if saved.table == EventRow.TABLE:
@@ -112,9 +112,9 @@ class Intake(Extension):
                 elif saved.table == facet_store.TABLE:
                     texts[saved.key] = saved.fields["facets"]
                 else:
-                    workspace.delete(GapRecord(saved.key, "", "", None, None, None, 0))
+                    batch.delete(GapRecord(saved.key, "", "", None, None, None, 0))
         if rows:
-            settle(batch, rows, FacetSets(workspace.store, texts, self.stored_facets))
+            settle(batch, rows, FacetSets(batch.store, texts, self.stored_facets))
 
     def after_flush(self) -> None:
         self._events = self._text = 0
@@ -123,11 +123,10 @@ class Intake(Extension):
 
     def _settle_stored(self) -> None:
         with access.editing(self.con) as batch:
-            workspace = batch.workspace
-            rows = workspace.store.select(EventRow, text(workspace.store, "pending_events"))
-            for gap in workspace.find(GapRecord, _IS_PENDING):
+            rows = batch.store.select(EventRow, text(batch.store, "pending_events"))
+            for gap in batch.find(GapRecord, _IS_PENDING):
                 if gap.code == _PENDING["code"]:
-                    workspace.delete(gap)
+                    batch.delete(gap)
             # The DuckDB tables that a relative path did not lead to may have been made since.
             by_name = f"starts_with(namespace, '{DUCKDB}') AND starts_with(address, namespace || ' ')"
-            settle(batch, rows, FacetSets(workspace.store), workspace.find(Dataset, by_name))
+            settle(batch, rows, FacetSets(batch.store), batch.find(Dataset, by_name))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from lineage_db.history.ids import derive
-from lineage_db.history.ledger import annotations, columns
+from lineage_db.history.ledger import annotation, columns
 from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.records import Node
 from lineage_db.service.events.values import prose, word
@@ -15,19 +15,19 @@ from lineage_db.text.redact import scrub_text
 
 
 def label(batch: Batch, kind: str, name: str, **properties: object) -> Label:
-    key, workspace = derive("label", kind, word(name, "name")), batch.workspace
-    found = workspace.get(Label, key) or Label(key, kind, name, batch.now_us, batch.now_us)
+    key = derive("label", kind, word(name, "name"))
+    found = batch.get(Label, key) or Label(key, kind, name, batch.now_us, batch.now_us)
     found.updated_us = batch.now_us
     for field, value in properties.items():
         found.properties[field] = prose(scrub_text(value)) if isinstance(value, str) else value
-    workspace.save(found)
+    batch.save(found)
     return found
 
 
 def hide(batch: Batch, kind: str, subjects: Iterable[Subject]) -> None:
     """Until something later happens to it."""
     hidden = list(subjects)
-    batch.workspace.load_keys(Label, (derive("label", kind, each.record_key) for each in hidden))
+    batch.load_keys(Label, (derive("label", kind, each.record_key) for each in hidden))
     for subject in hidden:
         label(batch, kind, subject.record_key, hidden_through_us=subject.updated_us)
 
@@ -39,7 +39,7 @@ def tag_job(batch: Batch, job_id: str, tag: str, *, present: bool) -> None:
 
 def tag_dataset(batch: Batch, node_id: str, field: str | None, tag: str, *, present: bool) -> bool:
     """The tag is the one that `con.lineage.tag` sets. Returns whether the field exists."""
-    node = batch.workspace.get(Node, node_id)
+    node = batch.get(Node, node_id)
     if node is None:
         return False
     column = None if field is None else columns.present(node).get(fold(field))
@@ -47,9 +47,9 @@ def tag_dataset(batch: Batch, node_id: str, field: str | None, tag: str, *, pres
         return False
     column_id = column["column_id"] if column else None
     if present:
-        annotations.add(batch.workspace, node, annotations.make(annotations.TAG, word(tag, "tag"), column_id))
+        annotation.add(batch, node, annotation.make(annotation.TAG, word(tag, "tag"), column_id))
     else:
-        annotations.remove(batch.workspace, node, annotations.make(annotations.TAG, tag, column_id))
+        annotation.remove(batch, node, annotation.make(annotation.TAG, tag, column_id))
     return True
 
 

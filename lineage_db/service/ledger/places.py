@@ -12,7 +12,6 @@ from typing import NamedTuple
 from lineage_db.history.events import Origin
 from lineage_db.history.ledger import addresses
 from lineage_db.history.ledger.batch import Batch
-from lineage_db.history.ledger.nodes import Nodes
 from lineage_db.history.records import Node
 from lineage_db.model import ObjectKind, Relation
 from lineage_db.service.ledger.queries import query
@@ -68,29 +67,29 @@ def _seen_from(relation: Relation, origin: Origin) -> Origin:
     return replace(origin, host=relation.host) if isinstance(relation, _Hosted) else origin
 
 
-class ReportedNodes(Nodes):
-    """An event may be late, so naming a dropped object does not bring it back."""
+class ReportedNodes:
+    """Finds and makes the nodes of datasets. An event may be late, so it revives none that is dropped."""
 
-    def existing(self, relation: Relation, origin: Origin, time_us: int) -> Node:
-        address = addresses.place(relation, _seen_from(relation, origin)).address
-        return self.at(address) or self.build(relation, origin, time_us)
+    def __init__(self, batch: Batch) -> None:
+        self._batch = batch
 
-    def build(
-        self, relation: Relation, origin: Origin, time_us: int, statement_hash: str | None = None
-    ) -> Node:
-        node = super().build(relation, _seen_from(relation, origin), time_us)
+    def existing(self, relation: Relation, time_us: int) -> Node:
+        address = addresses.place(relation, _seen_from(relation, self._batch.origin)).address
+        return self.at(address) or self.build(relation, time_us)
+
+    def build(self, relation: Relation, time_us: int) -> Node:
+        node = self._batch.build(relation, _seen_from(relation, self._batch.origin), time_us)
         node.seen_built = False
         return node
 
     def at(self, address: str) -> Node | None:
-        return self.holder(address) or self.dropped_predecessor(address)
+        return self._batch.holder(address) or self._batch.dropped_predecessor(address)
 
 
 class Places:
     def __init__(self, batch: Batch) -> None:
         self._batch = batch
-        self.nodes = ReportedNodes(batch.workspace)
-        self.nodes.changed_names = batch.nodes.changed_names
+        self.nodes = ReportedNodes(batch)
         #: The tables that an attached file does not have.
         self._absent: set[str] = set()
 
@@ -119,9 +118,9 @@ class Places:
         address = self.address(relation)
         if node := self.nodes.at(address):
             return node
-        node = self.nodes.existing(relation, self._batch.origin, time_us)
+        node = self.nodes.existing(relation, time_us)
         if address in self._absent:
-            self.nodes.drop(node, self._batch.now_us)  # whatever takes the name later is its next build
+            self._batch.drop(node, self._batch.now_us)  # whatever takes the name later is its next build
         return node
 
     def is_attached(self, node: Node) -> bool:
@@ -170,6 +169,6 @@ class Places:
             if database.type == "duckdb" and database.location and database.alias in self._batch.aliases:
                 namespace = addresses.database_namespace(database.location, self._batch.origin)
                 files[namespace] = _File(namespace, database.location, [database.alias], True)
-        for namespace, location, alias in query(self.nodes.workspace.store, "duckdb_files"):
+        for namespace, location, alias in query(self._batch.store, "duckdb_files"):
             files.setdefault(namespace, _File(namespace, location, [])).aliases.append(alias)
         return files

@@ -33,7 +33,7 @@ def settle(
                 _settle(batch, list(of_run), sets, ())
             except _OUR_FAULTS as error:
                 warn(f"could not put run {run_id} into the graph", error)
-                writer = Writer(batch.nodes, Event(batch.origin, "OPENLINEAGE", (), time_us=batch.now_us))
+                writer = Writer(batch, Event(batch.origin, "OPENLINEAGE", (), time_us=batch.now_us))
                 writer.query_id = run_id
                 writer.note_on(
                     None, "INTERNAL_ERROR", f"an OpenLineage run is not in the graph: {describe(error)}"
@@ -41,12 +41,11 @@ def settle(
 
 
 def _settle(batch: Batch, events: Sequence[EventRow], sets: FacetSets, unplaced: Sequence[Dataset]) -> None:
-    workspace = batch.workspace
     nodes = GraphNodes(batch)
     edges = GraphEdges(batch, nodes, sets)
-    nodes.place([*subjects.note_events(workspace, events, sets), *unplaced])
+    nodes.place([*subjects.note_events(batch, events, sets), *unplaced])
     run_ids = {event.run_id for event in events} | edges.holders_near(nodes.left)
-    changed = runs.load(workspace.store, run_ids, events)
-    subjects.note_runs(workspace, changed, sets)
+    changed = runs.load(batch.store, run_ids, events)
+    subjects.note_runs(batch, changed, sets)
     edges.draw(changed)
     nodes.update(edges.redrawn)

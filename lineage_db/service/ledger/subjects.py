@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
-from lineage_db.history.ledger.workspace import Workspace
+from lineage_db.history.ledger.batch import Batch
 from lineage_db.service.events.parsing import RUN, EventRow, parent_of
 from lineage_db.service.events.values import Name
 from lineage_db.service.ledger.facet_store import FacetSets
@@ -18,7 +18,7 @@ S = TypeVar("S", bound=Subject)
 _Sightings = dict[tuple[str, str, str, str | None], tuple[int, int]]
 
 
-def note_events(workspace: Workspace, events: Sequence[EventRow], sets: FacetSets) -> list[Dataset]:
+def note_events(batch: Batch, events: Sequence[EventRow], sets: FacetSets) -> list[Dataset]:
     """Returns the datasets that the events name."""
     jobs: _Sightings = {}
     datasets: _Sightings = {}
@@ -42,7 +42,7 @@ def note_events(workspace: Workspace, events: Sequence[EventRow], sets: FacetSet
         if parent := parent_of(sets.json(found[0].run_facets)):
             _widen(jobs, [parent[1]], found[0].event_us, found[-1].event_us)
 
-    named_jobs, named = _records(workspace, Job, jobs), _records(workspace, Dataset, datasets)
+    named_jobs, named = _records(batch, Job, jobs), _records(batch, Dataset, datasets)
     for key, times in jobs.items():
         named_jobs[key[2]].note(*times, key[3], sets.of_job(key[3]).gists)
     for (job_id, parent_id), found in sorted(parents.items(), reverse=True):
@@ -58,7 +58,7 @@ def note_events(workspace: Workspace, events: Sequence[EventRow], sets: FacetSet
     return list(named.values())
 
 
-def note_runs(workspace: Workspace, runs: Iterable[Run], sets: FacetSets) -> None:
+def note_runs(batch: Batch, runs: Iterable[Run], sets: FacetSets) -> None:
     latest: dict[str, Run] = {}
     defining: dict[str, Run] = {}
     for run in sorted(runs, key=lambda run: (run.updated_us, run.id)):
@@ -68,7 +68,7 @@ def note_runs(workspace: Workspace, runs: Iterable[Run], sets: FacetSets) -> Non
             if run.job_id not in defining or _defines(run) >= _defines(defining[run.job_id]):
                 defining[run.job_id] = run
     for job_id, run in defining.items():
-        job = workspace.get(Job, job_id)
+        job = batch.get(Job, job_id)
         if job is None:
             continue
         if job.definition is None or _defines(run) >= job.definition["rank"]:
@@ -79,7 +79,7 @@ def note_runs(workspace: Workspace, runs: Iterable[Run], sets: FacetSets) -> Non
             known = job.latest_run
             if known is None or (newest.updated_us, newest.id) >= (known["updated_us"], known["id"]):
                 job.latest_run = newest.summary()
-        workspace.save(job)
+        batch.save(job)
 
 
 def _defines(run: Run) -> list[object]:
@@ -94,13 +94,13 @@ def _widen(sightings: _Sightings, names: Iterable[Name], first_us: int, last_us:
         sightings[*name, None] = (min(known[0], first_us), max(known[1], last_us))
 
 
-def _records(workspace: Workspace, record_type: type[S], sightings: _Sightings) -> dict[str, S]:
-    workspace.load_keys(record_type, (key[2] for key in sightings))
+def _records(batch: Batch, record_type: type[S], sightings: _Sightings) -> dict[str, S]:
+    batch.load_keys(record_type, (key[2] for key in sightings))
     found = {}
     for (namespace, name, key, _), times in sightings.items():
         if key not in found:
-            found[key] = workspace.get(record_type, key) or record_type(key, namespace, name, *times)
-            workspace.save(found[key])
+            found[key] = batch.get(record_type, key) or record_type(key, namespace, name, *times)
+            batch.save(found[key])
     return found
 
 

@@ -68,7 +68,8 @@ def replace_scope(workspace: Workspace, scope: str, wanted: Mapping[Node, Iterab
     )
     for node in dict.fromkeys((*stored, *wanted)):
         others = [a for a in node.annotations if a["scope"] != scope]
-        _set(workspace, node, [*others, *({**a, "scope": scope} for a in wanted.get(node, ()))])
+        own: list[Annotation] = [{**a, "scope": scope} for a in wanted.get(node, ())]
+        _set(workspace, node, others + own)
 
 
 def merged(older: Node, newer: Node, column_ids: Mapping[str, str]) -> list[Annotation]:
