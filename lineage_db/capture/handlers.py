@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from dataclasses import replace
 from enum import Enum, auto
 from typing import Any
+
+import duckdb
 
 from lineage_db.capture import writes
 from lineage_db.capture.plans import storable_lineage
@@ -182,7 +184,7 @@ class _DefinitionHandler(_Recording):
         if session.group.fetches.version and statement.verb is not Verb.ROUTINE:
             from lineage_db.capture.fetch_plans import copy_before_change
 
-            with log_errors("note what was fetched from a table that is about to change"):
+            with log_errors("note what was fetched from a table"), suppress(duckdb.TransactionException):
                 copy_before_change(session, self.con, self._names)
         self.recorder.begin_change(session.id, self._names)
         try:

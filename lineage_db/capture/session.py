@@ -18,7 +18,7 @@ from lineage_db.capture.group import ConnectionGroup
 from lineage_db.capture.jobs import JobScope
 from lineage_db.capture.python_sources import PythonSources
 from lineage_db.engine import compat
-from lineage_db.engine.cache import Scope
+from lineage_db.engine.cache import ConnectionScope
 from lineage_db.errors import LineageError, log_errors
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class Session:
         self.id = str(next(_numbers))
         self.is_root = parent is None
         self.jobs: JobScope = JobScope(parent.jobs if parent else None, environ)
-        self.scope = Scope()
+        self.scope = ConnectionScope()
         self.python = PythonSources()
         self.prepared: dict[str, Statement] = {}
         #: None in autocommit.
@@ -138,7 +138,7 @@ class Session:
 
     def names_changed(self) -> None:
         """What names mean has changed, for this connection alone."""
-        before, self.scope = self.scope, Scope()
+        before, self.scope = self.scope, ConnectionScope()
         self.scope.has_private_objects = before.has_private_objects
         self.scope.has_private_routines = before.has_private_routines
         self.python.results.clear()

@@ -17,7 +17,7 @@ _MAX_ANSWERS = 10_000
 _versions = itertools.count(1)
 
 
-class Scope:
+class ConnectionScope:
     """What one connection sees differently from the others, and the answers that hold for it alone."""
 
     def __init__(self) -> None:
@@ -65,7 +65,9 @@ class CatalogCache:
             self._changed_at.update(dict.fromkeys(topics, version))
         self._version = version
 
-    def answer(self, topic: Hashable, key: Hashable, ask: Callable[[], T], scope: Scope | None = None) -> T:
+    def answer(
+        self, topic: Hashable, key: Hashable, ask: Callable[[], T], scope: ConnectionScope | None = None
+    ) -> T:
         """The remembered answer, or else `ask()`. With no scope it holds for every connection."""
         answers = self._shared if scope is None else scope.answers
         known = answers.get((topic, key))

@@ -17,7 +17,7 @@ import duckdb
 
 from lineage_db.catalog import Constant, Macro
 from lineage_db.engine import compat, probes
-from lineage_db.engine.cache import DATABASES, ROUTINES, SETTINGS, CatalogCache, Scope
+from lineage_db.engine.cache import DATABASES, ROUTINES, SETTINGS, CatalogCache, ConnectionScope
 from lineage_db.engine.databases import SYSTEM, TEMP, Database, SearchPath, search_path
 from lineage_db.model import Column, ObjectKind, Relation
 from lineage_db.own_objects import is_own
@@ -39,7 +39,7 @@ class LiveCatalog:
         self,
         con: compat.Connection,
         cache: CatalogCache,
-        scope: Scope | None = None,
+        scope: ConnectionScope | None = None,
         *,
         private: bool = False,
         in_transaction: bool | None = None,
@@ -51,7 +51,7 @@ class LiveCatalog:
         """
         self.con = con
         self.cache = cache
-        self._scope = scope or Scope()
+        self._scope = scope or ConnectionScope()
         if private:
             self._scope.has_private_routines = self._scope.has_private_objects = True
         self._in_transaction = in_transaction

@@ -118,8 +118,11 @@ def probe(call: Callable[[], T]) -> T:
     """Make a call of ours that changes nothing. An interrupt was meant for the user's query, not for this."""
     try:
         return _hearing_signals(call)
-    except duckdb.InterruptException:
-        return _hearing_signals(call)
+    except duckdb.InterruptException as interrupt:
+        try:
+            return _hearing_signals(call)
+        except duckdb.TransactionException:
+            raise interrupt from None  # it has aborted the user's transaction, which they must learn
 
 
 def _hearing_signals(call: Callable[[], T]) -> T:

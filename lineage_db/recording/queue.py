@@ -119,7 +119,7 @@ class EventQueue:
         self._journaled_us = event.time_us
         try:
             journal.append(event)
-        except OSError as error:
+        except Exception as error:  # whatever it is, the event must still be queued
             self._lose_journal(error)
 
     @contextmanager
@@ -129,6 +129,6 @@ class EventQueue:
         except OSError as error:
             self._lose_journal(error)
 
-    def _lose_journal(self, error: OSError) -> None:
+    def _lose_journal(self, error: Exception) -> None:
         self._warnings.once(self._without_journal, error)
         self.close_journal(remove=False)

@@ -112,10 +112,16 @@ def _run_between(handler: Handler, run: Callable[[], Any]) -> Any:
 
 
 def _before(handler: Handler) -> None:
-    session = handler.session
-    with log_errors("prepare to record a statement"):
-        session.catch_up(handler.con)
+    session, con = handler.session, handler.con
+    try:
+        session.catch_up(con)
         handler.before()
+    except duckdb.TransactionException:
+        pass  # the transaction was aborted before, and the statement is about to say so
+    except Exception as error:
+        warn("could not prepare to record a statement", error)
+        if session.transaction is not None and compat.is_aborted(con):
+            raise duckdb.TransactionException(_ABORTED) from error
 
 
 def _after(handler: Handler, outcome: Outcome, result: Any) -> None:
