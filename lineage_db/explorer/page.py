@@ -8,8 +8,10 @@ import html
 import json
 import os
 from functools import cache
+from typing import Any
 
-from lineage_db.explorer.queries import Json
+#: A part of the page's data. `ui/src/data/types.ts` has the shapes.
+Json = dict[str, Any]
 
 _BUNDLE = os.path.join(os.path.dirname(__file__), "bundle")
 

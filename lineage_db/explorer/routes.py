@@ -3,27 +3,46 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from itertools import islice
+from typing import NamedTuple
 
 import duckdb
 
 from lineage_db.engine.compat import Connection
 from lineage_db.errors import LineageError
-from lineage_db.explorer import page, revisions
-from lineage_db.explorer.atlas import Atlas
-from lineage_db.explorer.queries import Json
-from lineage_db.explorer.records import outline, read_objects
+from lineage_db.explorer import directory, page, revisions
+from lineage_db.explorer.details import read_details
+from lineage_db.explorer.impact import read_impact
+from lineage_db.explorer.page import Json
 from lineage_db.explorer.revisions import Revision
-from lineage_db.explorer.search import search
+from lineage_db.graph.edits import newest_edits
+from lineage_db.graph.jobs import read_runs
+from lineage_db.graph.queries import run
 
 Query = dict[str, str]
 Response = tuple[int, str, bytes]
 
-_MAX_IDS, _MAX_LISTED, _MOMENTS = 200, 100, 100
+_MAX_IDS, _MAX_RUNS, _MAX_STEPS = 200, 200, 300
 
 
-def respond(con: Connection, path: str, query: Query) -> Response:
-    """Answer a GET of `path`, counted from where the page is mounted, with status, content type and body."""
+class _Request(NamedTuple):
+    con: Connection
+    revision: Revision
+    query: Query
+    is_hub: bool
+
+    @property
+    def moment_us(self) -> int | None:
+        moment = self.query.get("at")
+        if moment and not (moment.isascii() and moment.isdigit() and len(moment) <= 18):
+            raise LineageError("at must be a number of microseconds since 1970")
+        return int(moment) if moment else None
+
+
+def respond(con: Connection, path: str, query: Query, *, is_hub: bool = False) -> Response:
+    """Answer a GET of `path`, counted from where the page is mounted, with status, content type and body.
+
+    A hub takes OpenLineage events, so while it is empty the page says how to send some.
+    """
     path = path.strip("/")
     if not path:
         return the_page()
@@ -31,7 +50,7 @@ def respond(con: Connection, path: str, query: Query) -> Response:
         return failure(404, "there is no such page")
     try:
         with con.cursor() as cursor:
-            return _json(200, _ROUTES[path](cursor, revisions.current(cursor), query))
+            return _json(200, _ROUTES[path](_Request(cursor, revisions.current(cursor), query, is_hub)))
     except LineageError as error:
         return failure(400, str(error))
     except duckdb.Error as error:
@@ -51,55 +70,50 @@ def _json(status: int, value: object) -> Response:
     return status, "application/json", page.to_json(value).encode()
 
 
-def _atlas(con: Connection, revision: Revision, query: Query) -> Atlas:
-    moment = query.get("at")
-    if moment and not (moment.isascii() and moment.isdigit() and len(moment) <= 18):
-        raise LineageError("at must be a number of microseconds since 1970")
-    return revision.atlas(con, int(moment) if moment else None)
+def _about(request: _Request) -> Json:
+    return request.revision.about(is_hub=request.is_hub)
 
 
-def _about(con: Connection, revision: Revision, query: Query) -> Json:
-    return {"revision": revision.key, "title": revision.title, "gaps": revision.marks.gaps.get(None, [])}
+def _timeline(request: _Request) -> Json:
+    return directory.timeline(*newest_edits(request.con, None, _MAX_STEPS))
 
 
-def _moments(con: Connection, revision: Revision, query: Query) -> list[int]:
-    return revision.moments(con, _MOMENTS)
+def _listing(request: _Request) -> Json:
+    return request.revision.listing(request.con, request.moment_us)
 
 
-def _outline(con: Connection, revision: Revision, query: Query) -> Json:
-    atlas = _atlas(con, revision, query)
-    return outline(atlas, atlas.places)
-
-
-def _objects(con: Connection, revision: Revision, query: Query) -> list[Json]:
-    ids = query.get("ids", "").split(",")
+def _details(request: _Request) -> list[Json]:
+    ids = request.query.get("ids", "").split(",")
     if len(ids) > _MAX_IDS:
         raise LineageError(f"ask for at most {_MAX_IDS} objects at a time")
-    atlas = _atlas(con, revision, query)
-    return read_objects(con, atlas, revision.marks, ids, atlas.places)
+    graph = request.revision.graph(request.con, request.moment_us)
+    return read_details(request.con, graph, request.revision.badges, ids, graph.nodes)
 
 
-def _search(con: Connection, revision: Revision, query: Query) -> list[Json]:
-    return search(con, _atlas(con, revision, query), query.get("text", ""))
+def _columns(request: _Request) -> Json:
+    return dict(run(request.con, "explorer/column_names", moment=request.moment_us))
 
 
-def _impact(con: Connection, revision: Revision, query: Query) -> Json:
-    atlas = _atlas(con, revision, query)
-    if query.get("id") not in atlas.places:
+def _runs(request: _Request) -> list[Json]:
+    job = request.revision.jobs(request.con, request.moment_us).get(request.query.get("job", ""))
+    if job is None:
+        raise LineageError("there is no job with that id")
+    return list(map(directory.run_entry, read_runs(request.con, job, request.moment_us, _MAX_RUNS)))
+
+
+def _impact(request: _Request) -> list[Json]:
+    key = request.query.get("id", "")
+    if key not in request.revision.graph(request.con, None).nodes:
         raise LineageError("there is no object with that id")
-    reached = atlas.reach(query["id"], "down", indirect=query.get("indirect") != "0")
-    nearest = [
-        {**atlas.places[key].summary(), "distance": distance}
-        for key, distance in islice(reached.items(), 1, _MAX_LISTED + 1)
-    ]
-    return {"count": len(reached) - 1, "nearest": nearest}
+    return read_impact(request.con, key, request.query.get("column", ""), request.query.get("field", ""))
 
 
-_ROUTES: dict[str, Callable[[Connection, Revision, Query], object]] = {
+_ROUTES: dict[str, Callable[[_Request], object]] = {
     "data/about": _about,
-    "data/moments": _moments,
-    "data/outline": _outline,
-    "data/objects": _objects,
-    "data/search": _search,
+    "data/timeline": _timeline,
+    "data/listing": _listing,
+    "data/details": _details,
+    "data/columns": _columns,
+    "data/runs": _runs,
     "data/impact": _impact,
 }

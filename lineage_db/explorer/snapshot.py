@@ -15,7 +15,7 @@ import duckdb
 from lineage_db.engine.compat import Connection
 from lineage_db.errors import LineageError
 from lineage_db.explorer.mirror import Mirror
-from lineage_db.explorer.queries import run
+from lineage_db.graph.queries import run
 from lineage_db.recording.location import absolute
 
 #: After an update we rest this many times as long as it took, so a busy file leaves us mostly idle.
@@ -73,8 +73,8 @@ class Snapshot:
         except duckdb.Error as error:
             raise LineageError(str(error).replace(self._mirror.copy, self._mirror.original)) from error
         if not is_embedded:
-            run(con, "revision")  # makes the history's tables, if there are none yet
-            run(con, "trust_database", [self._database])
+            run(con, "graph/vacuumed")  # makes the history's tables, if there are none yet
+            run(con, "explorer/trust_database", [self._database])
         return con
 
     def _close(self) -> None:

@@ -6,14 +6,15 @@ import heapq
 from collections.abc import Collection
 
 from lineage_db.engine.compat import Connection
-from lineage_db.errors import LineageError
-from lineage_db.explorer import page, revisions
-from lineage_db.explorer.atlas import Atlas
-from lineage_db.explorer.queries import Json, run
-from lineage_db.explorer.records import outline, read_objects
+from lineage_db.explorer import directory, page, revisions
+from lineage_db.explorer.details import read_details
+from lineage_db.explorer.page import Json
+from lineage_db.explorer.start import Start, find
+from lineage_db.graph.edits import newest_edits
+from lineage_db.graph.objects import ObjectGraph
 
-#: How many earlier moments go in, and the number of objects in a history above which none do.
-_MOMENTS, _MAX_OBJECTS_FOR_MOMENTS = 6, 500
+#: How many steps go in, with the latest; and the number of objects in a history above which only that does.
+_STEPS, _MAX_OBJECTS_FOR_STEPS = 7, 500
 
 
 def write_html(con: Connection, name: str | None = None, *, limit: int | None = None) -> str:
@@ -21,47 +22,58 @@ def write_html(con: Connection, name: str | None = None, *, limit: int | None = 
     start = None if name is None else find(con, name)
     with con.cursor() as cursor:
         revision = revisions.current(cursor)
-        is_small = len(revision.atlas(cursor, None).places) <= _MAX_OBJECTS_FOR_MOMENTS
-        moments = revision.moments(cursor, _MOMENTS) if is_small else []
-        # Most objects are the same at every moment, and are stored once.
-        objects: list[Json] = []
-        positions: dict[str, int] = {}
+        today = revision.graph(cursor, None)
+        chosen = _choose(today, start, limit)
+        step_count = _STEPS if len(today.nodes) <= _MAX_OBJECTS_FOR_STEPS else 1
+        timeline = directory.timeline(
+            *newest_edits(cursor, None if chosen is None else [*chosen], step_count)
+        )
+        records = _Records()
         states = []
-        for moment_us in (None, *moments):
-            atlas = revision.atlas(cursor, moment_us)
-            chosen = _choose(atlas, start["id"] if start else None, limit)
-            if moment_us is not None and not any(atlas.places[key].degree for key in chosen):
-                continue
-            held = []
-            for record in read_objects(cursor, atlas, revision.marks, chosen, chosen):
-                held.append(positions.setdefault(page.to_json(record), len(objects)))
-                if held[-1] == len(objects):
-                    objects.append(record)
-            states.append({"moment": moment_us, "objects": held, **outline(atlas, chosen)})
-    gaps = [] if start else revision.marks.gaps.get(None, [])
-    data = {"title": revision.title, "start": start, "gaps": gaps, "objects": objects, "states": states}
+        # The last step leads to today's state.
+        for moment_us in (None, *(step["at"] for step in timeline["steps"][:-1])):
+            graph = revision.graph(cursor, moment_us)
+            among = _choose(graph, start, limit)
+            shown = graph.nodes if among is None else among
+            state = revision.listing(cursor, moment_us, among)
+            state["details"] = read_details(cursor, graph, revision.badges, shown, shown)
+            held = {part: records.positions(state[part]) for part in ("objects", "details", "jobs")}
+            states.append({**state, **held, "moment": moment_us})
+    data = {
+        "about": revision.about(is_whole=start is None),
+        "start": start and start._asdict(),
+        "timeline": timeline,
+        "records": records.listed,
+        "states": states,
+    }
     return page.render(revision.title, data)
 
 
-def find(con: Connection, name: str) -> Json:
-    """On the user's own connection, so that their USE and search path count."""
-    rows = run(con, "named", [name])
-    if not rows:
-        raise LineageError(f'no table, view, file, dataset or column is named "{name}"')
-    key, column, ambiguous = rows[0]
-    if ambiguous:
-        raise LineageError(f'"{name}" matches more than one dataset: pass its full name, or its id')
-    return {"id": key or "", "column": column}
+class _Records:
+    """The records of all states. Most are the same at every moment, and are stored once."""
+
+    def __init__(self) -> None:
+        self.listed: list[Json] = []
+        self._positions: dict[str, int] = {}
+
+    def positions(self, records: list[Json]) -> list[int]:
+        found = []
+        for record in records:
+            found.append(self._positions.setdefault(page.to_json(record), len(self.listed)))
+            if found[-1] == len(self.listed):
+                self.listed.append(record)
+        return found
 
 
-def _choose(atlas: Atlas, start: str | None, limit: int | None) -> Collection[str]:
+def _choose(graph: ObjectGraph, start: Start | None, limit: int | None) -> Collection[str] | None:
+    """None stands for all objects. Where those are too many, it is the ones around that written last."""
+    if start is None and (limit is None or len(graph.nodes) <= limit):
+        return None
     if start is None:
-        if limit is None or len(atlas.places) <= limit:
-            return atlas.places
-        start = atlas.latest(atlas.places)
-    if start is None or start not in atlas.places:
-        return {}
-    distances = atlas.reach(start, "up")
-    for key, distance in atlas.reach(start, "down").items():
-        distances.setdefault(key, distance)
+        key = max(graph.nodes, key=lambda key: (graph.is_linked(key), graph.nodes[key].written_us or 0))
+    elif start.id in graph.nodes:
+        key = start.id
+    else:
+        return ()
+    distances = graph.reach(key, "down") | graph.reach(key, "up")
     return dict.fromkeys(heapq.nsmallest(limit or len(distances), distances, key=distances.__getitem__))

@@ -25,8 +25,8 @@ class ObjectEdge(NamedTuple):
     origin: str
     job_namespace: str | None
     job_name: str | None
-    code_file: str | None
-    code_line: int | None
+    #: Where a scan found its statement, as `file:line`.
+    location: str | None
 
 
 class ObjectGraph:

@@ -2,12 +2,13 @@
 
 import contextlib
 import os
+import runpy
 import shutil
 import threading
 from types import SimpleNamespace
 
 import pytest
-from support import copy_examples, missing
+from support import ROOT, copy_examples, missing
 
 import lineage_db
 from lineage_db.capture.access import report
@@ -99,6 +100,19 @@ def crowd(tmp_path_factory):
     return build(tmp_path_factory.mktemp("crowd"), "crowd", fill)
 
 
+@pytest.fixture(scope="session")
+def warehouse(tmp_path_factory):
+    """The example of about 200 objects."""
+    example = runpy.run_path(str(ROOT / "examples/warehouse/build.py"))
+    return SimpleNamespace(path=str(example["build"](tmp_path_factory.mktemp("warehouse"))))
+
+
+@pytest.fixture
+def history(folder):
+    """Call it with a function that fills a connection, for that database's path and its saved page."""
+    return lambda fill: build(folder, "db", fill)
+
+
 @pytest.fixture(scope="module")
 def serve():
     """Call it with a database's path for the address of its explorer."""
@@ -130,3 +144,93 @@ def browser():
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
+
+
+class Explorer:
+    """What a user does, and what they see."""
+
+    def __init__(self, page):
+        self.page = page
+        self.requests = []
+        self.problems = []
+        self.panel = page.get_by_role("complementary")
+        page.on("request", lambda request: self.requests.append(request.url))
+        page.on("pageerror", lambda error: self.problems.append(error))
+        page.on("console", lambda message: message.type == "error" and self.problems.append(message.text))
+        page.on("dialog", lambda dialog: (self.problems.append(dialog.message), dialog.dismiss()))
+
+    def open(self, url):
+        self.page.goto(url)
+        self.settle()
+
+    def settle(self):
+        self.page.wait_for_function(
+            "() => document.querySelector('main') && !document.querySelector('[aria-busy=true]')", polling=10
+        )
+
+    def press(self, label):
+        self.page.locator("svg.graph").get_by_role("button", name=label, exact=True).click()
+        self.settle()
+
+    def keys(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+            self.settle()
+
+    def hits(self, text):
+        self.page.get_by_role("combobox").fill(text)
+        self.page.wait_for_selector("#hits[aria-busy=false]")
+        parts = (self.page.locator(f"#hits .{part}").all_inner_texts() for part in ("name", "where"))
+        return [f"{name} in {where}" for name, where in zip(*parts, strict=True)]
+
+    def find(self, text):
+        self.hits(text)
+        self.page.keyboard.press("Enter")
+        self.page.wait_for_selector("#hits", state="detached")
+        self.settle()
+
+    def cards(self, selector=".card"):
+        return set(self.page.locator(selector).evaluate_all("all => all.map(card => card.dataset.name)"))
+
+    def card(self, name):
+        return self.page.locator(f".card[data-name='{name}']")
+
+    def lit(self, selector=".row.value:not(.toggle)"):
+        return set(self.page.locator(selector).evaluate_all("all => all.map(row => row.ariaLabel)"))
+
+    def section(self, title):
+        return self.panel.get_by_role("region", name=title, exact=True)
+
+    def names(self, title):
+        """The names in one of the panel's lists."""
+        return self.section(title).locator(".name").all_inner_texts()
+
+    def click(self, name, within=None):
+        (within or self.page).get_by_role("button", name=name, exact=True).first.click()
+        self.settle()
+
+    def go_to_list(self, title):
+        self.page.get_by_role("list", name="Lists").get_by_role("button", name=title).click()
+        self.settle()
+
+    def rows(self, selector=".page"):
+        """The cells of a table."""
+        cells = "all => all.map(row => [...row.cells].map(cell => cell.innerText.trim()))"
+        return self.page.locator(f"{selector} tbody tr").evaluate_all(cells)
+
+    def badges(self, name):
+        return self.card(name).locator(".header .chip text").all_text_contents()
+
+
+@pytest.fixture
+def ui(browser):
+    with browser.new_context(viewport={"width": 1366, "height": 768}, reduced_motion="reduce") as context:
+        explorer = Explorer(context.new_page())
+        yield explorer
+        assert explorer.problems == []
+        assert [url for url in explorer.requests if not url.startswith(("http://127.0.0.1:", "file:"))] == []
+
+
+@pytest.fixture
+def address(form, serve):
+    return lambda history: serve(history.path) if form == "served" else history.saved

@@ -17,85 +17,18 @@ with contextlib.suppress(ImportError):  # the `browser` fixture then skips or fa
 both_forms = pytest.mark.parametrize("form", ["served", "saved"])
 
 
-class Explorer:
-    """What a user does, and what they see."""
-
-    def __init__(self, page):
-        self.page = page
-        self.requests = []
-        self.problems = []
-        self.panel = page.get_by_role("complementary")
-        page.on("request", lambda request: self.requests.append(request.url))
-        page.on("pageerror", lambda error: self.problems.append(error))
-        page.on("console", lambda message: message.type == "error" and self.problems.append(message.text))
-        page.on("dialog", lambda dialog: (self.problems.append(dialog.message), dialog.dismiss()))
-
-    def open(self, url):
-        self.page.goto(url)
-        self.settle()
-
-    def settle(self):
-        self.page.wait_for_function("() => document.querySelector('main[aria-busy=false]')", polling=10)
-
-    def press(self, label):
-        self.page.locator("svg.graph").get_by_role("button", name=label, exact=True).click()
-        self.settle()
-
-    def keys(self, *keys):
-        for key in keys:
-            self.page.keyboard.press(key)
-            self.settle()
-
-    def hits(self, text):
-        self.page.get_by_role("combobox").fill(text)
-        self.page.wait_for_selector("#hits[aria-busy=false]")
-        return [hit.replace("\n", " in ") for hit in self.page.get_by_role("option").all_inner_texts()]
-
-    def find(self, text):
-        self.hits(text)
-        self.page.keyboard.press("Enter")
-        self.page.wait_for_selector("#hits", state="detached")
-        self.settle()
-
-    def cards(self, selector=".card"):
-        return set(self.page.locator(selector).evaluate_all("all => all.map(card => card.dataset.name)"))
-
-    def card(self, name):
-        return self.page.locator(f".card[data-name='{name}']")
-
-    def lit(self, selector=".row.value:not(.toggle)"):
-        return set(self.page.locator(selector).evaluate_all("all => all.map(row => row.ariaLabel)"))
-
-    def section(self, title):
-        return self.panel.get_by_role("region", name=title, exact=True)
-
-
-@pytest.fixture
-def ui(browser):
-    with browser.new_context(viewport={"width": 1500, "height": 900}, reduced_motion="reduce") as context:
-        explorer = Explorer(context.new_page())
-        yield explorer
-        assert explorer.problems == []
-        assert [url for url in explorer.requests if not url.startswith(("http://127.0.0.1:", "file:"))] == []
-
-
-@pytest.fixture
-def address(form, serve):
-    return lambda history: serve(history.path) if form == "served" else history.saved
-
-
 def traced(con, column, indirect):
-    found = {column}
-    for direction in ("UPSTREAM", "DOWNSTREAM"):
-        rows = con.execute(
-            "SELECT source_object_name, source_column_name, target_object_name, target_column_name "
-            "FROM trace_lineage(?, ?, indirect := ?)",
-            [column, direction, indirect],
-        ).fetchall()
-        for name, own in (end for row in rows for end in (row[:2], row[2:])):
-            label = os.path.basename(name) if os.path.isabs(name) else split_name(name)[-1]
-            found.add(f"{label}.{own}")
-    return found
+    """What `trace_lineage` has upstream of a column, and `lineage_impact` downstream."""
+    rows = con.execute(
+        """SELECT source_object_name, source_column_name FROM trace_lineage($1, 'UPSTREAM', indirect := $2)
+        UNION SELECT object_name, column_name FROM lineage_impact($1)
+        WHERE effect = 'VALUES' OR $2 AND effect = 'ROWS'""",
+        [column, indirect],
+    ).fetchall()
+    labels = (
+        (os.path.basename(name) if os.path.isabs(name) else split_name(name)[-1], own) for name, own in rows
+    )
+    return {column} | {f"{label}.{own}" for label, own in labels if own}
 
 
 @both_forms
@@ -103,19 +36,19 @@ def test_search_finds_objects_and_columns_as_you_type(ui, address, shop):
     ui.open(address(shop))
     assert [hit.split()[0] for hit in ui.hits("ORDER")][:4] == [
         "orders",
-        "orders.csv",
         "order_lines",
+        "orders.csv",
         "orders",
     ]
     assert ui.hits("reve") == [
-        f"revenue in {n}" for n in ("best_customers.parquet", "customer_value", "daily_sales")
+        f"revenue in {n}" for n in ("customer_value", "daily_sales", "best_customers.parquet")
     ]
     assert ui.hits("daily.rev") == ["revenue in daily_sales"]
     assert ui.hits("shop.main.products") == ["products in shop.main"]
     assert ui.hits("%_") == []
     ui.hits("reve")
     ui.keys("ArrowDown", "Enter")
-    expect(ui.page.locator(".row.selected")).to_have_attribute("aria-label", "customer_value.revenue")
+    expect(ui.page.locator(".row.selected")).to_have_attribute("aria-label", "daily_sales.revenue")
 
 
 @both_forms
@@ -146,19 +79,19 @@ def test_a_column_lights_its_path_both_ways(ui, address, shop):
 
 
 @pytest.mark.parametrize(
-    ("history", "columns"),
+    ("name", "columns"),
     [
         ("shop", ["orders.status", "customer_value.revenue"]),
         ("zoo", ["scored.points", "mixed.n", "mixed.gone", "blocked.id"]),
     ],
 )
-def test_the_lit_path_is_that_of_trace_lineage(ui, request, history, columns):
+def test_the_lit_path_is_that_of_the_macros(ui, request, name, columns):
     """Through a cycle, an UPDATE within one table, a replaced build, and dropped tables and columns."""
-    history = request.getfixturevalue(history)
+    history = request.getfixturevalue(name)
     ui.open(history.saved)
     with lineage_db.connect(history.path, read_only=True) as con:
         for column in columns:
-            ui.press(column)
+            ui.find(column)
             assert ui.lit() == traced(con, column, False), column
             assert ui.lit(".row.value, .row.rows") == traced(con, column, True)
 
@@ -166,6 +99,7 @@ def test_the_lit_path_is_that_of_trace_lineage(ui, request, history, columns):
 @both_forms
 def test_hops_open_and_close_one_at_a_time(ui, address, crowd):
     ui.open(address(crowd))
+    ui.find("step_24")
     opening = {f"step_{n}" for n in range(12, 25)}
     assert ui.cards() == opening
     ui.page.get_by_label("Fit to the window").click()
@@ -187,11 +121,11 @@ def test_a_hop_closes_in_the_overview_but_for_what_is_reached_another_way(ui, sh
 def test_only_the_neighbourhood_is_loaded_and_a_wide_hub_stays_small(ui, serve, crowd):
     ui.open(serve(crowd.path))
     ui.find("hub")
-    asked = [parse_qs(urlsplit(url).query)["ids"][0] for url in ui.requests if "data/objects" in url]
-    assert len(",".join(asked).split(",")) == 13 + 10  # the opening chain, then the hub's neighbourhood
+    asked = [parse_qs(urlsplit(url).query)["ids"][0] for url in ui.requests if "data/details" in url]
+    assert len(",".join(asked).split(",")) == 10
     assert len(ui.cards()) == 10
     assert ui.card("hub").locator(".row").all_text_contents()[-1].endswith("290 more columns")
-    expect(ui.section("Impact")).to_contain_text("20 objects")
+    expect(ui.section("Impact")).to_contain_text("Values change in 20 places")
     ui.press("Expand downstream of hub")
     assert len(ui.cards()) == 18
 
@@ -214,7 +148,7 @@ def test_a_link_restores_the_view(ui, address, crowd):
 
     before, link = picture(), ui.page.evaluate("location.href")
     ui.page.go_back()
-    expect(ui.card("step_24")).to_be_visible()
+    expect(ui.page.get_by_role("heading", name="Schemas and folders")).to_be_visible()
     ui.page.goto("about:blank")
     ui.open(link)
     assert picture()[:3] == before[:3]
@@ -247,10 +181,11 @@ def test_the_keyboard_reaches_everything(ui, shop):
 
 def test_dragging_pans_the_wheel_zooms_and_fit_brings_all_back(ui, shop):
     ui.open(shop.saved)
+    ui.keys("f")
     start = ui.card("orders").bounding_box()
-    ui.page.mouse.move(700, 850)
+    ui.page.mouse.move(700, 700)
     ui.page.mouse.down()
-    ui.page.mouse.move(600, 800)
+    ui.page.mouse.move(600, 650)
     ui.page.mouse.up()
     assert ui.card("orders").bounding_box()["x"] == pytest.approx(start["x"] - 100, abs=1)
     ui.page.mouse.wheel(0, -300)
@@ -263,12 +198,9 @@ def test_dragging_pans_the_wheel_zooms_and_fit_brings_all_back(ui, shop):
 def test_what_is_not_plain_looks_different(ui, zoo):
     ui.open(zoo.saved)
 
-    def badges(name):
-        return ui.card(name).locator(".header .chip text").all_text_contents()
-
     assert ui.cards(".card.dropped") == {"legacy"}
-    assert badges("board") == ["inferred"]
-    assert badges("mixed") == ["1 gap", "stale"]
+    assert ui.badges("board") == ["inferred"]
+    assert ui.badges("mixed") == ["1 gap", "stale"]
     assert ui.lit(".row:has(.chip.tag)") >= {"people.address", "clean.address"}
     assert ui.lit(".row.dropped") == {"scored.gone", "clean.email"}
     looks = {
@@ -279,10 +211,11 @@ def test_what_is_not_plain_looks_different(ui, zoo):
     }
     assert len(looks) == 4
 
+    ui.keys("f")
     ui.press("Job nightly")
     expect(ui.panel).to_contain_text(re.compile(f"airflow.*Last run.*{zoo.run_id}"))
-    assert sorted(ui.section("Reads").get_by_role("button").all_inner_texts()) == ["clean", "legacy"]
-    ui.press("board.points")
+    assert ui.names("Reads") == ["clean", "legacy"]
+    ui.find("board.points")
     expect(ui.section("Made from")).to_contain_text("inferred 80%")
 
 
@@ -292,10 +225,10 @@ def test_the_time_control_shows_the_past(ui, address, zoo):
     today = ui.cards()
     ui.page.get_by_role("button", name="History").click()
     slider = ui.page.get_by_role("slider")
-    for position in range(int(slider.get_attribute("max"))):
+    for position in reversed(range(int(slider.get_attribute("max")))):
         slider.fill(str(position))
         ui.settle()
-        if ui.cards():
+        if "users" in ui.cards():
             break
     assert "users" in ui.cards() - today
     assert "people" in today - ui.cards()
@@ -308,8 +241,8 @@ def test_the_time_control_shows_the_past(ui, address, zoo):
 @both_forms
 def test_html_in_names_and_sql_stays_text(ui, address, zoo):
     ui.open(address(zoo))
-    assert ui.hits("<img") == [f"{zoo.hostile} in zoo.main", f"{zoo.hostile} in {zoo.hostile}"]
-    ui.keys("ArrowDown", "Enter")
+    assert ui.hits("<img") == [f"{zoo.hostile} in {where}" for where in ("zoo.main", "default", zoo.hostile)]
+    ui.keys("ArrowUp", "Enter")
     expect(ui.panel.get_by_role("heading", level=1)).to_have_text(zoo.hostile)
     for title in ("Expression", "SQL", "Written by"):
         expect(ui.section(title)).to_contain_text(zoo.hostile)
@@ -327,7 +260,7 @@ def test_html_in_names_and_sql_stays_text(ui, address, zoo):
         "text",
         "title",
     }
-    assert f"Job {zoo.hostile}" in {element.text for element in elements}
+    assert any((element.text or "").startswith(f"Job {zoo.hostile}") for element in elements)
     assert {"blocked", "scored"} <= {element.text for element in elements}
     assert all(element.get("fill") for element in elements if element.tag.endswith("}text"))
 
@@ -336,7 +269,7 @@ def test_a_saved_page_asks_for_nothing_and_follows_the_theme(ui, shop):
     ui.page.emulate_media(color_scheme="dark")
     ui.open(shop.saved)
     ui.press("order_lines")
-    expect(ui.section("Impact")).to_contain_text("3 objects")
+    expect(ui.section("Impact")).to_contain_text("Values change in 3 places")
     assert ui.requests == [shop.saved]
     expect(ui.page.locator("body")).to_have_css("color-scheme", "dark")
     ui.page.get_by_label("Switch between light and dark").click()

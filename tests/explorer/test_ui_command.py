@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -16,7 +17,6 @@ from click.testing import CliRunner
 
 import lineage_db
 from lineage_db.cli import main
-from lineage_db.explorer import mirror
 from lineage_db.explorer.mirror import Mirror
 
 
@@ -36,7 +36,10 @@ def data(url, route):
 def linked(url):
     """What the page does at each poll."""
     data(url, "about")
-    return {i["label"]: i for i in data(url, f"objects?ids={','.join(data(url, 'outline')['overview'])}")}
+    listed = {i["id"]: i for i in data(url, "listing")["objects"] if i["sourceCount"] + i["readerCount"]}
+    return {
+        listed[i["id"]]["label"]: listed[i["id"]] | i for i in data(url, f"details?ids={','.join(listed)}")
+    }
 
 
 @contextmanager
@@ -91,52 +94,41 @@ def test_what_a_running_process_has_not_flushed_shows(folder, serve, history, mo
     assert {item["name"]: item["status"] for item in items.values()} == {
         f"held.main.{name}": "ACTIVE" for name in "abv"
     }
-    assert items["v"]["up"][0]["label"] == "b"
+    assert items["v"]["up"][0]["id"] == items["b"]["id"]
     assert [item["gaps"] for item in items.values()] == [[], [], []]
 
 
-def test_a_checkpoint_in_mid_copy_is_made_good_and_only_changed_blocks_are_copied(folder, monkeypatch):
-    def run(sql):
-        with duckdb.connect("big.duckdb") as con:
-            con.execute(sql)
+def test_a_checkpoint_in_mid_copy_is_made_good_and_a_change_to_the_log_copies_only_that(folder, monkeypatch):
+    with duckdb.connect("a.duckdb") as con:
+        con.execute("CREATE TABLE small AS SELECT 1 AS n; CHECKPOINT")
+        copyfile, copied = shutil.copyfile, []
 
-    run(
-        "CREATE TABLE small AS SELECT 1 AS n; CREATE TABLE big AS SELECT hash(range) AS h FROM range(1000000)"
-    )
-    size, read, block_reads = os.path.getsize("big.duckdb"), mirror._read, []
+        def interrupted(source, target):
+            copyfile(source, target)
+            copied.append(source)
+            if copied == ["a.duckdb"]:
+                con.execute("UPDATE small SET n = 2; CHECKPOINT")
 
-    def interrupted(file, offset, length):
-        if file.name == "big.duckdb" and length > 100_000:
-            block_reads.append(length)
-            if len(block_reads) == 20:
-                run("UPDATE small SET n = 2")
-                run("CREATE TABLE late AS SELECT 3 AS n")
-        return read(file, offset, length)
+        monkeypatch.setattr(shutil, "copyfile", interrupted)
+        copy = Mirror("a.duckdb", str(folder / "copy.duckdb"))
+        copy.update()
+        assert (folder / "copy.duckdb").read_bytes() == (folder / "a.duckdb").read_bytes()
+        assert copy.is_current()
 
-    monkeypatch.setattr(mirror, "_read", interrupted)
-    monkeypatch.setattr(mirror, "_COMPARED_BYTES", 1 << 20)
-    copy = Mirror("big.duckdb", str(folder / "copy.duckdb"))
-    copy.update()
-    assert (folder / "copy.duckdb").read_bytes() == (folder / "big.duckdb").read_bytes()
-    assert copy.is_current()
-
-    run("UPDATE small SET n = 4")
-    assert not copy.is_current()
-    before = sum(block_reads)
-    copy.update()
-    assert sum(block_reads) - before < size / 3
+        con.execute("CREATE TABLE late AS SELECT 3 AS n")
+        assert not copy.is_current()
+        copied.clear()
+        copy.update()
+        assert copied == ["a.duckdb.wal"]
     with duckdb.connect("copy.duckdb", read_only=True) as con:
-        assert con.execute("FROM small, late").fetchall() == [(4, 3)]
+        assert con.execute("FROM small, late").fetchall() == [(2, 3)]
 
 
-@pytest.mark.parametrize("is_large", [False, True])
-def test_a_change_that_keeps_a_blocks_checksum_is_found(folder, monkeypatch, is_large):
+def test_a_change_that_keeps_a_blocks_checksum_is_found(folder):
     """DuckDB's checksum does not change when two of a block's words swap places."""
     with duckdb.connect("a.duckdb") as con:
         con.execute("CREATE TABLE t AS SELECT hash(range) AS h FROM range(200000)")
     os.utime("a.duckdb", (0, 0))
-    if is_large:
-        monkeypatch.setattr(mirror, "_COMPARED_BYTES", 262144)
     copy = Mirror("a.duckdb", str(folder / "copy.duckdb"))
     copy.update()
     content = bytearray((folder / "a.duckdb").read_bytes())
@@ -144,9 +136,8 @@ def test_a_change_that_keeps_a_blocks_checksum_is_found(folder, monkeypatch, is_
     content[at : at + 16] = content[at + 8 : at + 16] + content[at : at + 8]
     assert content != (folder / "copy.duckdb").read_bytes()
     (folder / "a.duckdb").write_bytes(content)
-    for _poll in range(5 if is_large else 1):
-        if not copy.is_current():
-            copy.update()
+    assert not copy.is_current()
+    copy.update()
     assert content == (folder / "copy.duckdb").read_bytes()
 
 

@@ -81,7 +81,7 @@ def test_a_token_guards_every_route(con, client_of):
 def test_the_explorer_shows_what_was_posted(http):
     http.post("lineage", json=done(1, ["upstream_feed"], ["b"]))
     assert http.get("http://localhost:5000/").headers["content-type"].startswith("text/html")
-    assert "upstream_feed" in http.get("http://localhost:5000/data/search?text=upstream").text
+    assert "upstream_feed" in http.get("http://localhost:5000/data/listing").text
 
 
 @pytest.mark.parametrize(

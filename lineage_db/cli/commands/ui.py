@@ -12,7 +12,8 @@ from lineage_db.cli.signals import until_stopped
 from lineage_db.errors import LineageError
 from lineage_db.explorer.server import Server
 from lineage_db.explorer.snapshot import Snapshot
-from lineage_db.explorer.static import find
+from lineage_db.explorer.start import Start, find
+from lineage_db.text.names import printable
 
 
 @click.command("ui")
@@ -32,14 +33,24 @@ def command(database: str, history: str | None, name: str | None, port: int | No
     """
     with until_stopped(), Snapshot(database, history, connect) as snapshot:
         with snapshot.connection(fresh=True) as con:
-            start = find(con, name) if name else {}
+            start = find(con, name) if name else None
+        fragment = _fragment(start) if start else ""
         with _listen(snapshot, port) as server:
-            view = {"focus": start.get("id"), "select": start.get("id"), "column": start.get("column")}
-            url = server.url + (f"#{urlencode({k: v for k, v in view.items() if v})}" if start else "")
+            url = server.url + fragment
             click.echo(f"Exploring {database} at {url} (Ctrl+C stops it)")
             if not no_browser:
                 threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
             server.serve_forever()
+
+
+def _fragment(start: Start) -> str:
+    if start.id is None:
+        click.echo(
+            f"No lineage is recorded for {printable(start.name)}, so the page opens at its start.", err=True
+        )
+        return ""
+    view = {"focus": start.id, "select": start.id, "column": start.column}
+    return f"#{urlencode({key: value for key, value in view.items() if value})}"
 
 
 def _listen(snapshot: Snapshot, port: int | None) -> Server:

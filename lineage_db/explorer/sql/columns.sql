@@ -12,10 +12,22 @@ still_read AS (
     FROM {{ table lineage_unresolved }}
     WHERE record_key IN (SELECT unnest({{ outgoing }}))
       AND source_lineage_key IN (SELECT object_id FROM named WHERE NOT present)
+),
+-- An edge has the expressions of the columns that it feeds. Those of the others are only in the logic.
+expressions AS (
+    SELECT c.column_id, arg_max_null(c.expression, number) AS expression
+    FROM (
+        SELECT number, unnest(columns) AS c FROM {{ table lineage_logic_versions }} JOIN args ON true
+        WHERE object_id IN (FROM wanted) AND coalesce(began_us <= moment_us, true)
+    )
+    GROUP BY c.column_id
 )
 SELECT n.object_id::VARCHAR AS id, to_json(list({
-    'id': {{ include explorer/key x=n.column_id }}, 'name': n.column_name, 'type': s.c.type, 'dropped': NOT n.present
+    'id': {{ include explorer/key x=n.column_id }}, 'name': n.column_name, 
+    'type': {{ include resolve/type_then c=s.c at=moment_us }}, 'dropped': NOT n.present,
+    'expression': x.expression
 } ORDER BY NOT n.present, s.c.position, s.place)) AS columns
-FROM named n JOIN stored s ON s.c.column_id = n.column_id
+FROM named n JOIN stored s ON s.c.column_id = n.column_id JOIN args ON true
+LEFT JOIN expressions x ON x.column_id = n.column_id
 WHERE n.present OR n.column_id IN (FROM still_read)
 GROUP BY n.object_id

@@ -1,2 +1,1 @@
-SELECT object_id::VARCHAR AS id, column_name, tag, coalesce(masked, false) AS masked FROM lineage_tags()
-ORDER BY tag, column_name
+SELECT object_id::VARCHAR AS id, column_name, tag, masked FROM lineage_tags() ORDER BY tag, column_name

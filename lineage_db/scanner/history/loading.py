@@ -53,13 +53,15 @@ def load_into(con: compat.Connection, weave: Weave | str | os.PathLike[str]) -> 
     for edge in weave.edges:
         by_job[edge.job or ""].append(edge)
     storable = partial(storable_text, mode=session.group.statement_text)
+    locations = {job.id: (job.location.file, job.location.line or None) for job in weave.jobs if job.location}
     for job, edges in by_job.items():
+        file, line = locations.get(job, (None, None))
         scope = prefix + job
         actions: list[events.Action] = [events.Retracted(scope)] if scope in stale else []
         for edge in edges:
             for origin, lineage in _lineages(edge, nodes, storable):
                 kind = "declared" if origin.source == "declared" else "inferred"
-                actions.append(events.Reported(lineage, scope, kind, origin.strength))
+                actions.append(events.Reported(lineage, scope, kind, origin.strength, code_file=file, code_line=line))
         sql = ";\n".join(dict.fromkeys(filter(None, (edge.transform.sql for edge in edges)))) or None
         access.report(con, "SCAN", actions, job=events.Job(weave.namespace, job) if job else None, sql=sql)
         stale.discard(scope)

@@ -1,21 +1,53 @@
 import { useCallback, useEffect, useRef, useState } from "preact/hooks";
+import { fold, type Hit, search } from "../data/search";
 import type { Store } from "../data/store";
-import type { Hit } from "../data/types";
+import { badgesOf, jobBadge, tagBadges } from "../graph/badges";
 import { Icon } from "../graph/Icon";
+import { Badges } from "../parts/text";
 import { useLoaded } from "./hooks";
 
-const PAUSE_MS = 90;
+const PAGE = 30;
 
 function Marked({ name, typed }: { name: string; typed: string }) {
-  const lowered = name.toLowerCase();
-  const text = lowered.includes(typed) ? typed : typed.slice(typed.lastIndexOf(".") + 1);
-  const start = lowered.indexOf(text);
-  if (start < 0) return <>{name}</>;
+  const letters = [...name];
+  const folded = letters.map(fold);
+  const whole = folded.join("");
+  const text = whole.includes(typed) ? typed : typed.slice(typed.lastIndexOf(".") + 1);
+  const found = whole.indexOf(text);
+  if (found < 0) return <>{name}</>;
+  // Folding may change the length of a letter.
+  const letterAt = folded.flatMap((piece, index) => piece.split("").map(() => index));
+  const [start, end = letters.length] = [letterAt[found], letterAt[found + text.length]];
   return (
     <>
-      {name.slice(0, start)}
-      <mark>{name.slice(start, start + text.length)}</mark>
-      {name.slice(start + text.length)}
+      {letters.slice(0, start).join("")}
+      <mark>{letters.slice(start, end).join("")}</mark>
+      {letters.slice(end).join("")}
+    </>
+  );
+}
+
+function HitView({ hit, typed }: { hit: Hit; typed: string }) {
+  const { icon, name, where, badges } = hit.job
+    ? { icon: "job" as const, name: hit.job.name, where: hit.job.namespace, badges: [jobBadge(hit.job)] }
+    : hit.column === undefined
+      ? { icon: hit.entry.kind, name: hit.entry.label, where: hit.entry.within, badges: badgesOf(hit.entry) }
+      : {
+          icon: "column" as const,
+          name: hit.column.name,
+          where: hit.entry.title,
+          badges: tagBadges(hit.entry, hit.column.name),
+        };
+  return (
+    <>
+      <Icon name={icon} />
+      <span class="words">
+        <span class="name">
+          <Marked name={name} typed={typed} />
+        </span>
+        <Badges badges={badges} />
+      </span>
+      <span class="where quiet">{where}</span>
     </>
   );
 }
@@ -27,15 +59,15 @@ export function Search({ store, onChoose }: { store: Store; onChoose: (hit: Hit)
   /** Enter was pressed, perhaps before the answer to the last letter came. */
   const [isChosen, setChosen] = useState(false);
   const input = useRef<HTMLInputElement>(null);
-  const typed = text.trim().toLowerCase();
+  const [limit, setLimit] = useState(PAGE);
+  const typed = fold(text.trim());
   const found = useLoaded(
     useCallback(async () => {
-      if (store.source.isLive) await new Promise((resume) => setTimeout(resume, PAUSE_MS));
-      const isOvertaken = input.current?.value.trim().toLowerCase() !== typed;
-      return typed && !isOvertaken ? store.source.search(store.at, typed) : [];
+      return typed ? search(await store.directory(), await store.columnNames(), typed) : [];
     }, [store, typed]),
   );
-  const hits = found.value ?? [];
+  const all = found.value ?? [];
+  const hits = all.slice(0, Math.max(limit, active + 2));
 
   function choose(hit: Hit | undefined) {
     setChosen(false);
@@ -47,8 +79,10 @@ export function Search({ store, onChoose }: { store: Store; onChoose: (hit: Hit)
 
   useEffect(() => {
     if (isChosen && !found.isLoading) choose(hits[active]);
-    document.getElementById(`hit-${active}`)?.scrollIntoView({ block: "nearest" });
   });
+  useEffect(() => {
+    document.getElementById(`hit-${active}`)?.scrollIntoView({ block: "nearest" });
+  }, [active]);
 
   function onKeyDown(event: KeyboardEvent) {
     if (event.isComposing) return;
@@ -73,13 +107,14 @@ export function Search({ store, onChoose }: { store: Store; onChoose: (hit: Hit)
         aria-expanded={isListed}
         aria-controls="hits"
         aria-activedescendant={isListed ? `hit-${active}` : undefined}
-        placeholder="Search tables, files and columns"
+        placeholder="Search tables, columns and jobs"
         autocomplete="off"
         spellcheck={false}
         value={text}
         onInput={(event) => {
           setText(event.currentTarget.value);
           setActive(0);
+          setLimit(PAGE);
           setChosen(false);
         }}
         onFocus={() => setOpen(true)}
@@ -91,7 +126,7 @@ export function Search({ store, onChoose }: { store: Store; onChoose: (hit: Hit)
         <div id="hits" class="hits floating" role="listbox" aria-busy={found.isLoading}>
           {hits.map((hit, index) => (
             <div
-              key={hit.id + hit.column?.id}
+              key={index}
               id={`hit-${index}`}
               role="option"
               tabIndex={-1}
@@ -102,13 +137,25 @@ export function Search({ store, onChoose }: { store: Store; onChoose: (hit: Hit)
                 choose(hit);
               }}
             >
-              <Icon name={hit.column ? "column" : hit.kind} />
-              <span class="name">
-                <Marked name={hit.column?.name ?? hit.label} typed={typed} />
-              </span>
-              <span class="quiet">{hit.column ? hit.label : hit.within}</span>
+              <HitView hit={hit} typed={typed} />
             </div>
           ))}
+          {hits.length < all.length && (
+            <p class="rest quiet">
+              {hits.length} of {all.length.toLocaleString("en")} matches
+              <button
+                type="button"
+                class="link"
+                tabIndex={-1}
+                onMouseDown={(event) => {
+                  event.preventDefault();
+                  setLimit(hits.length + 3 * PAGE);
+                }}
+              >
+                Show more
+              </button>
+            </p>
+          )}
           {!hits.length && <p class="quiet">{found.error ?? "Nothing has that in its name."}</p>}
         </div>
       )}

@@ -1,7 +1,8 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { Icon, type IconName } from "../graph/Icon";
-import { type Change, focusing, type View } from "../view/state";
+import { canDrawAll, type Scene } from "../view/scene";
+import { type Change, focusing, opening, type View } from "../view/state";
 import { switchTheme } from "./theme";
 import { formatTime } from "./time";
 
@@ -9,10 +10,11 @@ interface ButtonProps {
   icon: IconName;
   label: string;
   isOn?: boolean;
+  isOff?: boolean;
   onClick: () => void;
 }
 
-export function IconButton({ icon, label, isOn, onClick }: ButtonProps) {
+export function IconButton({ icon, label, isOn, isOff, onClick }: ButtonProps) {
   return (
     <button
       type="button"
@@ -20,6 +22,7 @@ export function IconButton({ icon, label, isOn, onClick }: ButtonProps) {
       title={label}
       aria-label={label}
       aria-pressed={isOn}
+      disabled={isOff}
       onClick={onClick}
     >
       <Icon name={icon} />
@@ -46,8 +49,36 @@ function CopyLink() {
   );
 }
 
+function Tabs({ scene, change }: { scene: Scene; change: Change }) {
+  const { page, focus, directory } = scene;
+  const hasWholeGraph = directory.linked.length > 0 && canDrawAll(directory);
+  // From another page it leads back to the last graph, and from there to the whole one.
+  const graph = page === "graph" && hasWholeGraph ? { ...focusing(null), page } : opening("graph");
+  return (
+    <nav class="tabs" aria-label="Pages">
+      <button type="button" aria-current={page === "home"} onClick={() => change(opening("home"))}>
+        Overview
+      </button>
+      <button
+        type="button"
+        aria-current={page === "graph"}
+        disabled={!focus && !hasWholeGraph}
+        onClick={() => change(graph)}
+      >
+        Graph
+      </button>
+      <button type="button" aria-current={page === "jobs"} onClick={() => change(opening("jobs"))}>
+        Jobs
+      </button>
+    </nav>
+  );
+}
+
 interface Props {
   title: string;
+  scene: Scene | undefined;
+  showsSidebar: boolean;
+  onSidebar: () => void;
   view: View;
   change: Change;
   showsTime: boolean;
@@ -58,23 +89,28 @@ interface Props {
   children: ComponentChildren;
 }
 
-export function Toolbar({ title, view, change, children, ...props }: Props) {
+export function Toolbar({ title, scene, view, change, children, ...props }: Props) {
+  const isGraph = scene?.page === "graph";
   return (
     <header class="toolbar">
+      <IconButton icon="sidebar" label="Lists and tree" isOn={props.showsSidebar} onClick={props.onSidebar} />
       <button type="button" class="home" title="Back to the start" onClick={() => change(focusing(null))}>
         <Icon name="logo" size={20} />
         <span>{title}</span>
       </button>
+      {scene && <Tabs scene={scene} change={change} />}
       {children}
       <div class="tools">
-        <label class="switch" title="Edges from columns that only filter, join, group or sort">
-          <input
-            type="checkbox"
-            checked={view.indirect}
-            onChange={() => change({ indirect: !view.indirect })}
-          />
-          Indirect
-        </label>
+        {isGraph && (
+          <label class="switch" title="Edges from columns that only filter, join, group or sort">
+            <input
+              type="checkbox"
+              checked={view.indirect}
+              onChange={() => change({ indirect: !view.indirect })}
+            />
+            Indirect
+          </label>
+        )}
         <button
           type="button"
           class={view.at === null ? "" : "past"}
@@ -87,7 +123,7 @@ export function Toolbar({ title, view, change, children, ...props }: Props) {
         </button>
         <span class="divider" />
         {location.protocol !== "about:" && <CopyLink />}
-        <IconButton icon="download" label="Download SVG" onClick={props.onDownload} />
+        {isGraph && <IconButton icon="download" label="Download SVG" onClick={props.onDownload} />}
         <IconButton icon="theme" label="Switch between light and dark" onClick={switchTheme} />
         <IconButton icon="help" label="Legend and keys" isOn={props.showsGuide} onClick={props.onGuide} />
       </div>

@@ -5,6 +5,7 @@ import type { Rig } from "../graph/camera";
 import { type Change, focusing, fromLink, toLink, type View } from "../view/state";
 
 const POLL_MS = 2000;
+const PLACE = ["page", "group", "focus", "select", "column", "job", "at"] as const;
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
@@ -54,12 +55,12 @@ export function useAbout(source: Source): { about?: About; error?: string } {
   return state;
 }
 
-/** The view, kept in step with the address bar. Back and Forward step through the objects focused on. */
+/** The view, kept in step with the address bar. Back and Forward step through what was opened or selected. */
 export function useLinkedView(source: Source, rig: RefObject<Rig | null>) {
   const [opening] = useState(() => {
     const link = fromLink(location.hash);
     const start = location.hash.length > 1 ? null : source.start;
-    return start ? { ...link, view: { ...link.view, ...focusing(start.id, start.column) } } : link;
+    return start?.id ? { ...link, view: { ...link.view, ...focusing(start.id, start.column) } } : link;
   });
   const [view, setView] = useState<View>(opening.view);
   const latest = useRef(view);
@@ -77,8 +78,9 @@ export function useLinkedView(source: Source, rig: RefObject<Rig | null>) {
   );
 
   const change: Change = useCallback(
-    (changed) => {
-      const isNewPlace = changed.focus !== undefined && changed.focus !== latest.current.focus;
+    (changed, replaces = false) => {
+      const isNewPlace =
+        !replaces && PLACE.some((key) => key in changed && changed[key] !== latest.current[key]);
       latest.current = { ...latest.current, ...changed };
       setView(latest.current);
       writeLink(isNewPlace ? "pushState" : "replaceState");

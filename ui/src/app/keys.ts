@@ -11,6 +11,7 @@ export const KEYS: [keys: string[], does: string][] = [
   [["↑", "↓"], "Trace the previous or next column"],
   [["k", "j"], "Go to the object above or below"],
   [["[", "]"], "Expand or collapse a hop"],
+  [["p"], "Go to the panel"],
   [["c"], "Centre the graph on the selection"],
   [["i"], "Switch indirect edges"],
   [["+", "-", "f"], "Zoom in, zoom out, fit"],
@@ -21,6 +22,22 @@ function nearest(to: Placed, candidates: Placed[]): Placed | undefined {
   return candidates.toSorted(
     (a, b) => Math.hypot(a.x - to.x, a.y - to.y) - Math.hypot(b.x - to.x, b.y - to.y),
   )[0];
+}
+
+/** The steps taken with the arrow keys, so that the opposite key retraces them. */
+const trail: { direction: Direction; from: Partial<View>; to: string }[] = [];
+
+function spot({ select, column }: Partial<View>): string {
+  return `${select} ${column}`;
+}
+
+function stepOrReturn(view: View, scene: Scene, layout: Layout, card: Placed, direction: Direction) {
+  if (trail.at(-1)?.to !== spot(view)) trail.length = 0;
+  if (trail.length && trail.at(-1)?.direction !== direction) return trail.pop()?.from;
+  const changed = step(scene, layout, card, direction);
+  if (changed?.select)
+    trail.push({ direction, from: selecting(view.select, view.column), to: spot(changed) });
+  return changed;
 }
 
 /** With a column selected, the step follows its values. */
@@ -58,7 +75,7 @@ export function changeForKey(
   switch (key) {
     case "ArrowLeft":
     case "ArrowRight":
-      return step(scene, layout, card, key === "ArrowLeft" ? "up" : "down");
+      return stepOrReturn(view, scene, layout, card, key === "ArrowLeft" ? "up" : "down");
     case "ArrowUp":
     case "ArrowDown": {
       const index = item.columns.findIndex(({ id }) => id === view.column) + (key === "ArrowUp" ? -1 : 1);

@@ -1,23 +1,22 @@
-import { search } from "./search";
-import type { Gap, Item, Moment, Outline, Source } from "./types";
-
-const MAX_LISTED = 100;
+import type { About, Details, Job, Listed, Listing, Moment, Source, Start, Timeline } from "./types";
 
 export interface SavedData {
-  title: string;
-  start: Source["start"];
-  gaps: Gap[];
-  objects: Item[];
-  /** `objects` holds positions in the list above. */
-  states: (Outline & { moment: Moment; objects: number[] })[];
+  about: About;
+  start: Start | null;
+  timeline: Timeline;
+  /** Most records are the same at every moment, so the states hold positions in this list. */
+  records: unknown[];
+  states: (Omit<Listing, "objects" | "jobs"> & {
+    moment: Moment;
+    objects: number[];
+    details: number[];
+    jobs: number[];
+  })[];
 }
 
 /** The data inside a page that stands alone. */
-export function saved(data: SavedData): Source {
-  const states = data.states.map((state) => {
-    const items = state.objects.flatMap((position) => data.objects[position] ?? []);
-    return { ...state, items: new Map(items.map((item) => [item.id, item])) };
-  });
+export function saved({ about, start, timeline, records, states }: SavedData): Source {
+  const recordsAt = <T>(positions: number[]) => positions.map((position) => records[position] as T);
 
   function stateAt(at: Moment) {
     const state = states.find(({ moment }) => moment === at);
@@ -27,25 +26,23 @@ export function saved(data: SavedData): Source {
 
   return {
     isLive: false,
-    start: data.start,
-    about: async () => ({ revision: "saved", title: data.title, gaps: data.gaps }),
-    moments: async () => states.flatMap(({ moment }) => moment ?? []),
-    outline: async (at) => stateAt(at),
-    objects: async (at, ids) => ids.flatMap((id) => stateAt(at).items.get(id) ?? []),
-    search: async (at, text) => search(stateAt(at).items.values(), text),
-    async impact(at, id, indirect) {
-      const { items } = stateAt(at);
-      const distances = new Map([[id, 0]]);
-      for (const [near, distance] of distances) {
-        for (const far of items.get(near)?.down ?? []) {
-          if (!distances.has(far.id) && (indirect || !far.indirect)) distances.set(far.id, distance + 1);
-        }
-      }
-      const nearest = [...distances].slice(1, MAX_LISTED + 1).flatMap(([key, distance]) => {
-        const item = items.get(key);
-        return item ? { ...item, distance } : [];
-      });
-      return { count: distances.size - 1, nearest };
+    start,
+    about: async () => about,
+    timeline: async () => timeline,
+    async listing(at) {
+      const state = stateAt(at);
+      return { ...state, objects: recordsAt<Listed>(state.objects), jobs: recordsAt<Job>(state.jobs) };
     },
+    async details(at, ids) {
+      const wanted = new Set(ids);
+      return recordsAt<Details>(stateAt(at).details).filter(({ id }) => wanted.has(id));
+    },
+    columnNames: async (at) =>
+      Object.fromEntries(
+        recordsAt<Details>(stateAt(at).details).map(({ id, columns }) => [
+          id,
+          columns.filter(({ dropped }) => !dropped).map((column) => [column.id, column.name]),
+        ]),
+      ),
   };
 }

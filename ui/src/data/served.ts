@@ -1,4 +1,4 @@
-import type { Item, Moment, Source } from "./types";
+import type { Details, Moment, Source } from "./types";
 
 const IDS_PER_REQUEST = 100;
 
@@ -19,14 +19,15 @@ export const served: Source = {
   isLive: true,
   start: null,
   about: () => get("about"),
-  moments: () => get("moments"),
-  outline: (at) => get("outline", at),
-  search: (at, text) => get("search", at, { text }),
-  impact: (at, id, indirect) => get("impact", at, { id, indirect: indirect ? "1" : "0" }),
-  async objects(at, ids) {
+  timeline: () => get("timeline"),
+  listing: (at) => get("listing", at),
+  columnNames: (at) => get("columns", at),
+  runs: (at, job) => get("runs", at, { job }),
+  impact: (id, column = "", field = "") => get("impact", null, { id, column, field }),
+  async details(at, ids) {
     const requests = [];
     for (let from = 0; from < ids.length; from += IDS_PER_REQUEST) {
-      requests.push(get<Item[]>("objects", at, { ids: ids.slice(from, from + IDS_PER_REQUEST).join() }));
+      requests.push(get<Details[]>("details", at, { ids: ids.slice(from, from + IDS_PER_REQUEST).join() }));
     }
     return (await Promise.all(requests)).flat();
   },

@@ -1,10 +1,12 @@
-import type { Item, Moment, Outline, Source } from "./types";
+import { Directory } from "./directory";
+import type { Item, Moment, Source } from "./types";
 
-/** The objects of one revision at one moment, each fetched when it is first needed. */
+/** The objects of one revision at one moment. Their details are fetched when they are first needed. */
 export class Store {
   private readonly items = new Map<string, Item>();
   private readonly requests = new Map<string, Promise<void>>();
-  private outlined: Outline | undefined;
+  readonly directory = once(async () => new Directory(await this.source.listing(this.at)));
+  readonly columnNames = once(() => this.source.columnNames(this.at));
 
   constructor(
     readonly source: Source,
@@ -15,19 +17,18 @@ export class Store {
     return id === null ? undefined : this.items.get(id);
   }
 
-  async outline(): Promise<Outline> {
-    this.outlined ??= await this.source.outline(this.at);
-    return this.outlined;
-  }
-
   /** Those of the objects that exist. */
   async load(ids: Iterable<string>): Promise<Item[]> {
-    const wanted = [...new Set(ids)];
+    const { entries } = await this.directory();
+    const wanted = [...new Set(ids)].filter((id) => entries.has(id));
     const missing = wanted.filter((id) => !this.requests.has(id));
     if (missing.length) {
-      const request = this.source.objects(this.at, missing).then(
-        (items) => {
-          for (const item of items) this.items.set(item.id, item);
+      const request = this.source.details(this.at, missing).then(
+        (found) => {
+          for (const details of found) {
+            const entry = entries.get(details.id);
+            if (entry) this.items.set(entry.id, { ...entry, ...details });
+          }
         },
         (error) => {
           for (const id of missing) this.requests.delete(id);
@@ -39,4 +40,16 @@ export class Store {
     await Promise.all(wanted.map((id) => this.requests.get(id)));
     return wanted.flatMap((id) => this.items.get(id) ?? []);
   }
+}
+
+/** Keeps the first answer that is no error. */
+function once<T>(load: () => Promise<T>): () => Promise<T> {
+  let answer: Promise<T> | undefined;
+  return () => {
+    answer ??= load().catch((error) => {
+      answer = undefined;
+      throw error;
+    });
+    return answer;
+  };
 }

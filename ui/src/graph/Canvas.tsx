@@ -33,7 +33,7 @@ function LineView({ line, scene }: { line: Line; scene: Scene }) {
         line.level,
         line.indirect && "indirect",
         line.input.replaced && "replaced",
-        line.input.origin !== "observed" && "reported",
+        line.input.origin === "possible" ? "maybe" : line.input.origin !== "observed" && "reported",
         line.level === "object" && (scene.trace ? "off-path" : isNear && "near"),
       )}
     >
@@ -71,7 +71,10 @@ export function Canvas({ scene, layout, change, rig, linked, onCameraRest }: Pro
       if (size !== last) onResize.current();
     });
     observer.observe(svg.current);
-    return () => observer.disconnect();
+    return () => {
+      observer.disconnect();
+      rig.current = null;
+    };
   }, []);
 
   useLayoutEffect(() => {
@@ -79,7 +82,9 @@ export function Canvas({ scene, layout, change, rig, linked, onCameraRest }: Pro
     if (!camera) return;
     const anchor = pressed.current ?? (scene.selected ?? scene.focus)?.id ?? "";
     const subject = subjectOf(scene, layout, anchor);
-    const frame = (delay?: number) => camera.frame(layout.bounds, subject ?? layout.bounds, delay);
+    // With nothing chosen, a graph that is too large starts at its sources.
+    const corner = { ...layout.bounds, width: 0, height: 0 };
+    const frame = (delay?: number) => camera.frame(layout.bounds, subject ?? corner, delay);
     onResize.current = () => {
       if (!camera.isMoved) frame(DOUBLE_CLICK_MS);
       else if (subject) camera.reveal(subject, DOUBLE_CLICK_MS);
@@ -90,7 +95,7 @@ export function Canvas({ scene, layout, change, rig, linked, onCameraRest }: Pro
       camera.isMoved = true;
       camera.moveTo(linked.current);
       linked.current = null;
-    } else if (!last || last.scene.focus?.id !== scene.focus?.id) {
+    } else if (!last || last.scene.focus?.id !== scene.focus?.id || last.scene.isFolded !== scene.isFolded) {
       frame();
     } else {
       const [from, to] = [last.layout.cards.get(anchor), layout.cards.get(anchor)];
@@ -126,10 +131,11 @@ export function Canvas({ scene, layout, change, rig, linked, onCameraRest }: Pro
           >
             <CardView
               card={card}
+              isTabStop={id === (scene.selected?.id ?? [...layout.cards.keys()][0])}
               scene={scene}
-              change={(changed) => {
+              change={(changed, replaces) => {
                 pressed.current = id;
-                change(changed);
+                change(changed, replaces);
               }}
             />
           </g>

@@ -1,31 +1,33 @@
 import { type Column, DIRECTIONS, type Direction, type Job } from "../data/types";
 import { canCollapse, collapsing, expanding } from "../view/actions";
-import { jobKey, litBy, type Scene } from "../view/scene";
+import { columnEffect, objectEffect, type Scene } from "../view/scene";
 import { type Change, focusing, selecting } from "../view/state";
-import { type Badge, headerY, jobY, LABEL_INSET, pillOf, rowY, SIZE, tagBadges } from "./cards";
+import { type Badge, jobBadge, tagBadges } from "./badges";
+import { headerY, jobY, pillOf, rowY, SIZE, TEXT } from "./cards";
 import { Icon } from "./Icon";
-import type { Placed } from "./layout";
+import { EFFECT_CLASSES, type Placed } from "./layout";
 import { classes, Pressable } from "./Pressable";
-import { counted, measure, shorten } from "./text";
+import { counted, measure, shorten, shortenAmong } from "./text";
 
 interface Props {
   card: Placed;
   scene: Scene;
   change: Change;
+  isTabStop: boolean;
 }
 
 const INSET = 12;
 
 function chipWidth(text: string): number {
-  return measure(text, 10, 600) + 12;
+  return measure(text, TEXT.chip, 600) + 12;
 }
 
 function Chip({ badge, x, y }: { badge: Badge; x: number; y: number }) {
   return (
     <g class={`chip ${badge.kind}`} transform={`translate(${x} ${y})`}>
       <title>{badge.hint}</title>
-      <rect y={-8} width={chipWidth(badge.text)} height={16} rx={4} />
-      <text x={6} y={3.5}>
+      <rect y={-8.5} width={chipWidth(badge.text)} height={17} rx={4} />
+      <text x={6} y={4}>
         {badge.text}
       </text>
     </g>
@@ -37,11 +39,11 @@ function Badges({ card }: { card: Placed }) {
   let x = INSET;
   for (const [index, whole] of card.badges.entries()) {
     const rest = card.badges.slice(index);
-    const text = shorten(whole.text, 100, 10, 600);
+    const text = shorten(whole.text, 130, TEXT.chip, 600);
     const fits = x + chipWidth(text) <= card.width - (rest.length > 1 ? 34 : 6);
     const hint = rest.map((badge) => badge.text).join(", ");
-    const badge: Badge = fits ? { ...whole, text } : { kind: "detached", text: `+${rest.length}`, hint };
-    chips.push(<Chip badge={badge} x={x} y={card.top + SIZE.header + 6} />);
+    const badge: Badge = fits ? { ...whole, text } : { kind: "neutral", text: `+${rest.length}`, hint };
+    chips.push(<Chip badge={badge} x={x} y={card.rowsTop - SIZE.badges + 7} />);
     if (!fits) break;
     x += chipWidth(text) + 4;
   }
@@ -50,31 +52,31 @@ function Badges({ card }: { card: Placed }) {
 
 function Row({ card, scene, change, column, index }: Props & { column: Column; index: number }) {
   const { item } = card;
-  const lit = litBy(scene, item, column.id);
+  const effect = columnEffect(scene, item, column.id);
   const isSelected = item === scene.selected && column === scene.column;
   const gap = item.gaps.find((found) => found.column === column.id);
   const tag = tagBadges(item, column.name)[0];
   const badge: Badge | undefined = gap
     ? { kind: "gap", text: "gap", hint: gap.message }
-    : tag && { ...tag, text: shorten(tag.text, 64, 10, 600) };
+    : tag && { ...tag, text: shorten(tag.text, 92, TEXT.chip, 600) };
   const type = shorten(
     column.dropped ? "dropped" : (column.type?.toLowerCase().split("(")[0] ?? ""),
-    60,
-    10.5,
+    64,
+    TEXT.small,
   );
   const room = card.width - 2 * INSET - 8;
   // A long name matters more than its type.
-  const showsType = !badge && measure(column.name, 12, 500) + measure(type, 10.5) <= room;
+  const showsType = !badge && measure(column.name, TEXT.name, 500) + measure(type, TEXT.small) <= room;
+  const names = item.columns.map(({ name }) => name);
   return (
     <Pressable
       class={classes(
         "row",
-        lit && "value",
-        lit === false && "rows",
+        effect && EFFECT_CLASSES[effect],
         isSelected && "selected",
         column.dropped && "dropped",
       )}
-      label={`${item.label}.${column.name}`}
+      label={`${item.title}.${column.name}`}
       hint={`${column.name} ${column.type ?? ""}`}
       tabStop={false}
       transform={`translate(0 ${rowY(card, index)})`}
@@ -82,7 +84,7 @@ function Row({ card, scene, change, column, index }: Props & { column: Column; i
     >
       <rect x={4} y={-SIZE.row / 2 + 0.5} width={card.width - 8} height={SIZE.row - 1} rx={4} />
       <text class="name" x={INSET} y={4}>
-        {shorten(column.name, badge ? room - chipWidth(badge.text) : room + 8, 12, 500)}
+        {shortenAmong(names, column.name, badge ? room - chipWidth(badge.text) : room + 8, TEXT.name, 500)}
       </text>
       {showsType && (
         <text class="type" x={card.width - INSET} y={4}>
@@ -94,17 +96,20 @@ function Row({ card, scene, change, column, index }: Props & { column: Column; i
   );
 }
 
-function Toggle({ card, scene, change }: Props) {
+function Toggle({ card, scene, change, isTabStop }: Props) {
   const { item, rows } = card;
   const { unfolded } = scene.view;
-  const hidesLit = item.columns.some((column) => litBy(scene, item, column.id) && !rows.includes(column));
+  const hidesLit = item.columns.some(
+    (column) => columnEffect(scene, item, column.id) === "VALUES" && !rows.includes(column),
+  );
   const toggled = unfolded.includes(item.id)
     ? unfolded.filter((id) => id !== item.id)
     : [...unfolded, item.id];
   return (
     <Pressable
       class={classes("row toggle", hidesLit && "value")}
-      label={`${card.toggle} of ${item.label}`}
+      tabStop={isTabStop}
+      label={`${card.toggle} of ${item.title}`}
       transform={`translate(0 ${rowY(card, rows.length)})`}
       onPress={() => change({ unfolded: toggled })}
     >
@@ -121,14 +126,16 @@ function Toggle({ card, scene, change }: Props) {
 }
 
 /** The buttons on one side of a card that open and close its next hop. */
-function Hop({ card, scene, change, direction }: Props & { direction: Direction }) {
+function Hop({ card, scene, change, direction, isTabStop }: Props & { direction: Direction }) {
   const { item } = card;
   const { hidden, omitted, text, width, jut } = pillOf(scene, item, direction);
   const [edge, outward] = direction === "up" ? [0, -1] : [card.width, 1];
 
   const reached = scene.trace?.reached[direction];
   const isOnPath = item === scene.selected || reached?.has(item.id);
-  const hidesPath = isOnPath && item[direction].some(({ id }) => !scene.shown.has(id) && reached?.has(id));
+  const hidesPath =
+    isOnPath &&
+    item[direction].some(({ id }) => !scene.shown.has(id) && reached?.get(id)?.effect === "VALUES");
   const pill = (
     <>
       <rect x={-width / 2} y={-9} width={width} height={18} rx={9} />
@@ -141,7 +148,8 @@ function Hop({ card, scene, change, direction }: Props & { direction: Direction 
       {hidden > 0 && (
         <Pressable
           class={classes("hop", hidesPath && "on-path")}
-          label={`Expand ${direction}stream of ${item.label}`}
+          tabStop={isTabStop}
+          label={`Expand ${direction}stream of ${item.title}`}
           hint={`${counted(hidden, "more object")} ${direction}stream${hidesPath ? "; the path goes on there" : ""}`}
           transform={place}
           onPress={() => change(expanding(scene, item, direction))}
@@ -158,7 +166,8 @@ function Hop({ card, scene, change, direction }: Props & { direction: Direction 
       {canCollapse(scene, item, direction) && (
         <Pressable
           class="hop collapse"
-          label={`Collapse ${direction}stream of ${item.label}`}
+          tabStop={isTabStop}
+          label={`Collapse ${direction}stream of ${item.title}`}
           transform={`translate(${edge} ${headerY(card) - (hidden || omitted ? 21 : 0)})`}
           onPress={() => change(collapsing(scene, item, direction))}
         >
@@ -170,19 +179,28 @@ function Hop({ card, scene, change, direction }: Props & { direction: Direction 
   );
 }
 
-function JobPill({ card, scene, change, job, index }: Props & { job: Job; index: number }) {
-  const text = shorten(job.name, card.width - 36, 11, 500);
+function JobPill({ card, scene, change, job, index, isTabStop }: Props & { job: Job; index: number }) {
+  const names = [...scene.directory.jobs.values()].map(({ name }) => name);
+  const text = shortenAmong(names, job.name, card.width - 36, TEXT.small, 500);
+  const state = jobBadge(job);
   return (
     <Pressable
-      class={classes("job", scene.view.job === jobKey(job) && "selected")}
+      class={classes("job", state.kind, job === scene.job && "selected")}
       label={`Job ${job.name}`}
+      hint={`Job ${job.name}: ${state.text}`}
+      tabStop={isTabStop}
       transform={`translate(0 ${jobY(index)})`}
-      onPress={() => change({ ...selecting(card.item.id), job: jobKey(job) })}
+      onPress={() =>
+        change({
+          ...(card.item !== scene.selected && !scene.isFolded && selecting(card.item.id)),
+          job: job.id,
+        })
+      }
     >
       <path class="stem" d={`M22 ${SIZE.job / 2}V${SIZE.jobStep - SIZE.job / 2}`} />
       <rect
         y={-SIZE.job / 2}
-        width={Math.max(48, measure(text, 11, 500) + 34)}
+        width={Math.max(48, measure(text, TEXT.small, 500) + 34)}
         height={SIZE.job}
         rx={SIZE.job / 2}
       />
@@ -195,12 +213,9 @@ function JobPill({ card, scene, change, job, index }: Props & { job: Job; index:
 }
 
 export function CardView(props: Props) {
-  const { card, scene, change } = props;
-  const { item, top } = card;
-  const isOffPath =
-    scene.trace &&
-    item !== scene.selected &&
-    !DIRECTIONS.some((way) => scene.trace?.reached[way].has(item.id));
+  const { card, scene, change, isTabStop } = props;
+  const { item, top, title } = card;
+  const isOffPath = scene.trace && !objectEffect(scene, item);
   return (
     <g
       class={classes(
@@ -210,17 +225,18 @@ export function CardView(props: Props) {
         item === scene.selected && !scene.view.job && "selected",
         isOffPath && "off-path",
       )}
-      data-name={item.label}
+      data-name={item.title}
       transform={`translate(${card.x} ${card.y})`}
     >
       {card.jobs.map((job, index) => (
-        <JobPill key={jobKey(job)} {...props} job={job} index={index} />
+        <JobPill key={job.id} {...props} job={job} index={index} />
       ))}
       <rect class="shadow" y={top + 2} width={card.width} height={card.height - top} rx={9} />
       <rect class="frame" y={top} width={card.width} height={card.height - top} rx={8} />
       <Pressable
         class="header"
-        label={item.label}
+        label={item.title}
+        tabStop={isTabStop}
         hint={item.name}
         onPress={() => change(selecting(item.id))}
         onDoublePress={() => change(focusing(item.id))}
@@ -228,11 +244,13 @@ export function CardView(props: Props) {
         <rect class="target" y={top} width={card.width} height={card.rowsTop - top} rx={8} />
         <rect class="tile" x={INSET - 1} y={top + 10} width={26} height={26} rx={6} />
         <Icon name={item.kind} x={INSET + 4} y={top + 15} />
-        <text class="label" x={45} y={top + 21}>
-          {shorten(item.label, card.width - LABEL_INSET, 13, 600)}
-        </text>
-        <text class="within" x={45} y={top + 35}>
-          {shorten(item.within, card.width - 56, 10.5)}
+        {title.map((line, index) => (
+          <text key={index} class="label" x={45} y={top + 21 + index * SIZE.titleLine}>
+            {line}
+          </text>
+        ))}
+        <text class="within" x={45} y={top + 20 + title.length * SIZE.titleLine}>
+          {shorten(item.within, card.width - 56, TEXT.small)}
         </text>
         <Badges card={card} />
       </Pressable>

@@ -4,8 +4,8 @@ interface Props {
   class: string;
   label: string;
   hint?: string;
-  /** Columns are reached with the arrow keys, which keeps the tab order short. */
-  tabStop?: boolean;
+  /** Columns and other cards are reached with the arrow keys, which keeps the way to the panel short. */
+  tabStop: boolean;
   transform?: string;
   onPress: () => void;
   onDoublePress?: () => void;
@@ -17,7 +17,7 @@ export function classes(...names: (string | false | null | undefined)[]): string
 }
 
 /** A button within the SVG. */
-export function Pressable({ label, hint, tabStop = true, onPress, onDoublePress, children, ...rest }: Props) {
+export function Pressable({ label, hint, tabStop, onPress, onDoublePress, children, ...rest }: Props) {
   return (
     // biome-ignore lint/a11y/useSemanticElements: SVG has no button element
     <g

@@ -8,7 +8,7 @@ type Box = Layout["bounds"];
 
 const [MIN_SCALE, MAX_SCALE] = [0.05, 2.5];
 /** Unless asked to fit everything, the camera does not go further out than text can be read. */
-const LEGIBLE_SCALE = 0.6;
+const LEGIBLE_SCALE = 0.82;
 
 const GLIDE_MS = 260;
 const stillness = matchMedia("(prefers-reduced-motion: reduce)");

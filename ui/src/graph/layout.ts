@@ -1,14 +1,17 @@
 // Places the cards with dagre, and turns its routes into lines.
 import { Graph, layout as runDagre } from "@dagrejs/dagre";
-import { DIRECTIONS, type Direction, type Input } from "../data/types";
+import { DIRECTIONS, type Direction, type Effect, type Input } from "../data/types";
 import { neighbours } from "../view/neighbourhood";
-import { jobKey, type Scene } from "../view/scene";
-import { type Card, cardOf, columnY, headerY, jobOf, jobY, pillOf, ROW_BUDGETS, widthFor } from "./cards";
+import { objectEffect, type Scene } from "../view/scene";
+import { type Link, ROWS } from "../view/trace";
+import { type Card, cardOf, columnY, headerY, jobIdOf, jobY, pillOf, ROW_BUDGETS, widthFor } from "./cards";
 
-const GAP = { ranks: 68, widestRanks: 180, cards: 24, lines: 14 };
+const GAP = { ranks: 56, widestRanks: 140, cards: 20, lines: 14 };
 /** Cards list fewer columns rather than make the graph taller than this. */
-const COMFORTABLE_HEIGHT = 1000;
-export const MARGIN = 44;
+const COMFORTABLE_HEIGHT = 820;
+export const MARGIN = 36;
+
+export const EFFECT_CLASSES = { VALUES: "value", ROWS: "rows", UNKNOWN: "maybe" } as const;
 
 export interface Placed extends Card {
   width: number;
@@ -26,7 +29,7 @@ export interface Line {
   indirect: boolean;
   /** Of the edges behind the line, the most trusted. */
   input: Input;
-  level: "object" | "value" | "rows";
+  level: "object" | (typeof EFFECT_CLASSES)[Effect];
 }
 
 export interface Layout {
@@ -45,8 +48,19 @@ function rankGap(scene: Scene): number {
   const fans = [...scene.shown.values()].flatMap((item) =>
     DIRECTIONS.map((way) => neighbours(item, way, scene.view).filter(({ id }) => scene.shown.has(id)).length),
   );
-  const pills = scene.focus ? 24 : 0;
-  return Math.min(GAP.ranks + pills + 18 * (Math.max(3, ...fans) - 3), GAP.widestRanks);
+  const pills = scene.focus || scene.isFolded ? 20 : 0;
+  return Math.min(GAP.ranks + pills + 10 * (Math.max(3, ...fans) - 3), GAP.widestRanks);
+}
+
+/** The links of the trace that are drawn. Between objects on a folded path, those are the values' only. */
+function drawnLinks(scene: Scene): Link[] {
+  const { shown, view, isFolded } = scene;
+  return (scene.trace?.links ?? []).filter(({ source, target, effect }) => {
+    const ends = [source, target].flatMap((id) => shown.get(id) ?? []);
+    if (ends.length < 2 || (effect === "ROWS" && !view.indirect)) return false;
+    if (effect === "VALUES" || (effect === "ROWS" && (view.rows || !isFolded))) return true;
+    return ends.some((item) => objectEffect(scene, item) === effect);
+  });
 }
 
 function arrange(scene: Scene, cards: Card[], width: number): Graph {
@@ -64,17 +78,18 @@ function arrange(scene: Scene, cards: Card[], width: number): Graph {
 
 /** It does not depend on the selection, so that a click does not fold every card. */
 function rowBudget(scene: Scene, width: number): number {
+  if (scene.isFolded) return 0;
   const items = [...scene.shown.values()];
   const ranked = arrange(
     scene,
-    items.map((item) => cardOf(item, 0, null)),
+    items.map((item) => cardOf(scene, item, width, 0, false)),
     width,
   );
   const fits = (budget: number) => {
     const heights = new Map<number, number>();
     for (const item of items) {
       const { x } = ranked.node(item.id);
-      heights.set(x, (heights.get(x) ?? 0) + cardOf(item, budget, null).height + GAP.cards);
+      heights.set(x, (heights.get(x) ?? 0) + cardOf(scene, item, width, budget, false).height + GAP.cards);
     }
     return Math.max(...heights.values()) <= COMFORTABLE_HEIGHT;
   };
@@ -103,8 +118,8 @@ export function layOut(scene: Scene): Layout {
   const sized = [...scene.shown.values()]
     .sort((a, b) => (a.name < b.name ? 1 : -1))
     .map((item) => {
-      const isChosen = item === scene.focus || item === scene.selected;
-      return cardOf(item, isChosen ? Math.max(...ROW_BUDGETS) : budget, scene);
+      const isChosen = (item === scene.focus && !scene.isFolded) || item === scene.selected;
+      return cardOf(scene, item, cardWidth, isChosen ? Math.max(...ROW_BUDGETS) : budget, true);
     });
   const graph = arrange(scene, sized, cardWidth);
   const placed = sized.map((card) => {
@@ -143,13 +158,17 @@ export function layOut(scene: Scene): Layout {
     return { path: route(from, to, lanes, cardWidth), end: [to.x, to.y] };
   }
 
+  const links = drawnLinks(scene);
+  const joined = new Set(links.map(({ source, target }) => `${source} ${target}`));
   const lines = new Map<string, Line>();
   for (const target of cards.values()) {
     for (const input of target.item.inputs) {
       const source = cards.get(input.source);
       if (!source || source === target || (input.indirect && !scene.view.indirect)) continue;
-      const job = jobOf(target.item, input);
-      const index = target.jobs.findIndex((other) => job && jobKey(other) === jobKey(job));
+      // On a folded path, the lines of its columns say it all.
+      if (scene.isFolded && joined.has(`${input.source} ${target.item.id}`)) continue;
+      const job = jobIdOf(target.item, input);
+      const index = target.jobs.findIndex(({ id }) => id === job);
       const key = [input.source, target.item.id, index].join();
       const drawn = lines.get(key);
       if (drawn) {
@@ -161,7 +180,7 @@ export function layOut(scene: Scene): Layout {
         key,
         source: input.source,
         target: target.item.id,
-        job: job && jobKey(job),
+        job,
         indirect: input.indirect,
         input,
         level: "object",
@@ -169,19 +188,19 @@ export function layOut(scene: Scene): Layout {
     }
   }
   // Those of values come first in a trace, and are to be drawn on top.
-  for (const link of scene.trace?.links.toReversed() ?? []) {
+  for (const link of links.toReversed()) {
     const [source, target] = [cards.get(link.source), cards.get(link.target)];
     if (!source || !target) continue;
     const fromY = columnY(source, link.sourceColumn);
-    const toY = link.targetColumn === null ? headerY(target) : columnY(target, link.targetColumn);
+    const toY = columnY(target, link.targetColumn);
     const key = [link.source, fromY, link.target, toY].join();
     lines.set(key, {
       ...link,
       ...connect(source, fromY, target, toY),
       key,
       job: null,
-      indirect: link.targetColumn === null,
-      level: link.byValue ? "value" : "rows",
+      indirect: link.effect === "ROWS" && link.targetColumn === ROWS,
+      level: EFFECT_CLASSES[link.effect],
     });
   }
 

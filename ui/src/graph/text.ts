@@ -1,4 +1,4 @@
-// SVG does not shorten text by itself.
+// SVG does not shorten or wrap text by itself.
 
 export const FONT = 'Inter, system-ui, -apple-system, "Segoe UI", Roboto, sans-serif';
 
@@ -20,6 +20,40 @@ export function shorten(text: string, width: number, size: number, weight = 400)
     if (measure(short, size, weight) <= width) return short;
   }
   return "…";
+}
+
+/** Like `shorten`, but where that would give another of `names` the same, it shows where they differ. */
+export function shortenAmong(
+  names: string[],
+  text: string,
+  width: number,
+  size: number,
+  weight = 400,
+): string {
+  const short = shorten(text, width, size, weight);
+  if (short === text) return text;
+  const [head = "", tail = ""] = short.split("…");
+  const twins = names.filter((name) => name !== text && name.startsWith(head) && name.endsWith(tail));
+  if (!twins.length) return short;
+  const shared = Math.max(...twins.map((twin) => text.split("").findIndex((unit, at) => unit !== twin[at])));
+  return shorten(`…${text.slice(Math.max(shared - 2, 1))}`, width, size, weight);
+}
+
+/** A name in pieces, after each of which a line may end. */
+export function pieces(text: string): string[] {
+  return text.split(/(?<=[_./\\ -])(?=[^_./\\ -])/u);
+}
+
+/** The lines of a name that is written out whole. */
+export function wrap(text: string, width: number, size: number, weight = 400): string[] {
+  const fits = (line: string) => measure(line, size, weight) <= width;
+  if (fits(text)) return [text];
+  const lines = [""];
+  for (const piece of pieces(text).flatMap((piece) => (fits(piece) ? piece : [...piece]))) {
+    if (fits(lines.at(-1) + piece)) lines[lines.length - 1] += piece;
+    else lines.push(piece);
+  }
+  return lines;
 }
 
 export function counted(count: number, noun: string): string {

@@ -1,120 +1,106 @@
-import { type Column, DIRECTIONS, type Direction, type Input } from "../data/types";
-import type { Badge } from "../graph/cards";
+import { useState } from "preact/hooks";
+import type { Column, Input } from "../data/types";
+import { type Badge, trustBadges } from "../graph/badges";
 import { counted } from "../graph/text";
+import { Sql } from "../parts/text";
 import { goingTo } from "../view/actions";
-import { MAX_OBJECTS, type Trace } from "../view/trace";
+import { affectedBy, MAX_OBJECTS, type Trace } from "../view/trace";
+import { Fields } from "./Fields";
+import { affectedRows, Impact } from "./Impact";
 import {
-  type Entry,
   Gaps,
-  hops,
-  JobFacts,
+  jobRow,
   List,
+  Listed,
+  objectRow,
   type PageProps,
+  type Row,
   Section,
-  Sql,
   Statements,
-  trustBadges,
 } from "./parts";
 
 const MASKED: Badge = { kind: "masked", text: "masked", hint: "The expression hides the values" };
 
-type Props = PageProps & { column: Column; trace: Trace };
-
-function words(subtype: string | null): string {
-  return subtype?.toLowerCase().replace("_", " ") ?? "";
-}
-
-/** One entry for each column, with all the ways in which it is used, in order of object. */
-function distinct(entries: Entry[]): Entry[] {
-  const merged = new Map<string, Entry>();
-  for (const entry of entries) {
-    const first = merged.get(entry.key);
-    if (!first) merged.set(entry.key, entry);
-    else if (!first.note?.includes(entry.note ?? "")) first.note += `, ${entry.note}`;
+/** One row for each column, with all the ways in which it is used, in order of object. */
+function distinct(rows: Row[]): Row[] {
+  const merged = new Map<string, Row>();
+  for (const row of rows) {
+    const first = merged.get(row.key);
+    if (!first) merged.set(row.key, row);
+    else if (!first.note?.includes(row.note ?? "")) first.note += `, ${row.note}`;
   }
-  return [...merged.values()].sort((a, b) => (a.detail ?? "").localeCompare(b.detail ?? ""));
+  return [...merged.values()].sort((a, b) => a.name.localeCompare(b.name));
 }
 
-/** Every object on one side of the path. */
-function Path({ scene, change, trace, direction }: Props & { direction: Direction }) {
-  const reached = [...trace.reached[direction].values()];
-  const entries = reached.map(({ item, columns, distance }): Entry => {
-    const byValue = item.columns.filter(({ id }) => columns.get(id));
-    return {
-      key: item.id,
-      icon: item.kind,
-      name: item.label,
-      detail: byValue.map(({ name }) => name).join(", ") || "rows only",
-      note: hops(distance),
-      onClick: () => change(goingTo(scene, item.id, byValue[0]?.id)),
-    };
-  });
-  const undrawn = reached.filter(({ item }) => !scene.shown.has(item.id)).length;
-  const scope = scene.store.source.start ? " in this page" : "";
-  if (!entries.length && direction === "up") return null;
-  return (
-    <Section title={direction === "up" ? "Upstream" : "Impact"} note={entries.length || undefined}>
-      {!entries.length && <p class="quiet">Nothing recorded{scope} depends on it.</p>}
-      <List of="objects" entries={entries} />
-      {undrawn > 0 && <p class="quiet">{undrawn} of these are not drawn.</p>}
-    </Section>
-  );
-}
-
-export function ColumnPage(props: Props) {
+export function ColumnPage(props: PageProps & { column: Column; trace: Trace }) {
   const { scene, item, column, trace, change } = props;
-  const entry = (input: Input, id: string, subtype: string | null, badges: Badge[] = []): Entry => {
-    const source = scene.store.get(input.source);
+  const { directory, store } = scene;
+  const [field, setField] = useState<string>();
+  const columnRow = (input: Input, id: string, subtype: string | null, badges: Badge[] = []): Row => {
+    const name = store.get(input.source)?.columns.find((other) => other.id === id)?.name;
     return {
       key: [input.source, id].join(),
-      name: source?.columns.find((other) => other.id === id)?.name ?? "a dropped column",
-      detail: source?.label,
+      name: `${directory.entries.get(input.source)?.title}.${name ?? "(a dropped column)"}`,
       badges: [...badges, ...trustBadges(input)],
-      note: words(subtype),
+      note: subtype?.toLowerCase().replace("_", " ") ?? "",
       onClick: () => change(goingTo(scene, input.source, id)),
     };
   };
+  const wholeSources = (inputs: Input[], note: string): Row[] =>
+    inputs.flatMap((input) =>
+      directory
+        .lookUp([input.source])
+        .map((source) => ({ ...objectRow(props, source), badges: trustBadges(input), note })),
+    );
 
   const flows = item.inputs.flatMap((input) =>
     input.flows.filter(({ target }) => target === column.id).map((flow) => ({ input, ...flow })),
   );
-  const steerers = scene.view.indirect
-    ? item.inputs.filter(({ written }) => written.includes(column.id))
-    : [];
-  const sources = distinct(flows.map((f) => entry(f.input, f.source, f.subtype, f.masking ? [MASKED] : [])));
+  const counters = item.inputs.filter((input) => input.counted.includes(column.id));
+  const hiders = item.inputs.filter(({ hidden }) => hidden.some((id) => column.id === (id ?? column.id)));
+  const steerers = item.inputs.filter(({ written }) => written.includes(column.id));
+  const sources = distinct([
+    ...flows.map((flow) => columnRow(flow.input, flow.source, flow.subtype, flow.masking ? [MASKED] : [])),
+    ...wholeSources(counters, "its rows are counted"),
+    ...wholeSources(hiders, "perhaps"),
+  ]);
   const steering = distinct(
-    steerers.flatMap((input) => input.steering.map((s) => entry(input, s.source, s.subtype))),
+    steerers.flatMap((input) => input.steering.map((s) => columnRow(input, s.source, s.subtype))),
   );
-  const expressions = [...new Set(flows.flatMap(({ expression }) => expression ?? []))];
-  const used = new Set([...flows.map(({ input }) => input), ...steerers].map(({ statement }) => statement));
-  const statements = item.statements.filter((_, index) => used.has(index) || !used.size);
-  const job = statements.find((statement) => statement.job)?.job;
+  const fromFlows = [...new Set(flows.flatMap(({ expression }) => expression ?? []))];
+  const expressions = flows.length || !item.inputs.length ? fromFlows : [column.expression ?? []].flat();
+  const used = [...flows.map(({ input }) => input), ...counters, ...steerers].map(
+    ({ statement }) => statement,
+  );
+  const statements = item.statements.filter((_, index) => used.includes(index) || !used.length);
+  const jobs = directory.jobsWhere(({ id }) => statements.some(({ job }) => job === id));
 
   // A gap anywhere upstream may hide a source.
+  const upstream = [...trace.reached.up.values()];
   const gaps = [
     ...item.gaps.filter((gap) => gap.column === null || gap.column === column.id),
-    ...[...trace.reached.up.values()].flatMap(({ item: other, columns }) =>
+    ...upstream.flatMap(({ item: other, columns }) =>
       other.gaps
         .filter((gap) => other !== item && (gap.column === null || columns.has(gap.column)))
-        .map((gap) => ({ ...gap, message: `${other.label}: ${gap.message}` })),
+        .map((gap) => ({ ...gap, message: `${other.title}: ${gap.message}` })),
     ),
   ];
-  const isPartial = DIRECTIONS.some((way) =>
-    [item, ...[...trace.reached[way].values()].map((reached) => reached.item)].some(
-      ({ omitted }) => omitted[way],
-    ),
-  );
   return (
     <>
+      {column.description && (
+        <p class="description">
+          {column.description}
+          {column.describedBy && <span class="quiet"> (from {column.describedBy})</span>}
+        </p>
+      )}
       {trace.isCut && (
         <p class="callout stale">
           The trace stopped after {counted(MAX_OBJECTS, "object")}. trace_lineage gives the whole path.
         </p>
       )}
-      {isPartial && (
-        <p class="callout stale">The path may go on through objects that are not in this page.</p>
+      {[item, ...upstream.map((reached) => reached.item)].some(({ omitted }) => omitted.up) && (
+        <p class="callout stale">The path may begin in objects that are not in this page.</p>
       )}
-      <Gaps gaps={gaps} title="Gaps on the path" />
       {expressions.length > 0 && (
         <Section title="Expression">
           {expressions.map((text) => (
@@ -124,21 +110,15 @@ export function ColumnPage(props: Props) {
       )}
       <Section title="Made from">
         {!sources.length && <p class="quiet">No recorded column gives it its values.</p>}
-        <List of="sources" entries={sources} />
+        <List of="sources" rows={sources} />
       </Section>
-      {steering.length > 0 && (
-        <Section title="Rows chosen by">
-          <List of="columns" entries={steering} />
-        </Section>
-      )}
-      <Path {...props} direction="down" />
-      <Path {...props} direction="up" />
-      <Statements statements={statements} />
-      {job && (
-        <Section title="Written by">
-          <JobFacts job={job} />
-        </Section>
-      )}
+      <Gaps gaps={gaps} title="Gaps on the path" />
+      <Fields {...props} chosen={field} onChoose={setField} />
+      <Impact {...props} field={field} />
+      <Listed title="Rows chosen by" rows={steering} />
+      <Listed title="Upstream" rows={affectedRows(props, affectedBy(trace, item, column.id, "up"), "up")} />
+      <Statements statements={statements} scene={scene} />
+      <Listed title="Written by" rows={jobs.map((job) => jobRow(change, job))} />
     </>
   );
 }

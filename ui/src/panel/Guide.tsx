@@ -7,6 +7,7 @@ const LINES = {
   object: "Data flows from left to right",
   value: "The values of the traced column",
   "rows indirect": "Indirect: only filters, joins, groups or sorts",
+  maybe: "Possible, or hidden by a gap: it may be affected",
   "object reported": "Inferred or declared, not seen to run",
   "object replaced": "Read from a build that has since been replaced",
 };
@@ -15,12 +16,13 @@ const BADGES = {
   stale: "A source was written after it",
   tag: "Tagged values reach it",
   masked: "They reach it only masked",
+  unknown: "A gap hides whether they reach it",
   dropped: "Gone, but something was made from it",
 };
 
 export function Guide({ gaps, onClose }: { gaps: Gap[]; onClose: () => void }) {
   return (
-    <aside class="panel" aria-label="Legend and keys">
+    <aside class="panel" aria-label="Legend and keys" tabIndex={-1}>
       <header>
         <div class="kind">
           <span>Guide</span>

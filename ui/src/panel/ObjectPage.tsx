@@ -1,107 +1,92 @@
-import { useCallback } from "preact/hooks";
-import { useLoaded } from "../app/hooks";
 import { formatTime } from "../app/time";
+import { gapsOf } from "../data/directory";
 import type { Direction } from "../data/types";
-import { type Badge, jobsOf, tagBadges } from "../graph/cards";
-import { counted } from "../graph/text";
-import { goingTo } from "../view/actions";
-import { neighbours } from "../view/neighbourhood";
-import { jobKey } from "../view/scene";
+import { tagBadges, trustBadges } from "../graph/badges";
+import { Name } from "../parts/text";
 import { selecting } from "../view/state";
-import { Facts, Gaps, hops, JobFacts, List, type PageProps, Section, Statements, trustBadges } from "./parts";
+import { Impact } from "./Impact";
+import {
+  Facts,
+  Gaps,
+  jobRow,
+  List,
+  Listed,
+  objectRow,
+  type PageProps,
+  type Row,
+  Section,
+  Statements,
+} from "./parts";
 
-function Neighbours({ scene, item, change, direction }: PageProps & { direction: Direction }) {
+function Neighbours({ direction, ...props }: PageProps & { direction: Direction }) {
+  const { scene, item } = props;
   const title = direction === "up" ? "Sources" : "Readers";
-  const others = neighbours(item, direction, scene.view);
   const omitted = item.omitted[direction];
-  if (!others.length && !omitted) return null;
-  const badges = (id: string): Badge[] =>
-    direction === "up" ? trustBadges(item.inputs.find(({ source }) => source === id)) : [];
+  if (!item[direction].length && !omitted) return null;
+  const rows = item[direction].flatMap(({ id, indirect }) => {
+    const trust = direction === "up" ? trustBadges(item.inputs.find(({ source }) => source === id)) : [];
+    const note = indirect ? "indirect" : "";
+    return scene.directory.lookUp([id]).map((entry) => ({ ...objectRow(props, entry, trust), note }));
+  });
   return (
-    <Section title={title} note={others.length + omitted}>
-      <List
-        of={title.toLowerCase()}
-        entries={others.map(({ id, label, kind, indirect }) => ({
-          key: id,
-          icon: kind,
-          name: label,
-          badges: badges(id),
-          note: indirect ? "indirect" : "",
-          onClick: () => change(goingTo(scene, id)),
-        }))}
-      />
+    <Section title={title} note={rows.length + omitted}>
+      <List of={title.toLowerCase()} rows={rows} />
       {omitted > 0 && <p class="quiet">{omitted} not in this page.</p>}
     </Section>
   );
 }
 
-function Impact({ scene, item, change }: PageProps) {
-  const { store, view } = scene;
-  const { value, error } = useLoaded(
-    useCallback(() => store.source.impact(store.at, item.id, view.indirect), [store, item, view.indirect]),
-  );
-  const scope = store.source.start ? " in this page" : "";
-  return (
-    <Section title="Impact">
-      <p class="quiet">
-        {error ??
-          (!value
-            ? "Counting…"
-            : value.count
-              ? `A change here can reach ${counted(value.count, "object")}${scope}.`
-              : `Nothing recorded${scope} depends on it.`)}
-        {value && value.count > value.nearest.length && ` These are the nearest ${value.nearest.length}.`}
-      </p>
-      <List
-        of="objects"
-        entries={(value?.nearest ?? []).map(({ id, label, kind, distance }) => ({
-          key: id,
-          icon: kind,
-          name: label,
-          note: hops(distance),
-          onClick: () => change(goingTo(scene, id)),
-        }))}
-      />
-    </Section>
-  );
-}
-
 export function ObjectPage(props: PageProps) {
-  const { item, change } = props;
-  const jobs = jobsOf(item);
+  const { scene, item, change } = props;
+  const jobs = (role: "reads" | "writes") =>
+    scene.directory.jobsWhere((job) => job[role].includes(item.id)).map((job) => jobRow(change, job));
+  const [failure] = item.failedJob?.runs ?? [];
+  const { coverage } = item;
   return (
     <>
+      {item.description && <p class="description">{item.description}</p>}
+      {failure && (
+        <p class="callout gap">
+          <strong>
+            {failure.state} {formatTime(failure.updated)}
+          </strong>
+          {item.failedJob?.name}: {failure.error ?? "no error was reported"}
+        </p>
+      )}
       {item.stale && <p class="callout stale">{item.stale}</p>}
       <Facts
         facts={{
           [item.kind === "VIEW" ? "Created" : "Written"]: item.written !== null && formatTime(item.written),
-          Namespace: item.namespace !== "file" && item.namespace,
+          Traced: coverage?.status === "PARTIAL" && `${coverage.traced} of ${coverage.columns} columns`,
+          Namespace: item.namespace !== "file" && <Name text={item.namespace} />,
         }}
       />
-      <Gaps gaps={item.gaps} />
+      <Gaps gaps={gapsOf(item)} />
       <Section title="Columns" note={item.columns.length || undefined}>
         {!item.columns.length && <p class="quiet">None are recorded.</p>}
         <List
           of="columns"
-          entries={item.columns.map(({ id, name, type, dropped }) => ({
+          rows={item.columns.map(({ id, name, type, dropped, description }) => ({
             key: id,
             name,
+            detail: description ?? undefined,
             badges: tagBadges(item, name),
-            note: dropped ? "dropped" : type?.toLowerCase(),
+            note: dropped ? "dropped" : type?.toLowerCase().replace(/\(.{12,}\)/, "(…)"),
             onClick: () => change(selecting(item.id, id)),
           }))}
         />
       </Section>
-      <Statements statements={item.statements} />
-      {jobs.length > 0 && (
-        <Section title="Written by">
-          {jobs.map((job) => (
-            <JobFacts key={jobKey(job)} job={job} />
-          ))}
-        </Section>
-      )}
+      <Listed title="Written by" rows={jobs("writes")} />
+      <Statements statements={item.statements} scene={scene} />
       <Neighbours {...props} direction="up" />
       <Neighbours {...props} direction="down" />
+      <Listed
+        title="Read by"
+        rows={[
+          ...jobs("reads"),
+          ...item.readers.map(({ id, name }): Row => ({ key: id, icon: "reader", name })),
+        ]}
+      />
       <Impact {...props} />
     </>
   );

@@ -1,23 +1,24 @@
 // What the panel's pages have in common.
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { formatDuration, formatTime } from "../app/time";
-import type { Gap, Input, Item, Job, Statement } from "../data/types";
-import type { Badge } from "../graph/cards";
+import { formatTime } from "../app/time";
+import type { Entry, Gap, Item, Job, Statement } from "../data/types";
+import { type Badge, badgesOf, jobBadge } from "../graph/badges";
 import { Icon, type IconName } from "../graph/Icon";
+import { Badges, Name, Sql } from "../parts/text";
+import { useFiltered } from "../parts/useFiltered";
+import { goingTo } from "../view/actions";
 import type { Scene } from "../view/scene";
 import type { Change } from "../view/state";
 
-export interface PageProps {
+export interface SceneProps {
   scene: Scene;
-  item: Item;
   change: Change;
 }
 
-/** A longer list gets a filter, and shows this many rows at first. */
-const SHORT_LIST = 12;
-const SQL_TOKEN =
-  /('(?:[^']|'')*')|("(?:[^"]|"")*")|(--.*|\/\*[\s\S]*?\*\/)|\b(select|from|where|join|left|right|full|inner|outer|cross|on|using|group|order|by|having|qualify|limit|with|as|create|or|replace|table|view|insert|into|values|update|set|delete|merge|when|matched|then|else|end|case|and|not|in|is|null|copy|to|union|all|except|intersect|distinct|over|partition|between|exists)\b/gi;
+export interface PageProps extends SceneProps {
+  item: Item;
+}
 
 export function Section({
   title,
@@ -38,104 +39,89 @@ export function Section({
   );
 }
 
-export function Badges({ badges }: { badges: Badge[] }) {
-  return (
-    <>
-      {badges.map(({ kind, text, hint }) => (
-        <span key={kind + text} class={`badge ${kind}`} title={hint}>
-          {text}
-        </span>
-      ))}
-    </>
-  );
-}
-
-export function Sql({ text }: { text: string }) {
-  const parts: ComponentChildren[] = [];
-  let end = 0;
-  for (const match of text.matchAll(SQL_TOKEN)) {
-    const kind = match[1] ? "string" : match[3] ? "comment" : match[4] ? "keyword" : undefined;
-    parts.push(text.slice(end, match.index), <span class={kind}>{match[0]}</span>);
-    end = match.index + match[0].length;
-  }
-  return (
-    <pre class="sql">
-      {parts}
-      {text.slice(end)}
-    </pre>
-  );
-}
-
-export interface Entry {
+export interface Row {
   key: string;
   icon?: IconName;
   name: string;
+  /** A second line. */
   detail?: string;
   note?: string;
   badges?: Badge[];
-  onClick: () => void;
+  onClick?: () => void;
 }
 
-export function List({ entries, of }: { entries: Entry[]; of: string }) {
-  const [filter, setFilter] = useState("");
-  const [isWhole, setWhole] = useState(false);
-  const wanted = filter.trim().toLowerCase();
-  const matching = entries.filter(({ name, detail }) =>
-    `${name} ${detail ?? ""}`.toLowerCase().includes(wanted),
-  );
-  // A button that hides a row or two saves no room.
-  const listed = isWhole || matching.length <= SHORT_LIST + 2 ? matching : matching.slice(0, SHORT_LIST);
+export function objectRow({ scene, change }: SceneProps, entry: Entry, badges: Badge[] = []): Row {
+  const { id, kind, title } = entry;
+  const onClick = () => change(goingTo(scene, id));
+  return { key: id, icon: kind, name: title, badges: [...badges, ...badgesOf(entry)], onClick };
+}
+
+export function jobRow(change: Change, job: Job): Row {
+  const [last] = job.runs;
+  return {
+    key: job.id,
+    icon: "job",
+    name: job.name,
+    detail: last ? `Last run ${formatTime(last.updated)}` : (job.location ?? undefined),
+    badges: [jobBadge(job)],
+    onClick: () => change({ job: job.id }),
+  };
+}
+
+export function List({ rows: all, of }: { rows: Row[]; of: string }) {
+  const { rows, box, more } = useFiltered(all, ({ name, detail }) => `${name} ${detail ?? ""}`, of, 12);
   return (
     <div class="list">
-      {entries.length > SHORT_LIST && (
-        <input
-          type="search"
-          aria-label={`Filter ${of}`}
-          placeholder={`Filter ${of}`}
-          value={filter}
-          onInput={(event) => setFilter(event.currentTarget.value)}
-        />
-      )}
-      {listed.map(({ key, icon, name, detail, note, badges, onClick }) => (
-        <button
-          key={key}
-          type="button"
-          class="entry"
-          title={detail ? `${name}: ${detail}` : name}
-          onClick={onClick}
-        >
+      {box}
+      {rows.map(({ key, icon, name, detail, note, badges = [], onClick }) => (
+        <button key={key} type="button" class="entry" disabled={!onClick} onClick={onClick}>
           {icon && <Icon name={icon} size={14} />}
-          <span class="name">
-            {name}
+          <span class="words">
+            <span class="name">
+              <Name text={name} />
+            </span>
+            <Badges badges={badges} />
             {detail && <span class="detail">{detail}</span>}
           </span>
-          <Badges badges={badges ?? []} />
           <span class="note">{note}</span>
         </button>
       ))}
-      {listed.length < matching.length && (
-        <button type="button" class="more" onClick={() => setWhole(true)}>
-          Show all {matching.length}
-        </button>
-      )}
+      {more}
     </div>
   );
 }
 
-export function Gaps({ gaps, title = "Gaps" }: { gaps: Gap[]; title?: string }) {
-  if (!gaps.length) return null;
+/** A section that is left out when it has no rows. */
+export function Listed({ title, rows }: { title: string; rows: Row[] }) {
+  if (!rows.length) return null;
   return (
-    <Section title={title} note={gaps.length}>
-      {gaps.map((gap) => (
-        <p key={gap.code + gap.message + gap.column} class="callout gap">
-          <strong>{gap.code}</strong> {gap.message}
-        </p>
-      ))}
+    <Section title={title} note={rows.length}>
+      <List of={title.toLowerCase()} rows={rows} />
     </Section>
   );
 }
 
-export function Facts({ facts }: { facts: Record<string, string | null | undefined | false> }) {
+export function Gaps({ gaps, title = "Gaps" }: { gaps: Gap[]; title?: string }) {
+  const [isWhole, setWhole] = useState(false);
+  if (!gaps.length) return null;
+  return (
+    <Section title={title} note={gaps.length}>
+      {(isWhole ? gaps : gaps.slice(0, 2)).map((gap) => (
+        <p key={gap.code + gap.message + gap.column} class="callout gap">
+          <strong>{gap.code}</strong> {gap.message}
+          {gap.remedy && <span class="remedy">{gap.remedy}</span>}
+        </p>
+      ))}
+      {!isWhole && gaps.length > 2 && (
+        <button type="button" class="more" onClick={() => setWhole(true)}>
+          Show all {gaps.length}
+        </button>
+      )}
+    </Section>
+  );
+}
+
+export function Facts({ facts }: { facts: Record<string, ComponentChildren> }) {
   return (
     <dl>
       {Object.entries(facts).flatMap(([name, value]) =>
@@ -145,27 +131,24 @@ export function Facts({ facts }: { facts: Record<string, string | null | undefin
   );
 }
 
-export function JobFacts({ job: { name, namespace, run } }: { job: Job }) {
-  const took =
-    run.started !== null && run.ended > run.started ? `, ${formatDuration(run.ended - run.started)}` : "";
-  return (
-    <Facts
-      facts={{ Job: name, Namespace: namespace, "Last run": formatTime(run.ended) + took, "Run id": run.id }}
-    />
-  );
-}
-
-export function Statements({ statements }: { statements: Statement[] }) {
+export function Statements({ statements, scene }: { statements: Statement[]; scene: Scene }) {
   const [isWhole, setWhole] = useState(false);
   if (!statements.length) return null;
-  const newest = statements.toSorted((a, b) => b.at - a.at);
+  const newest = statements.toSorted((a, b) => (b.at ?? 0) - (a.at ?? 0));
+  const none = scene.view.at === null ? "No text was kept." : "The text of that moment was not kept.";
   return (
     <Section title="SQL">
-      {(isWhole ? newest : newest.slice(0, 1)).map(({ kind, sql, at, job }) => (
-        <div key={at} class="statement">
-          {sql ? <Sql text={sql} /> : <p class="quiet">No text was kept.</p>}
+      {(isWhole ? newest : newest.slice(0, 1)).map(({ kind, sql, at, job, location }, index) => (
+        <div key={index} class="statement">
+          {sql ? <Sql text={sql} /> : <p class="quiet">{none}</p>}
           <p class="quiet">
-            {[kind?.replaceAll("_", " "), formatTime(at), job?.name].filter(Boolean).join(" · ")}
+            {[
+              kind?.replaceAll("_", " "),
+              at && formatTime(at),
+              location ?? scene.directory.jobs.get(job ?? "")?.name,
+            ]
+              .filter(Boolean)
+              .join(" · ")}
           </p>
         </div>
       ))}
@@ -176,23 +159,4 @@ export function Statements({ statements }: { statements: Statement[] }) {
       )}
     </Section>
   );
-}
-
-/** How an edge differs from one that was seen to run on today's build of its source. */
-export function trustBadges(input: Input | undefined): Badge[] {
-  const badges: Badge[] = [];
-  if (input?.replaced)
-    badges.push({ kind: "stale", text: "replaced", hint: "The source was rebuilt after it was read" });
-  if (input && input.origin !== "observed") {
-    const text =
-      (input.confidence ?? 1) < 1
-        ? `${input.origin} ${Math.round((input.confidence ?? 1) * 100)}%`
-        : input.origin;
-    badges.push({ kind: "reported", text, hint: "It was not seen to run" });
-  }
-  return badges;
-}
-
-export function hops(distance: number): string {
-  return distance === 1 ? "1 hop" : `${distance} hops`;
 }

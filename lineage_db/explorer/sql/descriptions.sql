@@ -1,0 +1,1 @@
+SELECT object_id::VARCHAR, column_name, description, inherited_from FROM lineage_descriptions()

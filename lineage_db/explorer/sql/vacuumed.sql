@@ -1,1 +1,0 @@
-SELECT max(value)::BIGINT AS vacuumed_us FROM {{ table lineage_meta }} WHERE setting = 'vacuumed_us'
