@@ -18,7 +18,9 @@ class Badges:
     def __init__(self, con: Connection) -> None:
         self.gaps: dict[str | None, list[Json]] = defaultdict(list)
         for key, column, code, message in run(con, "explorer/gaps"):
-            self.gaps[key].append({"column": column, "code": code, "message": message, "remedy": remedy(code)})
+            self.gaps[key].append(
+                {"column": column, "code": code, "message": message, "remedy": remedy(code)}
+            )
         self._tags: dict[str, list[Json]] = defaultdict(list)
         for key, column_name, name, masked in run(con, "explorer/tags"):
             self._tags[key].append({"columnName": column_name, "name": name, "masked": masked})

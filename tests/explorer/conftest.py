@@ -101,6 +101,37 @@ def crowd(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def murky(tmp_path_factory):
+    """What is easy to get wrong: rows that pass through Python, a filter, fields, and a formula that changed."""
+
+    def fill(con):
+        con.execute("""
+            CREATE TABLE users AS SELECT 1 AS id, 'a@b' AS email;
+            COMMENT ON COLUMN users.id IS 'The user''s number.';
+            CREATE TABLE hashed AS SELECT id, md5(email) AS digest FROM users;
+            CREATE TABLE orders(cents INT, paid BOOL);
+            CREATE TABLE totals AS SELECT count(*) AS n, 'EUR' AS currency FROM orders WHERE paid;
+            CREATE TABLE events(payload STRUCT(mail TEXT, city TEXT));
+            CREATE TABLE mails AS SELECT payload.mail FROM events;
+            CREATE TABLE cities AS SELECT payload.city FROM events;
+            CREATE TABLE costs(cents INT);
+        """)
+        con.lineage.tag("users.email", "pii")
+        with con.lineage.job("python"):
+            rows = con.execute("SELECT email FROM users").fetchall()
+            con.execute("CREATE TABLE scores(who TEXT)")
+            con.executemany("INSERT INTO scores VALUES (?)", rows * 2)
+        runs = []
+        for formula in ("cents * 2", "cents / 100"):
+            with con.lineage.job("pricing") as run_id:
+                con.execute(f"CREATE OR REPLACE TABLE prices AS SELECT {formula} AS price FROM costs")
+            runs.append(run_id)
+        return {"first_run": runs[0]}
+
+    return build(tmp_path_factory.mktemp("murky"), "murky", fill)
+
+
+@pytest.fixture(scope="session")
 def warehouse(tmp_path_factory):
     """The example of about 200 objects."""
     example = runpy.run_path(str(ROOT / "examples/warehouse/build.py"))

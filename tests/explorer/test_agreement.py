@@ -6,7 +6,7 @@ import random
 import pytest
 
 import lineage_db
-from lineage_db.connection.access import report
+from lineage_db.capture.access import report
 from lineage_db.history.events import Reported
 from lineage_db.model import Gap, LineageKind, QueryLineage, Relation, Source, Target
 

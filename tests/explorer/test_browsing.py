@@ -46,6 +46,8 @@ def test_the_lists_have_what_the_macros_find(home, warehouse):
             home.go_to_list(title)
             expect(home.page.get_by_role("heading", level=1)).to_have_text(f"{title} {count}")
             assert len(home.rows()) == count > 0
+    home.go_to_list("Failed")
+    assert re.match("build_operations\n.*stock.parquet", home.rows()[0][0])
     home.go_to_list("Changed")
     assert ["revenue_by_placed_on", "revenue_by_day"] in [row[2:] for row in home.rows()]
 

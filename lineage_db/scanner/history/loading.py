@@ -61,7 +61,9 @@ def load_into(con: compat.Connection, weave: Weave | str | os.PathLike[str]) -> 
         for edge in edges:
             for origin, lineage in _lineages(edge, nodes, storable):
                 kind = "declared" if origin.source == "declared" else "inferred"
-                actions.append(events.Reported(lineage, scope, kind, origin.strength, code_file=file, code_line=line))
+                actions.append(
+                    events.Reported(lineage, scope, kind, origin.strength, code_file=file, code_line=line)
+                )
         sql = ";\n".join(dict.fromkeys(filter(None, (edge.transform.sql for edge in edges)))) or None
         access.report(con, "SCAN", actions, job=events.Job(weave.namespace, job) if job else None, sql=sql)
         stale.discard(scope)
