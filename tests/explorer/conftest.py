@@ -102,7 +102,7 @@ def crowd(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def murky(tmp_path_factory):
-    """What is easy to get wrong: rows that pass through Python, a filter, fields, and a formula that changed."""
+    """What is easy to get wrong: rows that pass through Python, a filter, fields, a changed formula."""
 
     def fill(con):
         con.execute("""
