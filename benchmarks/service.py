@@ -1,11 +1,12 @@
 """Ingest over HTTP against an endpoint that only parses, and graph reads as events pile up.
 
-python benchmarks/service.py [--only ingest|reads] [--events 1000000]
+python benchmarks/service.py [--only ingest|reads|refusal] [--events 1000000]
 """
 
 from __future__ import annotations
 
 import argparse
+import gzip
 import http.client
 import json
 import os
@@ -20,15 +21,19 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from itertools import count, islice
+from pathlib import Path
 from typing import Any
 
+import duckdb
 from harness import compare, scratch_folder
 
 import lineage_db
-from lineage_db.service.ledger.intake import Intake
-from lineage_db.service.ledger.loading import load
+from lineage_db.service.ingest.intake import Intake
+from lineage_db.service.ingest.loading import load
 
 CLIENTS, JOBS, COLUMNS, EVENTS_A_ROUND = 8, 200, 8, 20_000
+#: The events that go through ingest before the reads are timed.
+LOADED = 10_000
 THIS_FILE = os.path.abspath(__file__)
 PRODUCER = "https://example.com/benchmark"
 READS = {
@@ -177,11 +182,38 @@ def fill(database: str, first: int, last: int) -> None:
     print(f"  loaded up to {last:,} events at {rate:,.0f}/s: {size:,.0f} MB", flush=True)
 
 
+def extend_into_the_past(database: str, events: int) -> None:
+    """Copy the loaded events to earlier times, under other ids. Loading a million would take minutes."""
+    script = (Path(THIS_FILE).parent / "sql" / "earlier_events.sql").read_text()
+    with duckdb.connect(database) as con:
+        con.execute(script.format(copies=events // LOADED - 1, span_us=LOADED * 1_000_000))
+    print(f"  {events:,} events: {os.path.getsize(database) / 1e6:,.0f} MB", flush=True)
+
+
+def refusal() -> None:
+    """The server's peak memory, as Linux reports it."""
+    body = gzip.compress(b"[" + b"{}," * 9_999_999 + b"{}]")
+    command = [sys.executable, "-m", "lineage_db", "serve", "refusal.duckdb", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout
+            port = int(process.stdout.readline().rpartition(":")[2])
+            connection = http.client.HTTPConnection("127.0.0.1", port, timeout=300)
+            connection.request("POST", "/api/v1/lineage", body, {"Content-Encoding": "gzip"})
+            assert connection.getresponse().status == 413
+            peak = int(Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1000
+        finally:
+            process.terminate()
+    verdict = "met" if peak < 200 else "MISSED"
+    print(f"refusing {len(body) // 1000} kB of gzip, 10 million {{}}: {peak:.0f} MB, target 200 MB {verdict}")
+
+
 def reads(events: int) -> None:
-    fill("few.duckdb", 0, events // 10)
+    fill("few.duckdb", 0, LOADED)
     shutil.copy("few.duckdb", "many.duckdb")
-    fill("many.duckdb", events // 10, events)
-    later = made_events(events)
+    extend_into_the_past("few.duckdb", events // 10)
+    extend_into_the_past("many.duckdb", events)
+    later = made_events(LOADED)
 
     def reading(port: int, route: str, *, after_an_event: bool = False) -> Callable[[], float]:
         def read() -> float:
@@ -200,12 +232,12 @@ def reads(events: int) -> None:
         fresh = [reading(port, READS["dataset graph"], after_an_event=True) for port in (many, few)]
         compare(f"dataset graph with a flush, {sizes}", *fresh, rounds=21, target=2)
         for name, route in (("a job's runs", "namespaces/etl/jobs/load_150/runs"), ("100 jobs", "jobs")):
-            compare(f"{name}, {sizes}", reading(many, route), reading(few, route), rounds=3)
+            compare(f"{name}, {sizes}", reading(many, route), reading(few, route), rounds=5, target=1.5)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=("ingest", "reads"))
+    parser.add_argument("--only", choices=("ingest", "reads", "refusal"))
     parser.add_argument("--events", type=int, default=1_000_000, help="in the larger history")
     parser.add_argument("--rounds", type=int, default=5, help="of ingest")
     parser.add_argument("--baseline", action="store_true", help=argparse.SUPPRESS)
@@ -214,9 +246,11 @@ def main() -> None:
         serve_parsing_only()
         return
     with scratch_folder():
-        if options.only != "reads":
+        if options.only in (None, "refusal"):
+            refusal()
+        if options.only in (None, "ingest"):
             ingest(options.rounds)
-        if options.only != "ingest":
+        if options.only in (None, "reads"):
             reads(options.events)
 
 

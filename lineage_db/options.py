@@ -29,6 +29,8 @@ class Options(TypedDict, total=False):
     record_reads: bool | None
     #: Also send OpenLineage events: True for the official client's own configuration, or a client.
     openlineage: Any
+    #: The OpenLineage namespace of the database's tables, in place of `duckdb://` and its absolute path.
+    namespace: str | None
 
 
 class Settings:
@@ -58,6 +60,9 @@ class Settings:
             )
         self.record_reads = bool(switch("record_reads"))
         self.openlineage = switch("openlineage")
+        self.namespace = given("namespace") or None
+        if not isinstance(self.namespace, str | None):
+            raise TypeError(f"namespace must be a string, not {type(self.namespace).__name__}")
         self._attaches_late = attaches_late
 
     @property
@@ -77,6 +82,7 @@ class Settings:
 
             address = Address(self.history)
             replica = Replica(main, state_folder(address), instance)
+            replica.namespace = self.namespace
             return Recorder(
                 cursor, cache, replica, self.statement_text, partial(PostgresBackend, address, replica, cache)
             )
@@ -84,6 +90,7 @@ class Settings:
         from lineage_db.recording.location import HistoryLocation, default_path
 
         location = HistoryLocation(main, self.history or default_path(main), instance)
+        location.namespace = self.namespace
         is_late = (self._attaches_late and main.location is None) or (
             not self.history and not location.is_embedded
         )

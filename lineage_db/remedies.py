@@ -21,6 +21,7 @@ REMEDIES = {
     "PARTIAL_WRITE": "Run `executemany` in a transaction.",
     "PYTHON_MODEL": "Run the model with the dbt plugin.",
     "TOO_COMPLEX": "Split the statement, with temporary tables between the parts.",
+    "UNKNOWN_ADDRESS": "Give the secret HOST, PORT and DATABASE in place of URI, or put them into ATTACH.",
     "UNKNOWN_COLUMNS": "Name the columns in place of `*`, or list the PIVOT's values with IN.",
     "UNKNOWN_ORIGIN": "Rebuild it through lineage_db. If it is raw data, say so with"
     " `lineage-db source DB NAME`.",

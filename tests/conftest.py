@@ -26,7 +26,7 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(autouse=True)
 def _no_outside_settings(monkeypatch):
-    for name in ("HISTORY", "STATEMENT_TEXT", "RECORD_READS", "OPENLINEAGE"):
+    for name in ("HISTORY", "STATEMENT_TEXT", "RECORD_READS", "OPENLINEAGE", "NAMESPACE"):
         monkeypatch.delenv(f"LINEAGE_DB_{name}", raising=False)
 
 

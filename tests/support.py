@@ -21,6 +21,20 @@ def missing(reason):
     pytest.skip(reason)
 
 
+def shared(name):
+    """A folder of other projects' published files, which may lie beside the repository."""
+    if not (folder := ROOT.parent / "shared" / name).is_dir():
+        pytest.skip(f"there is no {folder}")
+    return folder
+
+
+def installed_tool(name):
+    """A folder that `.ci/tools` fills."""
+    if not (folder := ROOT / ".tools" / name).is_dir():
+        missing(f"{name} is not installed: run .ci/tools")
+    return folder
+
+
 def edges(con, call, *parameters):
     """A macro's rows as sorted "source>target", without catalog, `main` or the working directory."""
 

@@ -95,8 +95,35 @@ def _airflow(environ: Mapping[str, str]) -> Job:
     name = f"{dag}.{task}"
     if not (dag_run := environ.get("AIRFLOW_CTX_DAG_RUN_ID")):
         return _run_of(name, namespace, None, None)
-    attempt = f"{dag_run}/{environ.get('AIRFLOW_CTX_TRY_NUMBER', '')}"
-    return _task(namespace, name, attempt, _as_uuid(namespace, dag, dag_run))
+    attempt = environ.get("AIRFLOW_CTX_TRY_NUMBER", "")
+    # A run with no logical date is named after the time that stands in for it.
+    in_name = re.search(r"__(\d{4}-.*[+-]\d\d:\d\d)", dag_run)
+    date = (
+        environ.get("AIRFLOW_CTX_LOGICAL_DATE")
+        or environ.get("AIRFLOW_CTX_EXECUTION_DATE")
+        or (in_name and in_name[1])
+    )
+    if not (date and attempt):
+        return _task(namespace, name, f"{dag_run}/{attempt}", _as_uuid(namespace, dag, dag_run))
+    # The environment tells neither a map index nor how often the DAG run was cleared.
+    run_id, parent = (
+        _airflow_run_id(date, f"{namespace}.{of}") for of in (f"{name}.{attempt}.-1", f"{dag}.0")
+    )
+    return _task(namespace, name, run_id, parent)
+
+
+def _airflow_run_id(date: str, text: str) -> str:
+    """The id that Airflow's OpenLineage provider gives: a version 7 UUID with a hash for its random bits."""
+    import uuid
+    from datetime import UTC, datetime
+    from hashlib import sha1
+
+    instant = datetime.fromisoformat(date).astimezone(UTC)
+    digest = sha1((instant.isoformat() + text).encode(), usedforsecurity=False).hexdigest()
+    digits = (
+        f"{int(instant.timestamp() * 1000):012x}7{digest[:3]}{8 | int(digest[3], 16) & 3:x}{digest[4:19]}"
+    )
+    return str(uuid.UUID(digits))
 
 
 def _task(namespace: str, name: str, run: str, root: str | None) -> Job:

@@ -37,6 +37,8 @@ class CatalogCache:
         self._version = self._cleared_at = next(_versions)
         self._changed_at: dict[Hashable, int] = {}
         self._shared: dict[Hashable, tuple[int, Any]] = {}
+        #: Each attachment as it was first seen: its secret or the environment may change afterwards.
+        self.attachments: dict[compat.Row, Any] = {}
         self._running: set[Hashable] = set()
         self._statement_count: int | None = None
         self._unseen_count = 0

@@ -18,12 +18,12 @@ import duckdb
 from lineage_db.catalog import Constant, Macro
 from lineage_db.engine import compat, probes
 from lineage_db.engine.cache import DATABASES, ROUTINES, SETTINGS, CatalogCache, ConnectionScope
-from lineage_db.engine.databases import SYSTEM, TEMP, Database, SearchPath, search_path
+from lineage_db.engine.databases import SYSTEM, TEMP, Database, SearchPath, read_database, search_path
 from lineage_db.model import Column, ObjectKind, Relation
 from lineage_db.own_objects import is_own
+from lineage_db.text.datasets import file_location
 from lineage_db.text.files import read_sql
 from lineage_db.text.names import fold, literal, quote
-from lineage_db.text.redact import without_credentials
 
 T = TypeVar("T")
 
@@ -119,8 +119,8 @@ class LiveCatalog:
 
     def stage(self, path: str) -> Relation:
         self.is_volatile = True
-        path = path.removeprefix("file://")
-        name = without_credentials(path) if "://" in path else probes.local_path(self.con, path)
+        path = file_location(path)
+        name = path if "://" in path else probes.local_path(self.con, path)
         return Relation("", "", name.rstrip("/") or name, ObjectKind.STAGE, "file")
 
     def view_definition(self, view: Relation) -> str | None:
@@ -205,8 +205,12 @@ class LiveCatalog:
 
         def ask() -> dict[str, Database]:
             # What a transaction has attached, it alone can see.
-            found = map(Database.from_row, self.rows(read_sql("engine/sql/databases")))
-            return {fold(db.alias): db for db in (*found, TEMP, SYSTEM)}
+            known, rows = self.cache.attachments, self.rows(read_sql("engine/sql/databases"))
+            found = {row: known.get(row) or read_database(row, self.rows) for row in rows}
+            if len(known) > 1000:
+                known.clear()
+            known |= {row: db for row, db in found.items() if db.type != "duckdb"}
+            return {fold(db.alias): db for db in (*found.values(), TEMP, SYSTEM)}
 
         return self.cache.answer(DATABASES, None, ask)
 
@@ -294,6 +298,8 @@ class LiveCatalog:
         database = self.databases().get(first) if first else None
         if database and len(qualifier) > 1:
             in_system = fold(qualifier[1]) in _SYSTEM_SCHEMAS
+            if database.type in ("postgres", "mysql") and fold(qualifier[1]) == "main":
+                qualifier[1] = database.default_schema
             yield ("system" if in_system else database.alias, *qualifier[1:], name)
             return
         if first in _SYSTEM_SCHEMAS:
@@ -304,7 +310,7 @@ class LiveCatalog:
         path = (("temp", "main"), *own, *search, ("system", "main"), ("system", "pg_catalog"))
         if database:
             yield from ((*entry, name) for entry in path if fold(entry[0]) == first)
-            yield (database.alias, "public" if database.type == "postgres" else "main", name)
+            yield (database.alias, database.default_schema, name)
         elif first:
             yield from ((entry[0], *parts) for entry in path if fold(entry[1]) == first)
             yield from ((entry[0], *parts) for entry in (*own, search[0]))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from lineage_db.engine import compat
@@ -11,9 +12,8 @@ from lineage_db.text.isolation import isolate
 from lineage_db.text.names import fold, split_name
 from lineage_db.text.redact import without_credentials
 
-_SETTING = re.compile(r"(\w+)\s*=\s*('(?:[^'\\]|\\.)*'|[^\s;]*)")
 _PATH_ENTRY = re.compile(r'(?:"(?:[^"]|"")*"|[^,"])+')
-_DEFAULT_PORTS = {"postgres": "5432", "mysql": "3306"}
+_SERVERS = ("postgres", "mysql")
 
 SearchPath = tuple[tuple[str, ...], ...]
 
@@ -26,11 +26,8 @@ class Database:
     location: str | None
     read_only: bool = False
     encrypted: bool = False
-
-    @classmethod
-    def from_row(cls, row: compat.Row) -> Database:
-        alias, type_, path, read_only, encrypted = row
-        return cls(alias, type_, _location(type_, path), read_only, bool(encrypted))
+    #: Where `alias.table` is looked for.
+    default_schema: str = "main"
 
 
 TEMP = Database("temp", "duckdb", None)
@@ -47,26 +44,31 @@ def search_path(con: compat.Connection) -> SearchPath:
     return (*(entry if len(entry) > 1 else (current, *entry) for entry in entries), (current, "main"))
 
 
-def _location(type_: str, path: str | None) -> str | None:
-    if not path or path.startswith(":memory:"):
-        return None
-    if type_ in _DEFAULT_PORTS:
-        return _server_address(type_, path)
+def read_database(row: compat.Row, query: Callable[[str], list[compat.Row]]) -> Database:
+    """From a row of `sql/databases.sql`. `query` is asked for what a server's address also depends on."""
+    alias, type_, path, read_only, encrypted, oid = row
+    location, schema = None, "main"
+    if type_ in _SERVERS:
+        from lineage_db.engine import servers
+
+        location, schema = servers.attached(type_, path or "", oid, query)
+    elif type_ == "motherduck":
+        from lineage_db.text.datasets import motherduck_location
+
+        location = motherduck_location(path or "").removesuffix("md:") or motherduck_location(alias)
+    elif path and not path.startswith(":memory:"):
+        location = _location(path)
+    return Database(alias, type_, location, read_only, bool(encrypted), schema)
+
+
+def _location(path: str) -> str:
     kind, _, rest = path.partition(":")
-    if fold(kind) in _DEFAULT_PORTS and not rest.startswith("//"):
-        return _server_address(fold(kind), rest)  # a DuckLake whose metadata lives on a server
+    if fold(kind) in _SERVERS and not rest.startswith("//"):
+        from lineage_db.engine import servers
+
+        return servers.locate(fold(kind), rest, "")  # a DuckLake whose metadata lives on a server
     if "://" in path:
         return without_credentials(path)
+    if kind in ("md", "motherduck"):
+        path = path.partition("?")[0]
     return os.path.abspath(path.removeprefix("sqlite:").removeprefix("duckdb:"))
-
-
-def _server_address(scheme: str, text: str) -> str:
-    """`scheme://host:port/database`, from either form of connection string."""
-    if "://" in text:
-        server, _, database = without_credentials(text).partition("://")[2].partition("/")
-        host, _, port = server.rpartition(":") if re.search(r":\d+$", server) else (server, "", "")
-    else:
-        settings = {fold(key): value.strip("'") for key, value in _SETTING.findall(text)}
-        host, port = settings.get("host", ""), settings.get("port", "")
-        database = settings.get("dbname") or settings.get("database") or settings.get("db") or ""
-    return f"{scheme}://{host or 'localhost'}:{port or _DEFAULT_PORTS[scheme]}/{database}"

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 
 from lineage_db.history.events import Job
 from lineage_db.model import Column, FieldEdge, Gap
+from lineage_db.text.datasets import DatasetName, dotted, file_name, table_name
+from lineage_db.text.names import split_name
 
 OBSERVED = "observed"
 
@@ -37,9 +39,18 @@ class Node:
     @property
     def native_parts(self) -> tuple[str, ...]:
         """Like `parts`, but a database on a server has its own name, not the alias that DuckDB gave it."""
-        if self.parts and self.location and self.location.startswith(f"{self.namespace}/"):
-            return self.location[len(self.namespace) + 1 :], *self.parts[1:]
-        return self.parts
+        on_server = table_name(self.location, self.parts[1:]) if self.parts and self.location else None
+        return (
+            split_name(on_server.name) if on_server and on_server.namespace == self.namespace else self.parts
+        )
+
+    @property
+    def outside_name(self) -> DatasetName:
+        """Its name by OpenLineage's conventions; for DuckDB, by those of OpenLineage's dbt integration."""
+        if self.parts:
+            return DatasetName(self.namespace, dotted(self.native_parts))
+        is_url = self.domain == "STAGE" and "://" in self.namespace
+        return file_name(self.name) if is_url else DatasetName(self.namespace, self.name)
 
 
 @dataclass(frozen=True, slots=True)

@@ -174,6 +174,9 @@ class Origin:
     home: str | None
     #: The machine, in a history that several share.
     host: str = ""
+    #: The namespace that the user chose for the main database, and that database's path.
+    namespace: str | None = None
+    main_location: str | None = None
 
 
 @dataclass(slots=True)

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 from lineage_db.engine import compat
 from lineage_db.history import schema
 from lineage_db.history.ledger import annotation
+from lineage_db.history.ledger.outside_names import rename_record
 from lineage_db.history.records import Change, Node
 from lineage_db.history.redaction import rename_columns, scrub_record
 from lineage_db.history.store import LogRow, Store, log_row
@@ -59,7 +60,7 @@ def _blank_column_names(table: str, fields: Fields) -> None:
 
 #: For each format, the steps that lead to the next, in order.
 _STEPS: dict[int, tuple[Step, ...]] = {
-    1: (_fill_new_lists, scrub_record, _tags_to_annotations, _forget_earlier_types),
+    1: (_fill_new_lists, scrub_record, rename_record, _tags_to_annotations, _forget_earlier_types),
 }
 
 
@@ -95,7 +96,7 @@ def upgrade(store: Store, format_version: int) -> None:
     for table in tables:
         for page in _pages(store, table):
             store.write_rows(upgraded(page, format_version, keeps_strings=keeps_strings))
-    store.set({"format_version": FORMAT_VERSION})
+    store.set({"format_version": FORMAT_VERSION, "has_renamed_nodes": True})
 
 
 def _pages(store: Store, table: str) -> Iterator[list[LogRow]]:

@@ -163,10 +163,16 @@ class Flusher:
 
     def reconcile(self, batch: Batch, *, every_view: bool) -> None:
         """Step 3: note what other tools have changed, if that is due."""
+        from lineage_db.history.ledger import outside_names
         from lineage_db.history.ledger.reconcile import reconcile
 
         if (self.is_reconcile_due or every_view) and EVERYTHING not in self._names_in_doubt():
             asked = self._reconciles_asked
+            outside_names.follow_attachments(batch)
+            if "has_renamed_nodes" in settings or self._location.is_shared:
+                outside_names.join_duplicates(batch)
+            if "has_renamed_nodes" in settings:
+                batch.settings["has_renamed_nodes"] = None
             reconcile(batch, every_view=every_view, busy=self._names_in_doubt)
             self._reconciling = asked
 

@@ -48,6 +48,8 @@ class HistoryLocation:
         #: A history in a file of its own has been attached.
         self.is_attached = False
         self._standing_in = False
+        #: What the user wants the main database's namespace to be.
+        self.namespace: str | None = None
 
     @property
     def journal_path(self) -> str | None:
@@ -75,7 +77,10 @@ class HistoryLocation:
         return database.alias if database else None
 
     def origin(self, session: str, databases: dict[str, Database]) -> Origin:
-        return Origin(session, self.instance, self.home_alias(databases))
+        return Origin(session, self.instance, self.home_alias(databases), "", *self._chosen_namespace())
+
+    def _chosen_namespace(self) -> tuple[str | None, str | None]:
+        return self.namespace, self.main.location if self.namespace else None
 
     def store(self, cursor: compat.Connection, databases: dict[str, Database]) -> Store:
         """The history as it is. A file given as `history=` is attached, and so created."""
@@ -101,7 +106,7 @@ class HistoryLocation:
 
 def default_path(main: Database) -> str | None:
     """A DuckLake or SQLite file cannot hold a history, so that is kept in a DuckDB file beside it."""
-    if main.type == "duckdb" or not main.location or "://" in main.location:
+    if main.type in ("duckdb", "motherduck") or not main.location or "://" in main.location:
         return None
     return f"{main.location}.lineage.duckdb"
 

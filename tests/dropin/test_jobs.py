@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from datetime import datetime
 
 import pytest
 
@@ -109,6 +110,18 @@ def test_each_try_of_an_airflow_task_is_a_run_under_the_dag_run():
     assert (first.namespace, first.name) == ("default", "daily.load")
     assert uuid.UUID(first.run_id) != uuid.UUID(retry.run_id)
     assert first.parent_run_id == retry.parent_run_id is not None
+
+
+@pytest.mark.parametrize("variable", ["EXECUTION_DATE", "LOGICAL_DATE", "DAG_RUN_ID"])
+def test_an_airflow_task_has_the_run_id_that_the_provider_gives_it(variable):
+    """The provider's `build_task_instance_ol_run_id` passes these texts to the client's function."""
+    static_uuid = pytest.importorskip("openlineage.client.uuid").generate_static_uuid
+    date = "2026-03-01T06:30:00.123456+01:00"
+    given = f"manual__{date}_aB3x" if variable == "DAG_RUN_ID" else date
+    job = from_environment(AIRFLOW | {f"AIRFLOW_CTX_{variable}": given, "OPENLINEAGE_NAMESPACE": "prod"})
+    instant = datetime.fromisoformat(date)
+    assert job.run_id == str(static_uuid(instant, b"prod.daily.load.1.-1"))
+    assert job.parent_run_id == str(static_uuid(instant, b"prod.daily.0"))
 
 
 @pytest.mark.parametrize("text", ["{", "[]", '{"parent": 1}', "a/b", "//"])

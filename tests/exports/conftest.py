@@ -126,7 +126,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(data)
 
-    do_GET = do_PUT = do_POST = respond
+    do_GET = do_DELETE = do_PUT = do_POST = respond
 
     def log_message(self, *_):
         pass

@@ -50,7 +50,7 @@ def test_a_scan_stands_in_for_a_database(export, folder):
         ("none.weave.json --to dot", 1, "none.weave.json"),
         ("DB nothing --to dot -o old.dot", 1, '"nothing"'),
         ("DB --to dot -o DB", 2, "would overwrite"),
-        ("DB --to dot --dry-run", 2, "--dry-run does not go with --to dot"),
+        ("DB --to dot --send", 2, "--send does not go with --to dot"),
         ("DB --to dot --depth 1", 2, "needs a NAME"),
         ("DB --to openmetadata --service duck", 2, "needs --url"),
         ("DB --to openmetadata --dry-run", 1, "no --service is given for the database shop"),

@@ -75,7 +75,7 @@ def test_mermaid_marks_what_was_not_seen_to_run(shop_graph):
 
 
 def test_mermaid_labels_hold_no_syntax(awkward_graph):
-    """`.ci/check_exports.py` gives the same names to Mermaid's own parser."""
+    """`test_published_schemas.py` gives the same names to Mermaid's own parser."""
     lines = to_mermaid(awkward_graph, columns=True).splitlines()
     labels = {line.split('"')[1] for line in lines if '"' in line}
     assert all(line.count('"') in (0, 2) for line in lines)

@@ -216,7 +216,10 @@ def test_a_dead_endpoint_holds_nothing_up_and_the_next_connection_delivers(
         threads = set(threading.enumerate())
         with lineage_db.connect("shop.duckdb", openlineage=True) as con:
             con.execute(f"{SETUP}; CREATE TABLE t AS FROM src")
-        assert set(threading.enumerate()) <= threads
+        # A request that hangs is left to its timeout.
+        assert {thread.name for thread in set(threading.enumerate()) - threads} <= {
+            "lineage_db openlineage request"
+        }
     assert "4 OpenLineage events were not delivered; they wait in" in warnings()[-1]
     lineage_db.connect("shop.duckdb", openlineage=True).close()
     assert summary(received(endpoint)) == [">src CREATE", ">other CREATE", "src>t CREATE"]

@@ -1,4 +1,4 @@
-"""`.ci/check_exports.py` validates the same kinds of events against the published schemas."""
+"""`test_published_schemas.py` validates the same kinds of events against the published schemas."""
 
 import json
 

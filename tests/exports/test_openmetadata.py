@@ -8,6 +8,7 @@ import pytest
 
 from lineage_db.errors import LineageError
 from lineage_db.exports.openmetadata import client, edges
+from lineage_db.exports.openmetadata.names import Services
 from lineage_db.graph.model import Graph
 
 
@@ -41,11 +42,11 @@ def connect(server, **options):
 
 
 def send(graph, api, services=("duck",)):
-    return edges.export_edges(graph, services, api.find, api.store)
+    return edges.export_edges(graph, Services(services), api.find, api.store)
 
 
 def dry(graph, services=("duck",)):
-    return edges.export_edges(graph, services, edges.unasked, lambda body: None)
+    return edges.export_edges(graph, Services(services), edges.unasked, lambda body: None)
 
 
 def by_pair(bodies):
@@ -115,12 +116,12 @@ def test_what_was_not_seen_to_run_is_marked(shop_graph):
     assert details["columnsLineage"][0]["function"] == "/* inferred 70% */"
 
 
-def test_a_dot_is_quoted_and_a_name_that_cannot_be_is_reported(awkward_graph):
+def test_a_dot_is_quoted_and_reserved_characters_are_spelled_out(awkward_graph):
     outcome = dry(awkward_graph)
     names = [body["edge"]["toEntity"]["fullyQualifiedName"] for body in outcome.bodies]
     assert 'duck.memory.main."a.b|c;%%d"' in names
-    assert len(outcome.problems) == 2
-    assert all("allows no double quote, line break" in problem for problem in outcome.problems)
+    assert "duck.memory.main.line__reserved__newline__break" in names
+    assert outcome.problems == []
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

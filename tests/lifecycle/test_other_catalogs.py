@@ -1,4 +1,4 @@
-"""Real SQLite, DuckLake and PostgreSQL catalogs. Their extensions are packaged for DuckDB 1.5.5 only."""
+"""Real SQLite, DuckLake, PostgreSQL and MySQL catalogs. Only DuckDB 1.5.5 has packaged extensions."""
 
 import importlib.util
 import os
@@ -6,15 +6,25 @@ import shutil
 from pathlib import Path
 
 import duckdb
+import mysql_server
 import pytest
 from postgres_server import PostgresServer, programs_folder
+from service.made_events import dataset, done
 from support import IS_DUCKDB_2, gaps, missing, up
 
 import lineage_db
+from lineage_db.graph.links import read_graph
+from lineage_db.scanner import load_into, scan
+from lineage_db.service.ingest.intake import Intake
 
 pytestmark = pytest.mark.skipif(IS_DUCKDB_2, reason="no extension packages exist for DuckDB 2.0")
 
-LOADED_AS = {"sqlite": "sqlite_scanner", "postgres": "postgres_scanner", "ducklake": "ducklake"}
+LOADED_AS = {
+    "sqlite": "sqlite_scanner",
+    "postgres": "postgres_scanner",
+    "mysql": "mysql_scanner",
+    "ducklake": "ducklake",
+}
 
 
 def load(con, name):
@@ -106,3 +116,94 @@ def test_time_travel_and_change_feeds_are_transparent(con):
     con.execute("CREATE TABLE feed AS FROM lake.table_changes('t', 1, 1)")
     assert upstream(con, "past.a") == upstream(con, "feed.a") == ["lake.main.t.a", "shop.main.src.a"]
     assert upstream(con, "feed.change_type") == [] and gaps(con) == []
+
+
+@pytest.fixture(scope="module")
+def mysql(tmp_path_factory):
+    if mysql_server.program("mariadbd") is None:
+        missing("MariaDB is not installed")
+    script = "CREATE DATABASE shop;\nCREATE TABLE shop.orders(id INT);"
+    with mysql_server.MysqlServer(tmp_path_factory.mktemp("mysql"), script) as running:
+        yield running
+
+
+def readers_of_one_node(con, namespace, name, scanned):
+    """Has an event and a scan read the table too, and gives who reads each node that has readers."""
+    intake = Intake.open(con)
+    intake.accept([intake.parse(done(1, [dataset(name, namespace=namespace)], ["ingested"]))])
+    Path("job.sql").write_text(f"INSERT INTO scanned (id) SELECT id FROM {scanned}")
+    load_into(con, scan("job.sql"))
+    sql = """SELECT list(DISTINCT target_object_name.split('.')[-1]).list_sort()
+             FROM system_history.lineage_trace WHERE source_column_name IS NULL GROUP BY source_id"""
+    return [names for (names,) in con.execute(sql).fetchall()]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("way", ["secret", "default secret", "environment", "service", "query"])
+def test_postgres_is_named_by_its_address_however_that_was_given(con, server, monkeypatch, way):
+    load(con, "postgres")
+    name, port, login = server.create_database(), server.port, f"user=lineage password={server.password}"
+    secret = f"(TYPE postgres, HOST '127.0.0.1', PORT {port}, DATABASE '{name}')"
+    if way == "environment":
+        for variable, value in (("PGHOST", "127.0.0.1"), ("PGPORT", str(port)), ("PGDATABASE", name)):
+            monkeypatch.setenv(variable, value)
+    Path("services").write_text(f"[shop]\nhost=127.0.0.1\nport={port}\ndbname={name}\n")
+    monkeypatch.setenv("PGSERVICEFILE", os.path.abspath("services"))
+    url = f"postgresql://lineage:{server.password}@/?host=127.0.0.1&port={port}&dbname={name}"
+    attach = {
+        "secret": f"CREATE SECRET s {secret}; ATTACH '{login}' AS pg (TYPE postgres, SECRET s);"
+        "DROP SECRET s",
+        "default secret": f"CREATE SECRET {secret}; ATTACH '{login}' AS pg (TYPE postgres)",
+        "environment": f"ATTACH '{login}' AS pg (TYPE postgres)",
+        "service": f"ATTACH 'service=shop {login}' AS pg (TYPE postgres)",
+        "query": f"ATTACH '{url}' AS pg (TYPE postgres)",
+    }
+    con.execute(f"{attach[way]}; ATTACH ':memory:' AS later")
+    con.execute("CREATE TABLE pg.orders(id INT); CREATE TABLE recorded AS FROM pg.orders")
+    found = readers_of_one_node(
+        con, f"postgres://127.0.0.1:{port}", f"{name}.public.orders", "pg.public.orders"
+    )
+    assert found == [["ingested", "recorded", "scanned"]]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_hidden", [False, True])
+def test_two_databases_under_one_alias_stay_apart(con, server, is_hidden):
+    load(con, "postgres")
+    for reader in ("first", "second"):
+        name = server.create_database()
+        plain = f"HOST '127.0.0.1', PORT {server.port}, DATABASE '{name}', "
+        plain += f"USER lineage, PASSWORD '{server.password}'"
+        settings = f"URI '{server.url(name)}'" if is_hidden else plain
+        con.execute(f"DETACH DATABASE IF EXISTS pg; CREATE OR REPLACE SECRET s (TYPE postgres, {settings})")
+        con.execute("ATTACH '' AS pg (TYPE postgres, SECRET s)")
+        con.execute(f"CREATE TABLE pg.t AS SELECT 1 AS a; CREATE TABLE {reader} AS FROM pg.t")
+    sql = "SELECT target_object_name FROM get_lineage('pg.t', 'TABLE', 'DOWNSTREAM')"
+    assert con.execute(sql).fetchall() == [("shop.main.second",)]
+    assert len(up(con, "first")) == 1
+    assert gaps(con) == [("UNKNOWN_ADDRESS", "t")] * is_hidden
+
+
+@pytest.mark.slow
+def test_postgres_attached_with_one_schema(con, server):
+    load(con, "postgres")
+    url = server.url(server.create_database())
+    con.execute(f"ATTACH '{url}' AS whole (TYPE postgres); CREATE SCHEMA whole.sales")
+    con.execute("CREATE TABLE whole.sales.t AS SELECT a FROM src; DETACH whole")
+    con.execute(f"ATTACH '{url}' AS pg (TYPE postgres, SCHEMA 'sales'); CREATE TABLE back AS FROM pg.t")
+    assert upstream(con, "back.a") == ["pg.sales.t.a", "shop.main.src.a"]
+    assert upstream(con, "pg.t.a") == ["shop.main.src.a"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("table", ["my.orders", "my.shop.orders", "my.main.orders"])
+def test_mysql_has_its_database_for_a_schema(con, mysql, table):
+    load(con, "mysql")
+    login = f"user={mysql_server.USER} password={mysql_server.PASSWORD}"
+    con.execute(f"CREATE SECRET s (TYPE mysql, HOST '127.0.0.1', PORT {mysql.port}, DATABASE 'shop')")
+    con.execute(f"ATTACH '{login}' AS my (TYPE mysql, SECRET s); CREATE TABLE recorded AS FROM {table}")
+    assert upstream(con, "recorded.id") == ["my.shop.orders.id"]
+    namespace = f"mysql://127.0.0.1:{mysql.port}"
+    assert readers_of_one_node(con, namespace, "shop.orders", table) == [["ingested", "recorded", "scanned"]]
+    named = {node.name: node.outside_name for node in read_graph(con).nodes}
+    assert named["my.shop.orders"] == (namespace, "shop.orders")

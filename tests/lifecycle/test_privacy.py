@@ -131,7 +131,7 @@ def test_an_expression_with_no_alias_is_stored_without_its_literals_and_still_jo
         assert "hunter2" not in everything_stored(con)
     with lineage_db.connect("x.duckdb") as con:  # which would keep literals
         con.execute("CREATE TABLE later AS SELECT x FROM t AS _(x); ALTER TABLE s ADD more INT")
-        for name, steps in (("u.hashed", 3), ("later.x", 2)):
+        for name, steps in (("u.hashed", 3), ("later.x", 2), (f't."{PEPPERED}"', 1)):
             chain = up(con, name, "COLUMN")
             assert len(chain) == steps and chain[0].startswith("s.email>t.sha256((email || ?))#")
         assert gaps(con) == []
@@ -168,7 +168,7 @@ def test_an_upgrade_blanks_column_names_where_no_text_was_kept(folder):
     with duckdb.connect("shop.duckdb") as plain:
         plain.execute("UPDATE system_history.lineage_unresolved SET query_text = NULL")
     with lineage_db.connect("shop.duckdb") as con:
-        con.lineage.flush()
+        assert len(up(con, "unnamed.\"(email || 'pepper')\"", "COLUMN")) == 1
         assert "pepper" not in str(con.execute("FROM system_history.lineage_nodes").fetchall())
 
 

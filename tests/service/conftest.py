@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import pytest
 from support import missing
 
-from lineage_db.service.ledger.intake import Intake
+from lineage_db.service.ingest.intake import Intake
 
 
 @pytest.fixture
@@ -40,9 +40,11 @@ def client_of(needs):
     from starlette.testclient import TestClient
 
     from lineage_db.service.http.app import create_app
-    from lineage_db.service.http.guard import Policy
+    from lineage_db.service.http.guard import AccessPolicy
 
-    return lambda con, **policy: TestClient(create_app(con, Policy(**policy)), "http://localhost:5000/api/v1")
+    return lambda con, **policy: TestClient(
+        create_app(con, AccessPolicy(**policy)), "http://localhost:5000/api/v1"
+    )
 
 
 @pytest.fixture

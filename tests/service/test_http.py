@@ -37,6 +37,7 @@ def test_bad_bodies_are_explained(http):
         (b"[" * 100_000, {}, 400, "nested too deeply"),
         (json.dumps(done(1) | {"run": {}}).encode(), {}, 400, "run.runId is missing"),
         (b"[" + b"0," * 100_000 + b"0]", {}, 413, "100000 events"),
+        (gzip.compress(b'{"run": [' + b"{}," * 1_600_000 + b"{}]}", 1), GZIP, 413, "opening brackets"),
         (b"{}", GZIP, 400, "not valid gzip"),
         (gzip.compress(b"{}")[:-3], GZIP, 400, "not valid gzip"),
         (b"{}", {"Content-Encoding": "br"}, 415, "gzip"),

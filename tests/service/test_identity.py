@@ -6,8 +6,8 @@ from service.made_events import column_lineage, dataset, done, field, graph, ups
 from support import gaps
 
 import lineage_db
-from lineage_db.service.ledger.intake import Intake
-from lineage_db.service.ledger.places import by_name
+from lineage_db.service.ingest.intake import Intake
+from lineage_db.service.ingest.places import by_name
 
 
 @pytest.mark.parametrize("event_first", [True, False])

@@ -147,7 +147,7 @@ def test_what_real_producers_get_wrong_is_taken():
 
 
 def test_secrets_reach_neither_the_journal_nor_the_history(con, folder):
-    from lineage_db.service.ledger.intake import Intake
+    from lineage_db.service.ingest.intake import Intake
 
     source = {"name": "db", "uri": "jdbc:postgresql://me:hunter1@db/x?password=hunter2&ssl=true"}
     settings = {

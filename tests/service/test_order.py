@@ -7,10 +7,10 @@ from service.made_events import at, copied, dataset, dataset_event, done, graph,
 from support import edges, gaps
 
 import lineage_db
-from lineage_db.service.ledger import targets
-from lineage_db.service.ledger.intake import Intake
+from lineage_db.service.ingest import targets
+from lineage_db.service.ingest.intake import Intake
 from lineage_db.service.reads import datasets, jobs, listings
-from lineage_db.service.reads.reader import Library
+from lineage_db.service.reads.reader import ReaderFactory
 
 
 def test_the_events_of_a_run_add_up(con, send):
@@ -98,10 +98,10 @@ def outcome(batches):
         for batch in batches:
             intake.accept(list(map(intake.parse, batch)))
             intake.flush()
-        with Library(intake).reading() as reader:
-            found = listings.datasets_in(reader.directory, None)
-            all_jobs = listings.jobs_in(reader.directory, None)
-            t = reader.directory.dataset("wh", "t")
+        with ReaderFactory(intake).reading() as reader:
+            found = listings.datasets_in(reader.index, None)
+            all_jobs = listings.jobs_in(reader.index, None)
+            t = reader.index.dataset("wh", "t")
             shown = [
                 datasets.render(reader, found),
                 datasets.render_versions(reader, (t, ("wh", "t")), datasets.versions(reader, t)),

@@ -3,8 +3,8 @@ from __future__ import annotations
 import click
 
 from lineage_db.cli.opening import database_argument, opened
-from lineage_db.service.ledger.intake import Intake
-from lineage_db.service.ledger.loading import load_file
+from lineage_db.service.ingest.intake import Intake
+from lineage_db.service.ingest.loading import load_file
 from lineage_db.text.names import printable
 from lineage_db.text.redact import scrub_text
 

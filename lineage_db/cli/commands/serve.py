@@ -41,11 +41,11 @@ def command(
     try:
         from lineage_db.service.http import server
         from lineage_db.service.http.app import create_app
-        from lineage_db.service.http.guard import Policy
+        from lineage_db.service.http.guard import AccessPolicy
     except ModuleNotFoundError as error:
         raise LineageError(f"serve needs {error.name}: pip install 'lineage-db[serve]'") from error
 
-    policy = Policy(_token(token_file), [name.lower() for name in (host, *allow_host)])
+    policy = AccessPolicy(_token(token_file), [name.lower() for name in (host, *allow_host)])
     with (
         server.listen(host, port, has_token=policy.token is not None) as listener,
         opened(database, history, create=True) as con,

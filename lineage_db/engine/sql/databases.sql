@@ -1,1 +1,1 @@
-SELECT database_name, type, path, readonly, encrypted FROM duckdb_databases() WHERE NOT internal
+SELECT database_name, type, path, readonly, encrypted, database_oid FROM duckdb_databases() WHERE NOT internal

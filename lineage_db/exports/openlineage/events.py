@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import uuid
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from lineage_db.exports.openlineage import facets
 from lineage_db.exports.openlineage.facets import Json
@@ -29,8 +31,11 @@ class Write:
     job_suffix: str = ""
 
 
-def write_events(write: Write) -> list[Json]:
-    """START and COMPLETE of a run. What was declared or inferred had no run, and is a JobEvent."""
+def write_events(write: Write, *, as_runs: bool = False) -> list[Json]:
+    """START and COMPLETE of a run. What was declared or inferred had no run, and is a JobEvent.
+
+    `as_runs` makes a run of that too, for Marquez keeps column lineage only from runs.
+    """
     # A table that only picks its own rows would show as a cycle.
     links = [link for link in write.links if link.flows or not link.is_loop]
     first, last = write.statements[0], write.statements[-1]
@@ -45,9 +50,12 @@ def write_events(write: Write) -> list[Json]:
         lifecycleStateChange=facets.lifecycle(write.lifecycle),
     )
     job = _job(write, links)
-    if any(link.evidence.origin != OBSERVED for link in links):
+    if all(link.evidence.origin == OBSERVED for link in links):
+        run_id = derive(job["namespace"], job["name"], write.target.namespace, last.id, last.time_us)
+    elif as_runs:
+        run_id = derive(job, inputs, output)  # the same for as long as the scan finds the same
+    else:
         return [_event("JobEvent", last.time_us, job=job, inputs=inputs, outputs=[output])]
-    run_id = derive(job["namespace"], job["name"], write.target.namespace, last.id, last.time_us)
     run = {"runId": run_id, "facets": facets.facets(parent=_parent(last.job))}
     named = {
         "inputs": [facets.identifier(link.source) for link in links],
@@ -60,6 +68,39 @@ def write_events(write: Write) -> list[Json]:
             "RunEvent", last.time_us, eventType="COMPLETE", run=run, job=job, inputs=inputs, outputs=[output]
         ),
     ]
+
+
+def job_run(
+    job: Job, parts: Sequence[Json], inputs: Iterable[Json], outputs: Iterable[Json], time_us: int
+) -> Json:
+    """One COMPLETE event for a whole job: the events of its `parts`, and datasets that those may not name."""
+
+    def merged(side: str, listed: Iterable[Json]) -> list[Json]:
+        datasets = (*listed, *(dataset for part in parts for dataset in part[side]))
+        return list({(dataset["namespace"], dataset["name"]): dataset for dataset in datasets}.values())
+
+    given = [part["job"]["facets"] for part in parts]
+    own = {name: facet for each in given for name, facet in each.items()}
+    if "sql" in own:
+        queries = dict.fromkeys(each["sql"]["query"] for each in given if "sql" in each)
+        own["sql"] = {**own["sql"], "query": ";\n".join(queries)}
+    origins = (item for each in given for item in each.get("lineage_db_origin", {}).get("inputs", ()))
+    unseen = list({tuple(item.items()): item for item in origins}.values())
+    own |= facets.facets(lineage_db_origin={"inputs": unseen} if unseen else None)
+    named = {"namespace": _job_namespace(job), "name": job.name, "facets": own}
+    datasets = {"inputs": merged("inputs", inputs), "outputs": merged("outputs", outputs)}
+    run = {"runId": derive(named, datasets, *(part["run"]["runId"] for part in parts))}
+    return _event("RunEvent", time_us, eventType="COMPLETE", run=run, job=named, **datasets)
+
+
+def with_producer(value: Any, producer: str) -> Any:
+    """Events in which `producer` stands for ours."""
+    if isinstance(value, dict):
+        return {
+            key: producer if item == facets.producer() else with_producer(item, producer)
+            for key, item in value.items()
+        }
+    return [with_producer(item, producer) for item in value] if isinstance(value, list) else value
 
 
 def dataset_event(node: Node, time_us: int, change: str | None, previous: Node | None = None) -> Json:

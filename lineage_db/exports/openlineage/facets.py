@@ -11,7 +11,6 @@ from typing import Any, TypeAlias
 from lineage_db.graph.model import Evidence, Flow, Link, Node
 from lineage_db.model import Column, Subtype
 from lineage_db.text import field_paths
-from lineage_db.text.names import quote
 
 Json: TypeAlias = dict[str, Any]
 
@@ -50,12 +49,7 @@ def facets(**contents: Json | None) -> Json:
 
 
 def identifier(node: Node) -> Json:
-    """OpenLineage's naming conventions; for DuckDB, those of its dbt integration."""
-    if node.parts:
-        name = ".".join(quote(part) if {".", '"'} & set(part) else part for part in node.native_parts)
-    else:
-        name = node.name.removeprefix(f"{node.namespace}/") if "://" in node.namespace else node.name
-    return {"namespace": node.namespace, "name": name}
+    return node.outside_name._asdict()
 
 
 def dataset(node: Node, used: Iterable[str] = (), **more: Json | None) -> Json:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import copy
 import re
+import threading
+from queue import SimpleQueue
 from typing import Any
 
 from lineage_db.errors import LineageError
@@ -13,13 +15,13 @@ try:
     import attrs
     from openlineage.client import OpenLineageClient, event_v2
     from openlineage.client.transport.http import HttpConfig, HttpTransport
-
-    from lineage_db.exports.openlineage.abortable import AbortableAdapter
+    from requests.adapters import HTTPAdapter
 except ImportError as error:
     raise LineageError(
         "sending OpenLineage events needs an extra: install lineage-db[openlineage]"
     ) from error
 
+_THREAD = "lineage_db openlineage request"
 #: The server is well, and will never take this event.
 _REFUSALS = (400, 413, 422)
 #: Whatever a transport's message holds of a URL, a header or a key must not reach a log.
@@ -58,21 +60,38 @@ class Sender:
         self.has_destination = not self.is_disabled and not (
             self._owns_client and kind == "console" and not client.config.transport
         )
-        self._adapters: list[AbortableAdapter] = []
+        self._adapters: list[HTTPAdapter] = []
+        self._is_aborted = False
+        self._answers = SimpleQueue[bool | BaseException]()
         self._client = client
         if type(client) is OpenLineageClient:
             self._client = copy.copy(client)
-            self._client.transport = self._abortable(client.transport)
+            self._client.transport = self._without_retries(client.transport)
 
-    def send(self, event: Json) -> None:
+    def send(self, event: Json) -> bool:
+        """False if one of the client's filters dropped the event.
+
+        The request has a thread of its own, so that `abort` can end the wait whatever the transport is.
+        """
+        answers = self._answers = SimpleQueue[bool | BaseException]()
+        if self._is_aborted:
+            raise SendError(TimeoutError())
+        request = threading.Thread(target=self._emit, args=(event, answers), name=_THREAD, daemon=True)
         try:
-            self._client.emit(_typed(event))
-        except Exception as error:
-            raise SendError(error) from error
+            request.start()
+        except RuntimeError:  # the interpreter is exiting
+            self._emit(event, answers)
+        answer = answers.get()
+        if request.ident and not self._is_aborted:
+            request.join()
+        if isinstance(answer, BaseException):
+            raise SendError(answer) from answer
+        return answer
 
     def abort(self) -> None:
-        for adapter in self._adapters:
-            adapter.abort()
+        """Fail the `send` that is under way, and all later ones. Its request goes on until its timeout."""
+        self._is_aborted = True
+        self._answers.put(TimeoutError("timed out"))
 
     def hang_up(self) -> None:
         """Close idle connections. The next event opens one again."""
@@ -81,21 +100,31 @@ class Sender:
 
     def close(self, timeout: float) -> None:
         self.hang_up()
-        if self._owns_client and self._original is not None:
+        if self._owns_client and self._original is not None and not self._is_aborted:
             self._original.close(timeout)
 
-    def _abortable(self, transport: Any) -> Any:
-        """The same destination over a connection that we can end. `async_http` would hide failures."""
+    def _emit(self, event: Json, answers: SimpleQueue[bool | BaseException]) -> None:
+        try:
+            typed, client = _typed(event), self._client
+            is_wanted = not isinstance(client, OpenLineageClient) or client.filter_event(typed) is not None
+            if is_wanted:
+                client.emit(typed)
+            answers.put(is_wanted)
+        except BaseException as error:
+            answers.put(error)
+
+    def _without_retries(self, transport: Any) -> Any:
+        """The same destination, tried once for each `send`. `async_http` would hide failures."""
         if transport.kind == "composite":
             transport = copy.copy(transport)
-            transport.transports = [self._abortable(each) for each in transport.transports]
+            transport.transports = [self._without_retries(each) for each in transport.transports]
             return transport
         if type(transport) is not HttpTransport and transport.kind != "async_http":
             return transport
         given = attrs.asdict(transport.config, recurse=False)
         if given.get("session") or given.get("adapter"):
             return transport
-        self._adapters.append(AbortableAdapter())
+        self._adapters.append(HTTPAdapter())
         settings = {name: given[name] for name in attrs.fields_dict(HttpConfig) if name in given}
         return HttpTransport(HttpConfig(**{**settings, "adapter": self._adapters[-1]}))
 

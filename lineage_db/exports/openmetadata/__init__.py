@@ -1,1 +1,1 @@
-"""Lineage between the tables that an OpenMetadata server knows."""
+"""Tables, and the lineage between them, for an OpenMetadata server."""

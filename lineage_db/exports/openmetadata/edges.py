@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from lineage_db.errors import LineageError
-from lineage_db.graph.model import Flow, Graph, Link, Node
+from lineage_db.exports.openmetadata.names import Rejected, Services, encoded, qualified
+from lineage_db.graph.model import Flow, Graph, Link
 from lineage_db.history.ids import derive
 from lineage_db.model import LineageKind
-from lineage_db.text.names import fold, split_name
+from lineage_db.text.names import fold
 
-
-class Rejected(LineageError):
-    """One pair cannot be stored. Others may be."""
+OBSERVED = "Observed by lineage_db."
 
 
 @dataclass(frozen=True)
@@ -30,11 +28,11 @@ class Table:
     def column(self, name: str) -> str | None:
         if self.columns is not None:
             return self.columns.get(fold(name))
-        return f"{self.fqn}.{_quoted(name)}" if _is_allowed(name) else None
+        return f"{self.fqn}.{qualified(encoded(name))}"
 
 
 @dataclass
-class Outcome:
+class StoredEdges:
     bodies: list[dict[str, Any]] = field(default_factory=list)
     #: The pairs and columns that OpenMetadata should have got, and did not.
     problems: list[str] = field(default_factory=list)
@@ -47,23 +45,27 @@ def unasked(fqn: str) -> Table:
     return Table(derive(fqn), fqn)
 
 
+def signature(sender: str) -> str:
+    return f"Sent by lineage_db history {sender}."
+
+
 def export_edges(
     graph: Graph,
-    service_names: Iterable[str],
+    services: Services,
     find: Callable[[str], Table],
     store: Callable[[dict[str, Any]], object],
-) -> Outcome:
-    """A service is given as `DATABASE=NAME`, or as `NAME` for all other databases."""
-    services = {fold(database): name for database, _, name in (s.rpartition("=") for s in service_names)}
-    outcome = Outcome()
+    sender: str | None = None,
+) -> StoredEdges:
+    """`sender` goes into each edge's description, so that a later export knows its own edges."""
+    outcome = StoredEdges()
     for link in (link for link in graph.links if not link.is_loop):
         if any(end.domain == "STAGE" or end.status == "DROPPED" for end in (link.source, link.target)):
             outcome.left_out += 1
             continue
         pair = f"{link.source.name} -> {link.target.name}"
         try:
-            source, target = find(_fqn(link.source, services)), find(_fqn(link.target, services))
-            body, unknown = _body(link, source, target)
+            source, target = (find(qualified(*services.path(end))) for end in (link.source, link.target))
+            body, unknown = _body(link, source, target, sender)
             store(body)
         except Rejected as error:
             outcome.problems.append(f"{pair}: {error}")
@@ -74,21 +76,7 @@ def export_edges(
     return outcome
 
 
-def _fqn(node: Node, services: Mapping[str, str]) -> str:
-    parts = node.native_parts or split_name(node.name)
-    if len(parts) == 3:
-        service = services.get(fold(parts[0])) or services.get("")
-        if service is None:
-            raise Rejected(f"no --service is given for the database {parts[0]}")
-        parts = (service, *parts)
-    elif node.parts or len(parts) != 4:
-        raise Rejected(f"{node.name} is not named as database.schema.table")
-    if not all(map(_is_allowed, parts)):
-        raise Rejected("OpenMetadata allows no double quote, line break or :: in a name")
-    return ".".join(map(_quoted, parts))
-
-
-def _body(link: Link, source: Table, target: Table) -> tuple[dict[str, Any], list[str]]:
+def _body(link: Link, source: Table, target: Table, sender: str | None) -> tuple[dict[str, Any], list[str]]:
     """Also the columns that are left out: a server would refuse the pair for them, or drop them silently."""
     by_target: dict[str, list[tuple[str, Flow]]] = defaultdict(list)
     unknown: dict[str, None] = {}
@@ -106,7 +94,7 @@ def _body(link: Link, source: Table, target: Table) -> tuple[dict[str, Any], lis
         else "ViewLineage"
         if is_view
         else "QueryLineage",
-        "description": " ".join(_remarks(link)),
+        "description": " ".join(_remarks(link, sender)),
         "columnsLineage": [_column(column, found) for column, found in by_target.items()],
     }
     if query := ";\n".join(dict.fromkeys(statement.sql for statement in statements if statement.sql)):
@@ -129,22 +117,16 @@ def _column(column: str, found: list[tuple[str, Flow]]) -> dict[str, Any]:
     return entry
 
 
-def _remarks(link: Link) -> Iterator[str]:
+def _remarks(link: Link, sender: str | None) -> Iterator[str]:
     caveat = link.evidence.caveat
-    yield f"Not seen to run: {caveat}." if caveat else "Observed by lineage_db."
+    yield f"Not seen to run: {caveat}." if caveat else OBSERVED
     if link.indirect:
         yield "The source only decides which rows are written."
     if link.target.gaps:
         yield f"The target has gaps: {', '.join(sorted({gap.code for gap in link.target.gaps}))}."
+    if sender:
+        yield signature(sender)
 
 
 def _reference(table: Table) -> dict[str, str]:
     return {"id": table.id, "type": "table", "fullyQualifiedName": table.fqn}
-
-
-def _is_allowed(name: str) -> bool:
-    return not any(text in name for text in ('"', "::", "\n", "\r"))
-
-
-def _quoted(part: str) -> str:
-    return f'"{part}"' if "." in part else part

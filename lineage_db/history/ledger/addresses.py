@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from lineage_db.history.events import Origin
 from lineage_db.model import ObjectKind, Relation
-from lineage_db.text.names import fold, quote
+from lineage_db.text.datasets import DatasetName, dotted, file_location, file_name, table_name, table_of
+from lineage_db.text.names import fold
 
 HOME, FILE, MEMORY, CATALOG, NAME = "HOME", "FILE", "MEMORY", "CATALOG", "NAME"
 #: The bindings of the objects in DuckDB's own databases, whose every change we follow.
@@ -15,7 +16,6 @@ IN_DUCKDB = (HOME, FILE, MEMORY)
 TRANSIENT = "transient:"
 STAGE_NAMESPACE = "stage"
 
-_URL_ROOT = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://[^/]*")
 #: Tables that clients make, use and drop within one step. They are bridged like temporary ones.
 _SCRATCH = re.compile(r"__temp_.*|ibis_duckdb_table_[a-z0-9]{26}|.+__dbt_tmp.*")
 
@@ -30,22 +30,41 @@ class Place(NamedTuple):
 
 
 def place(relation: Relation, origin: Origin) -> Place:
-    if not relation.catalog:
-        namespace = relation.location or _namespace_of_path(relation.name)
-        name = relation.name if relation.kind == ObjectKind.STAGE else fold(relation.name)
-        return Place(NAME, namespace, namespace, f"{namespace} {name}")
-    name = fold(".".join(quote(part) if {".", '"'} & set(part) else part for part in relation.parts[1:]))
-    if relation.catalog_type == "duckdb":
+    if relation.catalog and relation.catalog_type == "duckdb":
         binding, namespace, container = _duckdb_container(relation, origin)
-        return Place(binding, namespace, container, f"{container} {name}")
-    container = relation.location or fold(relation.catalog)
-    server = _URL_ROOT.match(container)
-    if server is None:
-        namespace = f"{relation.catalog_type}://{container}"
-        return Place(CATALOG, namespace, namespace, f"{namespace} {name}")
-    # OpenLineage's naming, so that another tool's dataset is the same node.
-    database = fold(container[server.end() + 1 :])
-    return Place(CATALOG, server[0], container, f"{server[0]} {database}.{name}")
+        if origin.namespace and relation.location == origin.main_location and not relation.transient:
+            namespace = origin.namespace
+        return Place(binding, namespace, container, f"{container} {fold(dotted(relation.parts[1:]))}")
+    return outside_place(relation)
+
+
+def outside_place(relation: Relation) -> Place:
+    """The place of a file, of a table in another catalog than DuckDB's, or of what has only a name."""
+    if not relation.catalog and relation.kind == ObjectKind.STAGE:
+        location = file_location(relation.name)
+        namespace = relation.location or file_name(location).namespace
+        return Place(NAME, namespace, namespace, f"{namespace} {location}")
+    namespace, name = outside_name(relation)
+    if not relation.catalog:
+        return Place(NAME, namespace, namespace, f"{namespace} {fold(name)}")
+    if relation.location and table_name(relation.location, ()):
+        return Place(CATALOG, namespace, relation.location, f"{namespace} {fold(name)}")
+    return Place(CATALOG, namespace, namespace, f"{namespace} {fold(dotted(relation.parts[1:]))}")
+
+
+def outside_name(relation: Relation) -> DatasetName:
+    """What other tools call a relation."""
+    location = relation.location
+    if not relation.catalog:
+        if location is None:
+            return file_name(file_location(relation.name))
+        return table_of(DatasetName(location, relation.name))
+    if relation.catalog_type == "duckdb":
+        return DatasetName(f"duckdb://{location or ':memory:'}", dotted(relation.parts))
+    on_server = table_name(location, relation.parts[1:]) if location else None
+    return on_server or DatasetName(
+        f"{relation.catalog_type}://{location or fold(relation.catalog)}", dotted(relation.parts)
+    )
 
 
 def is_transient(relation: Relation) -> bool:
@@ -72,8 +91,3 @@ def _duckdb_container(relation: Relation, origin: Origin) -> tuple[str, str, str
     if origin.home is not None and alias == fold(origin.home):
         return HOME, namespace, "home"
     return (FILE if relation.location else MEMORY), namespace, namespace
-
-
-def _namespace_of_path(path: str) -> str:
-    root = _URL_ROOT.match(path)
-    return root[0] if root else "file"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable
 from lineage_db.engine.catalog import LiveCatalog
 from lineage_db.history import clock
 from lineage_db.history.events import Event, Origin
-from lineage_db.history.ledger import addresses, file_links, fingerprints, origins, views
+from lineage_db.history.ledger import addresses, file_links, fingerprints, origins, outside_names, views
 from lineage_db.history.ledger.nodes import Nodes
 from lineage_db.history.ledger.writes import Writer
 from lineage_db.history.live_relations import LiveRelation, as_container, list_relations
@@ -83,6 +83,7 @@ class Batch(Nodes):
         """Settle what follows from all the batch's changes together."""
         file_links.link_readers(self, self.written_files(), self.origin, self.now_us)
         origins.update_gaps(self)
+        outside_names.note_unknown_addresses(self)
         self._take_fingerprints()
 
     def write(self) -> None:

@@ -65,7 +65,7 @@ class Replica(location.HistoryLocation):
         return str(self._folder)
 
     def origin(self, session: str, databases: dict[str, Database]) -> Origin:
-        return Origin(session, self.instance, None, self._host)
+        return Origin(session, self.instance, None, self._host, *self._chosen_namespace())
 
     def store(self, cursor: compat.Connection, databases: dict[str, Database]) -> Store:
         self._alias = self._alias or self._attach(cursor)

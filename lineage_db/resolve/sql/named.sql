@@ -32,6 +32,7 @@ ranked AS (
         WHEN binding = 'NAME' THEN CASE
             WHEN bare_name = object_text THEN 2000
             WHEN object_domain <> 'STAGE' THEN CASE WHEN lower(bare_name) = lower(object_text) THEN 2001 END
+            WHEN bare_name = regexp_replace(object_text, '^(?:(s3)[an]|(g)c(s)|(az)ure)://', '\1\2\3\4://') THEN 2001
             WHEN ends_with(bare_name, '/' || object_text) THEN 2002 END
         WHEN path[-1] <> name_key THEN NULL
         WHEN qualifier = path[:-2] THEN 1
@@ -43,7 +44,7 @@ ranked AS (
             THEN CASE WHEN catalog_name = current_database() THEN 1000 ELSE 1002 END
         WHEN len(path) = 3 AND path[2] IN ('main', 'public') AND qualifier = path[1:1] THEN 1001
         WHEN len(path) = 3 AND path[2] = 'main' AND len(qualifier) = 0 AND catalog_name = home_alias THEN 1002
-        WHEN binding = 'CATALOG' AND qualifier = path[-2:-2] THEN 2003
+        WHEN binding = 'CATALOG' AND qualifier IN (path[-2:-2], path[1:1]) THEN 2003
     END AS rank
     FROM (
         SELECT *, list_transform(list_concat([catalog_name], schema_path, [bare_name]), lambda part: {{ include resolve/fold x=part }}) AS path

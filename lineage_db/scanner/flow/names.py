@@ -9,13 +9,12 @@ from dataclasses import replace
 
 from lineage_db.scanner.placeholders import shown
 from lineage_db.scanner.weave.document import Fqn
+from lineage_db.text.datasets import file_location
 from lineage_db.text.names import fold, quote, split_name
-from lineage_db.text.redact import without_credentials
 
 _FILE_SUFFIX = re.compile(
     r"\.(csv|tsv|parquet|jsonl?|ndjson|xlsx?|avro|orc|txt)(\.gz|\.zst)?$", re.IGNORECASE
 )
-_SAME_STORE = re.compile(r"^(?:(s3)[an]|(g)c(s))://")
 
 
 def looks_like_a_file(name: str) -> bool:
@@ -49,10 +48,10 @@ class Names:
         return self._known[key]
 
     def file(self, path: str) -> str:
-        path = shown(path).removeprefix("file://")
+        path = file_location(shown(path))
         if "://" not in path:
             return self._relative(posixpath.normpath(path))
-        return _SAME_STORE.sub(r"\1\2\3://", without_credentials(path)).rstrip("/")
+        return path
 
     def dataset(self, name: str, defaults: Fqn) -> str:
         return self.file(name) if looks_like_a_file(name) else self.table(table_parts(name), defaults)

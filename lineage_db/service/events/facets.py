@@ -129,6 +129,7 @@ _JOB_GISTS: dict[str, Callable[[Json], Any]] = {
     "documentation": _text_at("description"),
     "sourceCodeLocation": _text_at("url"),
     "jobType": _text_at("processingType"),
+    "dbt_node": _text_at("unique_id"),
     "tags": _tags,
     **dict.fromkeys(("sql", "lineage"), _no_gist),
 }

@@ -10,7 +10,13 @@ import zlib
 from collections.abc import Iterator
 from typing import IO, Any, TextIO, cast
 
-from lineage_db.service.events.values import DECODER, EventError, not_json
+from lineage_db.service.events.values import (
+    DECODER,
+    TOO_MANY_VALUES,
+    EventError,
+    has_too_many_values,
+    not_json,
+)
 
 #: The most bytes in a request's body, and the most characters in one event of a file.
 MAX_BYTES = 32 * 1024 * 1024
@@ -77,6 +83,8 @@ class _Scanner:
                     raise
                 if len(self._text) - self._at > MAX_BYTES:
                     raise EventError("the event", f"is longer than {MAX_BYTES} characters") from None
+                if has_too_many_values(self._text[self._at :]):
+                    raise EventError("the event", TOO_MANY_VALUES) from None
                 if not self._read_more():
                     raise
             else:

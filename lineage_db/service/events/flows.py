@@ -16,7 +16,7 @@ _STEERING = (Subtype.JOIN, Subtype.FILTER, Subtype.GROUP_BY, Subtype.SORT)
 OTHER = "OTHER"
 
 
-class Flow(NamedTuple):
+class ReportedFlow(NamedTuple):
     source: Name
     #: None for the dataset as a whole; so too `target_column`.
     column: str | None = None
@@ -35,7 +35,7 @@ class Flow(NamedTuple):
 class Feed:
     """What flows into one dataset."""
 
-    flows: tuple[Flow, ...]
+    flows: tuple[ReportedFlow, ...]
     columns: tuple[str, ...]
     #: It names all the sources, so that the run's other inputs are none.
     is_complete: bool
@@ -45,7 +45,7 @@ def from_column_lineage(facet: Json, at: str) -> Feed:
     return _feed(facet, at, "dataset", "inputFields", (), is_complete=False)
 
 
-def from_lineage(entry: Json, at: str, through_job: tuple[Flow, ...] = ()) -> Feed:
+def from_lineage(entry: Json, at: str, through_job: tuple[ReportedFlow, ...] = ()) -> Feed:
     return _feed(entry, at, "inputs", "inputs", through_job, is_complete=True)
 
 
@@ -53,7 +53,7 @@ def from_job_lineage(facet: Json, at: str) -> dict[Name, Feed]:
     """A source that is the job itself stands for the datasets that feed the job."""
     entries = objects(facet.get("entries"), f"{at}.entries")
     own = tuple(
-        Flow(flow.source)
+        ReportedFlow(flow.source)
         for where, entry in entries
         if _is_job(entry) and "name" not in entry
         for flow in from_lineage(entry, where).flows
@@ -78,7 +78,13 @@ def is_field(item: object) -> bool:
 
 
 def _feed(
-    facet: Json, at: str, whole_key: str, column_key: str, through_job: tuple[Flow, ...], *, is_complete: bool
+    facet: Json,
+    at: str,
+    whole_key: str,
+    column_key: str,
+    through_job: tuple[ReportedFlow, ...],
+    *,
+    is_complete: bool,
 ) -> Feed:
     fields = mapping(facet.get("fields"), f"{at}.fields")
     fields = {name: entry for name, entry in fields.items() if not is_field(entry)}
@@ -87,7 +93,7 @@ def _feed(
         where = f"{at}.fields.{prose(column) or ''}"
         entry = mapping(entry, where)
         groups.append((word(column, where), entry, entry.get(column_key), f"{where}.{column_key}"))
-    flows: list[Flow] = []
+    flows: list[ReportedFlow] = []
     for target_column, entry, items, where in groups:
         for place, item in objects(items, where):
             if is_field(item):
@@ -101,7 +107,7 @@ def _feed(
 
 def _flows(
     item: Json, at: str, target_column: str | None, entry: Json, *, needs_field: bool
-) -> Iterator[Flow]:
+) -> Iterator[ReportedFlow]:
     source = name_in(item, "dataset", at)
     has_field = item.get("field") is not None or (needs_field and target_column is not None)
     column = word(item.get("field"), f"{at}.field") if has_field else None
@@ -114,7 +120,7 @@ def _flows(
             # A column that bears on the whole dataset gives values to no column.
             subtype = subtype if subtype in (Subtype.WINDOW, Subtype.CONDITIONAL) else OTHER
         masking, expression = transformation.get("masking") is True, prose(transformation.get("description"))
-        yield Flow(source, column, target_column, subtype, masking, expression)
+        yield ReportedFlow(source, column, target_column, subtype, masking, expression)
 
 
 def _legacy(entry: Json) -> Json:

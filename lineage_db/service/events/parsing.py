@@ -30,7 +30,7 @@ _CACHED_SIZE = 16_000
 _encode = json.JSONEncoder(separators=(",", ":"), sort_keys=True, check_circular=False).encode
 
 
-class Use(TypedDict):
+class DatasetUse(TypedDict):
     dataset_id: str
     namespace: str
     name: str
@@ -55,8 +55,8 @@ class EventRow(Record):
     envelope: str | None
     run_facets: str | None
     job_facets: str | None
-    inputs: list[Use]
-    outputs: list[Use]
+    inputs: list[DatasetUse]
+    outputs: list[DatasetUse]
     written: list[str]
 
 
@@ -139,7 +139,7 @@ class _Parser:
         row.inputs = [self._use(dataset, at, "inputFacets") for at, dataset in inputs]
         row.outputs = [self._use(dataset, at, "outputFacets") for at, dataset in outputs]
 
-    def _use(self, dataset: Json, at: str, usage: str) -> Use:
+    def _use(self, dataset: Json, at: str, usage: str) -> DatasetUse:
         namespace, name, key = values.name_in(dataset, "dataset", at)
         given, of_use = dataset.get("facets"), dataset.get(usage)
         if isinstance(of_use, dict) and (misplaced := of_use.keys() & _DATASET_FACETS):

@@ -9,7 +9,7 @@ import uuid
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from hashlib import md5
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, AnyStr, NamedTuple, TypeAlias
 
 from lineage_db.errors import LineageError
 from lineage_db.history.ids import derive
@@ -18,6 +18,8 @@ from lineage_db.text.redact import scrub_name
 Json: TypeAlias = dict[str, Any]
 
 MAX_NAME = 4096
+MAX_VALUES = 3_000_000
+TOO_MANY_VALUES = f"has more than {MAX_VALUES} commas and opening brackets"
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -47,6 +49,12 @@ def _finite(digits: str) -> float | None:
 
 #: Python producers write NaN, which JSON lacks. It becomes null.
 DECODER = json.JSONDecoder(parse_constant=_finite, parse_float=_finite)
+
+
+def has_too_many_values(text: AnyStr) -> bool:
+    """Asked before decoding, since 30 MB of `{},` would take 1 GB. Those in strings count too."""
+    marks = ("{", "[", ",") if isinstance(text, str) else (b"{", b"[", b",")
+    return len(text) > MAX_VALUES and sum(map(text.count, marks)) > MAX_VALUES
 
 
 def decode(data: bytes) -> Any:

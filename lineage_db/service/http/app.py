@@ -15,23 +15,22 @@ from starlette.types import ASGIApp
 from lineage_db.engine.compat import Connection
 from lineage_db.errors import LineageError, describe, warn
 from lineage_db.explorer.routes import respond
-from lineage_db.service.http.desk import Desk
-from lineage_db.service.http.express import Express
-from lineage_db.service.http.guard import Guard, Policy
+from lineage_db.service.http.batcher import EventBatcher
+from lineage_db.service.http.guard import AccessPolicy, Guard
 from lineage_db.service.http.responses import HEADERS, failure
-from lineage_db.service.http.routes import datasets, events, graphs, jobs, legacy, listings
-from lineage_db.service.ledger.intake import Intake, Unavailable
+from lineage_db.service.http.routes import datasets, events, graphs, jobs, legacy, listings, search
+from lineage_db.service.ingest.intake import Intake, Unavailable
 from lineage_db.service.reads.entities import NotFound
-from lineage_db.service.reads.reader import Library
+from lineage_db.service.reads.reader import ReaderFactory
 
 
-def create_app(con: Connection, policy: Policy) -> ASGIApp:
+def create_app(con: Connection, policy: AccessPolicy) -> ASGIApp:
     intake = Intake.open(con)
-    desk = Desk(intake)
+    batcher = EventBatcher(intake)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        flusher = asyncio.create_task(desk.flush_in_lulls())
+        flusher = asyncio.create_task(batcher.flush_when_idle())
         yield
         flusher.cancel()
 
@@ -44,19 +43,21 @@ def create_app(con: Connection, policy: Policy) -> ASGIApp:
         redirect_slashes=False,
         lifespan=lifespan,
     )
-    app.state.library = Library(intake)
+    app.state.readers = ReaderFactory(intake)
+    app.state.batcher = batcher
     for module in (events, graphs, datasets, jobs, listings, legacy):
         app.include_router(module.router, prefix="/api/v1", tags=[module.__name__.rpartition(".")[2]])
+    app.include_router(search.router, prefix="/api/v2beta", tags=["search"])
     for error_type in (LineageError, duckdb.Error, OSError, HTTPException, RequestValidationError):
         app.add_exception_handler(error_type, _explain)
 
     @app.get("/", include_in_schema=False)
     @app.get("/data/{name}", include_in_schema=False)
     def explorer(request: Request) -> Response:
-        status, content_type, body = respond(con, request.scope["path"], dict(request.query_params))
+        status, content_type, body = respond(con, request.scope["path"], dict(request.query_params), is_hub=True)
         return Response(body, status, HEADERS, content_type)
 
-    return Guard(Express(app, desk), policy)
+    return Guard(app, policy)
 
 
 async def _explain(request: Request, error: Exception) -> Response:

@@ -18,8 +18,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from lineage_db.service.events.files import MAX_BYTES
 from lineage_db.service.http.responses import failure
 
-#: The key in the scope under which the whole body is left.
-BODY = "lineage_db.body"
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
 _TOO_LARGE = f"the body is larger than {MAX_BYTES} bytes"
 #: A client reads no answer until it has sent its body, so this much of a refused one is taken and dropped.
@@ -30,14 +28,14 @@ _Headers = dict[bytes, bytes]
 
 
 @dataclass(frozen=True)
-class Policy:
+class AccessPolicy:
     token: str | None = None
     #: In lower case, beside those of loopback.
     host_names: Collection[str] = ()
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, policy: Policy) -> None:
+    def __init__(self, app: ASGIApp, policy: AccessPolicy) -> None:
         self._app = app
         self._token = policy.token.encode() if policy.token else None
         self._names = {*_LOOPBACK_NAMES, *policy.host_names}
@@ -56,7 +54,6 @@ class Guard:
             return
         if body is None:
             return
-        scope[BODY] = body
         waiting: list[Message] = [{"type": "http.request", "body": body}]
 
         async def replay() -> Message:

@@ -10,20 +10,20 @@ from fastapi import Depends, Query, Request
 from pydantic import AfterValidator
 
 from lineage_db.service.reads.entities import Page
-from lineage_db.service.reads.reader import Library, Reader
+from lineage_db.service.reads.reader import ReaderFactory, RequestReader
 
 MAX_LIMIT, MAX_DEPTH = 1000, 1000
 
 
-async def _library(request: Request) -> Library:
-    library: Library = request.app.state.library
+async def _readers(request: Request) -> ReaderFactory:
+    library: ReaderFactory = request.app.state.readers
     return library
 
 
-History = Annotated[Library, Depends(_library)]
+History = Annotated[ReaderFactory, Depends(_readers)]
 
 
-def _reader(library: History) -> Iterator[Reader]:
+def _reader(library: History) -> Iterator[RequestReader]:
     with library.reading() as reader:
         yield reader
 
@@ -37,7 +37,7 @@ async def _page(
 
 #: A part of the path. The guard has left it encoded.
 Segment = Annotated[str, AfterValidator(lambda text: unquote(text))]
-Reading = Annotated[Reader, Depends(_reader)]
+Reading = Annotated[RequestReader, Depends(_reader)]
 Paging = Annotated[Page, Depends(_page)]
 Depth = Annotated[int, Query(ge=0, le=MAX_DEPTH)]
 NodeId = Annotated[str, Query(alias="nodeId", max_length=16_384)]

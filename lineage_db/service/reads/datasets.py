@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 from lineage_db.history.ids import derive
 from lineage_db.service.events.values import Json, timestamp
-from lineage_db.service.ledger import runs as event_runs
-from lineage_db.service.ledger.queries import id_list, query
-from lineage_db.service.ledger.records import Subject
+from lineage_db.service.ingest import runs as event_runs
+from lineage_db.service.ingest.queries import id_list, query
+from lineage_db.service.ingest.records import Subject
 from lineage_db.service.reads import runs
 from lineage_db.service.reads.entities import DatasetNode, NotFound
-from lineage_db.service.reads.reader import ColumnNode, Reader
+from lineage_db.service.reads.reader import ColumnNode, RequestReader
 from lineage_db.service.reads.walks import ColumnLink, Reach, walk_columns
 from lineage_db.text.names import fold
 
@@ -31,7 +31,7 @@ def tags_of(node: DatasetNode) -> list[str]:
     return sorted({*node.tags, *(tag for tag, field in node.about.gist("tags") or () if field is None)})
 
 
-def brief(reader: Reader, node: DatasetNode, name: tuple[str, str]) -> Json:
+def brief(reader: RequestReader, node: DatasetNode, name: tuple[str, str]) -> Json:
     """Without facets and column lineage."""
     about = node.about
     return {
@@ -47,13 +47,13 @@ def brief(reader: Reader, node: DatasetNode, name: tuple[str, str]) -> Json:
     }
 
 
-def render(reader: Reader, datasets: Sequence[Named]) -> list[Json]:
+def render(reader: RequestReader, datasets: Sequence[Named]) -> list[Json]:
     nodes = [node for node, _ in datasets]
     reader.load_columns(nodes)
     reader.load_facets(node.about for node in nodes)
     columns = [column for node in nodes for column in reader.columns(node) if column.is_present]
     into: dict[ColumnNode, list[ColumnLink]] = {}
-    for link in walk_columns(reader, reader.directory.links, columns, Reach(1, True, False, False)):
+    for link in walk_columns(reader, reader.index.links, columns, Reach(1, True, False, False)):
         into.setdefault(link.target, []).append(link)
     return [
         {
@@ -82,7 +82,7 @@ def input_fields(links: Sequence[ColumnLink], namespace: str | None) -> list[Jso
     return [{"namespace": key[0], "dataset": key[1], "field": key[2], **shown[key]} for key in sorted(shown)]
 
 
-def versions(reader: Reader, node: DatasetNode) -> list[Version]:
+def versions(reader: RequestReader, node: DatasetNode) -> list[Version]:
     """Newest first: one for each run that has written it."""
     ids = [spelling.record_key for spelling in node.spellings]
     written = query(reader.store, "dataset_writes", ids=id_list(ids)) if ids else []
@@ -95,7 +95,7 @@ def versions(reader: Reader, node: DatasetNode) -> list[Version]:
     )
 
 
-def find_version(reader: Reader, node: DatasetNode, version: str) -> Version:
+def find_version(reader: RequestReader, node: DatasetNode, version: str) -> Version:
     """The version from before any write can always be asked for, as a run may name it."""
     for each in (*versions(reader, node), (node.about.created_us, None)):
         if node.version(each[1]) == version:
@@ -103,7 +103,7 @@ def find_version(reader: Reader, node: DatasetNode, version: str) -> Version:
     raise NotFound("Dataset version", version)
 
 
-def render_versions(reader: Reader, dataset: Named, page: Sequence[Version]) -> list[Json]:
+def render_versions(reader: RequestReader, dataset: Named, page: Sequence[Version]) -> list[Json]:
     node, name = dataset
     ids = {spelling.record_key for spelling in node.spellings}
     run_ids = [run_id for _, run_id in page if run_id]
@@ -127,6 +127,7 @@ def render_versions(reader: Reader, dataset: Named, page: Sequence[Version]) -> 
         shown.append(
             {
                 **described,
+                "id": {**described["id"], "version": node.version(run_id)},
                 "createdAt": timestamp(time_us),
                 "version": node.version(run_id),
                 "lifecycleState": then.gist("lifecycleStateChange"),
@@ -138,13 +139,13 @@ def render_versions(reader: Reader, dataset: Named, page: Sequence[Version]) -> 
     return shown
 
 
-def _was_read_first(reader: Reader, node: DatasetNode, first_write_us: int) -> bool:
+def _was_read_first(reader: RequestReader, node: DatasetNode, first_write_us: int) -> bool:
     ids = id_list(spelling.record_key for spelling in node.spellings)
     return bool(node.spellings and query(reader.store, "read_before", ids=ids, time_us=first_write_us))
 
 
 def _described(
-    reader: Reader, node: DatasetNode, name: tuple[str, str], about: Subject, moment_us: int | None
+    reader: RequestReader, node: DatasetNode, name: tuple[str, str], about: Subject, moment_us: int | None
 ) -> Json:
     is_stream = about.gist("datasetType") in ("STREAM", "TOPIC")
     return {
@@ -160,7 +161,7 @@ def _described(
     }
 
 
-def _fields(reader: Reader, node: DatasetNode, about: Subject, moment_us: int | None) -> list[Json]:
+def _fields(reader: RequestReader, node: DatasetNode, about: Subject, moment_us: int | None) -> list[Json]:
     """From the `schema` facet, or else from the columns that the history has, or had at the moment."""
     schema = about.gist("schema") or []
     columns = reader.columns(node)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from lineage_db.errors import LineageError
 from lineage_db.history.ids import derive
 from lineage_db.history.records import Run as StatementRun
-from lineage_db.service.ledger.records import Dataset, Job, RunSummary, Subject
+from lineage_db.service.ingest.records import Dataset, EventJob, RunSummary, Subject
 
 
 class NotFound(LineageError):
@@ -58,13 +58,19 @@ class DatasetNode:
         return derive("dataset version", self.id, run_id)
 
     def current_version(self) -> str:
+        return self.version(self.last_writer())
+
+    def last_writer(self) -> str | None:
+        """The id of the run that last wrote it."""
         writes = [tuple(w) for s in self.spellings for w in (s.last_write(), s.declared) if w]
-        return self.version(max((*writes, *self.statement_writes), default=(0, None))[1])
+        return cast("str | None", max((*writes, *self.statement_writes), default=(0, None))[1])
 
 
 @dataclass(eq=False)
 class JobNode:
-    about: Job
+    about: EventJob
+    #: False for a job that only recorded statements belong to.
+    has_events: bool = False
     inputs: dict[DatasetNode, None] = field(default_factory=dict)
     outputs: dict[DatasetNode, None] = field(default_factory=dict)
     #: Oldest first.
@@ -92,7 +98,7 @@ class JobNode:
         return self.version_with([node.id for node in self.inputs], [node.id for node in self.outputs])
 
 
-class Link(NamedTuple):
+class DatasetLink(NamedTuple):
     """A row of `lineage_unresolved`."""
 
     id: str

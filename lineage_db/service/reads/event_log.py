@@ -7,16 +7,16 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import pairwise
 
-from lineage_db.service.events.parsing import EventRow, Use
+from lineage_db.service.events.parsing import DatasetUse, EventRow
 from lineage_db.service.events.values import Json, timestamp
-from lineage_db.service.ledger.queries import query, text
+from lineage_db.service.ingest.queries import query, text
 from lineage_db.service.reads.entities import Page
-from lineage_db.service.reads.reader import Reader
+from lineage_db.service.reads.reader import RequestReader
 from lineage_db.text.names import literal
 
 
 def events(
-    reader: Reader,
+    reader: RequestReader,
     page: Page,
     *,
     after_us: int | None = None,
@@ -59,7 +59,7 @@ def intervals(period: str, zone: tzinfo) -> list[tuple[int, int]]:
     return list(pairwise(int(start.timestamp()) * 1_000_000 for start in starts))
 
 
-def event_counts(reader: Reader, spans: list[tuple[int, int]]) -> list[Json]:
+def event_counts(reader: RequestReader, spans: list[tuple[int, int]]) -> list[Json]:
     rows = query(reader.store, "event_counts", since_us=spans[0][0])
     shown = []
     for start_us, end_us in spans:
@@ -81,10 +81,10 @@ def _span(start_us: int, end_us: int) -> Json:
     return {"startInterval": timestamp(start_us), "endInterval": timestamp(end_us)}
 
 
-def _event(reader: Reader, row: EventRow) -> Json:
+def _event(reader: RequestReader, row: EventRow) -> Json:
     facets = reader.sets.json
 
-    def dataset(use: Use, usage: str) -> Json:
+    def dataset(use: DatasetUse, usage: str) -> Json:
         names = {"namespace": use["namespace"], "name": use["name"]}
         return {**names, "facets": facets(use["facets"]), usage: facets(use["usage_facets"])}
 

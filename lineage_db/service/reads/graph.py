@@ -6,16 +6,16 @@ from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
 from lineage_db.service.events.values import Json
-from lineage_db.service.reads.entities import DatasetNode, JobNode, Link
+from lineage_db.service.reads.entities import DatasetLink, DatasetNode, JobNode
 from lineage_db.service.reads.node_ids import Found, GraphNode
-from lineage_db.service.reads.reader import ColumnNode, Reader
+from lineage_db.service.reads.reader import ColumnNode, RequestReader
 from lineage_db.service.reads.walks import Reach, walk, walk_columns, walk_datasets
 
 Level: TypeAlias = Literal["dataset", "column", "job", "mixed"]
 _Edges: TypeAlias = list[tuple[GraphNode, GraphNode, Json]]
 
 
-def graph(reader: Reader, start: Found, level: Level | None, reach: Reach) -> Json:
+def graph(reader: RequestReader, start: Found, level: Level | None, reach: Reach) -> Json:
     node = start.node
     level = level or (
         "job" if isinstance(node, JobNode) else "dataset" if isinstance(node, DatasetNode) else "column"
@@ -37,17 +37,17 @@ def datasets_of(node: GraphNode) -> list[DatasetNode]:
     return [node if isinstance(node, DatasetNode) else node.dataset]
 
 
-def columns_of(reader: Reader, node: GraphNode) -> list[ColumnNode]:
+def columns_of(reader: RequestReader, node: GraphNode) -> list[ColumnNode]:
     if isinstance(node, ColumnNode):
         return [node]
     reader.load_columns(datasets := datasets_of(node))
     return [column for dataset in datasets for column in reader.columns(dataset) if column.is_present]
 
 
-def _datasets(reader: Reader, node: GraphNode, reach: Reach) -> tuple[Iterable[GraphNode], _Edges]:
+def _datasets(reader: RequestReader, node: GraphNode, reach: Reach) -> tuple[Iterable[GraphNode], _Edges]:
     starts = datasets_of(node)
-    pairs: dict[tuple[DatasetNode, DatasetNode], list[Link]] = {}
-    for link in walk_datasets(reader.directory.links, starts, reach):
+    pairs: dict[tuple[DatasetNode, DatasetNode], list[DatasetLink]] = {}
+    for link in walk_datasets(reader.index.links, starts, reach):
         if link.source is not link.target:
             pairs.setdefault((link.source, link.target), []).append(link)
     edges: _Edges = []
@@ -57,10 +57,10 @@ def _datasets(reader: Reader, node: GraphNode, reach: Reach) -> tuple[Iterable[G
     return starts, edges
 
 
-def _columns(reader: Reader, node: GraphNode, reach: Reach) -> tuple[Iterable[GraphNode], _Edges]:
+def _columns(reader: RequestReader, node: GraphNode, reach: Reach) -> tuple[Iterable[GraphNode], _Edges]:
     starts = columns_of(reader, node)
     edges: _Edges = []
-    for link in walk_columns(reader, reader.directory.links, starts, reach):
+    for link in walk_columns(reader, reader.index.links, starts, reach):
         how = {
             "type": link.type,
             "subtype": link.subtype,
@@ -73,7 +73,7 @@ def _columns(reader: Reader, node: GraphNode, reach: Reach) -> tuple[Iterable[Gr
     return starts, edges
 
 
-def _jobs(reader: Reader, node: GraphNode, reach: Reach) -> tuple[Iterable[GraphNode], _Edges]:
+def _jobs(reader: RequestReader, node: GraphNode, reach: Reach) -> tuple[Iterable[GraphNode], _Edges]:
     """From a dataset, its writers and its readers are the first hop."""
     start = node if isinstance(node, JobNode) else datasets_of(node)[0]
     hops = 2 * reach.depth - (start is not node or isinstance(node, DatasetNode))
@@ -91,14 +91,14 @@ def _jobs(reader: Reader, node: GraphNode, reach: Reach) -> tuple[Iterable[Graph
     return jobs, [(job, later, {}) for job, later in pairs if job is not later]
 
 
-def _mixed(reader: Reader, node: GraphNode, reach: Reach) -> tuple[Iterable[GraphNode], _Edges]:
+def _mixed(reader: RequestReader, node: GraphNode, reach: Reach) -> tuple[Iterable[GraphNode], _Edges]:
     start = node.dataset if isinstance(node, ColumnNode) else node
     return [start], [(source, target, {}) for source, target in _steps(reader, start, reach)]
 
 
-def _steps(reader: Reader, start: GraphNode, reach: Reach) -> list[tuple[GraphNode, GraphNode]]:
+def _steps(reader: RequestReader, start: GraphNode, reach: Reach) -> list[tuple[GraphNode, GraphNode]]:
     steps: list[tuple[GraphNode, GraphNode]] = []
-    for node in reader.directory.datasets.values():
+    for node in reader.index.datasets.values():
         if not node.is_hidden:
             steps += [*((job, node) for job in node.writers), *((node, job) for job in node.readers)]
     return walk(steps, lambda step: step, [start], reach)

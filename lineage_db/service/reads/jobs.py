@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from lineage_db.service.events.parsing import RUN
 from lineage_db.service.events.values import Json, timestamp
-from lineage_db.service.ledger import runs as event_runs
-from lineage_db.service.ledger.queries import id_list, query
+from lineage_db.service.ingest import runs as event_runs
+from lineage_db.service.ingest.queries import id_list, query
 from lineage_db.service.reads import runs
 from lineage_db.service.reads.entities import DatasetNode, JobNode, NotFound, Page
-from lineage_db.service.reads.reader import Reader
+from lineage_db.service.reads.reader import RequestReader
 from lineage_db.service.reads.runs import JobRun
 
 _LATEST_RUNS = Page(10, 0)
@@ -27,6 +27,8 @@ class JobVersion(NamedTuple):
     inputs: list[Json]
     outputs: list[Json]
     latest_run: JobRun | None
+    #: Of the job's facets when it last ran or was declared.
+    facet_keys: tuple[str | None, ...] = ()
 
 
 def tags_of(job: JobNode) -> list[str]:
@@ -52,7 +54,8 @@ def brief(job: JobNode, namespace: str | None = None) -> Json:
         "location": about.gist("sourceCodeLocation"),
         "description": about.gist("documentation"),
         "latestRun": latest and runs.brief(latest),
-        "latestRuns": [],
+        "latestRuns": None,  # Marquez's page takes any list to have a run
+        "context": {},
         "facets": {},
         "currentVersion": job.current_version(),
         "labels": [],
@@ -60,21 +63,22 @@ def brief(job: JobNode, namespace: str | None = None) -> Json:
     }
 
 
-def render(reader: Reader, jobs: Sequence[JobNode]) -> list[Json]:
+def render(reader: RequestReader, jobs: Sequence[JobNode]) -> list[Json]:
     reader.load_facets(job.about for job in jobs)
     latest = runs.newest(reader, jobs, _LATEST_RUNS)
-    shown = iter(runs.render(reader, [run for job in jobs for run in latest[job][0]]))
+    shown = iter(runs.render(reader, [run for job in jobs for run in latest[job]]))
     rendered = []
     for job in jobs:
-        own = [next(shown) for _ in latest[job][0]]
-        more = {"latestRun": own[0] if own else None, "latestRuns": own, "facets": reader.facets(job.about)}
-        rendered.append(brief(job) | more)
+        own = [next(shown) for _ in latest[job]]
+        facets = reader.facets(job.about)
+        more = {"latestRun": own[0] if own else None, "latestRuns": own or None, "facets": facets}
+        rendered.append(brief(job) | more | {"context": _context(facets)})
     return rendered
 
 
-def versions(reader: Reader, job: JobNode) -> list[JobVersion]:
+def versions(reader: RequestReader, job: JobNode) -> list[JobVersion]:
     """Newest first: one for each set of inputs, outputs and source location that a run ended with."""
-    datasets, seen = reader.directory.datasets, []
+    datasets, seen = reader.index.datasets, []
     if job.about.definition is None and (current := job.current_version()):
         ends = _ids(job.inputs, set()), _ids(job.outputs, set())
         seen.append(JobVersion(current, job.about.updated_us, job.about.updated_us, None, *ends, None))
@@ -88,10 +92,11 @@ def versions(reader: Reader, job: JobNode) -> list[JobVersion]:
     for run in event_runs.load(reader.store, standing):
         if run.job_id == job.id:
             read = {name.id for name in run.inputs()}
-            inputs, outputs = (_ids(reader.directory.nodes_of(keys), keys) for keys in (read, run.written))
+            inputs, outputs = (_ids(reader.index.nodes_of(keys), keys) for keys in (read, run.written))
             ran = JobRun(job, run.summary(), run) if run.kind == RUN else None
             key, location = run.job_version(reader.sets), run.location(reader.sets)
-            seen.append(JobVersion(key, run.time_us, run.time_us, location, inputs, outputs, ran))
+            facet_keys = tuple(event.job_facets for event in run.events)
+            seen.append(JobVersion(key, run.time_us, run.time_us, location, inputs, outputs, ran, facet_keys))
     merged: dict[str, JobVersion] = {}
     for version in sorted(
         seen, key=lambda each: (each.used_us, each.latest_run.summary["id"] if each.latest_run else "")
@@ -103,14 +108,14 @@ def versions(reader: Reader, job: JobNode) -> list[JobVersion]:
     return sorted(merged.values(), key=lambda version: (version.created_us, version.id), reverse=True)
 
 
-def find_version(reader: Reader, job: JobNode, version: str) -> JobVersion:
+def find_version(reader: RequestReader, job: JobNode, version: str) -> JobVersion:
     for each in versions(reader, job):
         if each.id == version:
             return each
     raise NotFound("Job version", version)
 
 
-def render_versions(reader: Reader, job: JobNode, page: Sequence[JobVersion]) -> list[Json]:
+def render_versions(reader: RequestReader, job: JobNode, page: Sequence[JobVersion]) -> list[Json]:
     shown = iter(runs.render(reader, [version.latest_run for version in page if version.latest_run]))
     names = {"namespace": job.about.namespace, "name": job.about.name}
     return [
@@ -123,9 +128,18 @@ def render_versions(reader: Reader, job: JobNode, page: Sequence[JobVersion]) ->
             "inputs": version.inputs,
             "outputs": version.outputs,
             "latestRun": next(shown) if version.latest_run else None,
+            "facets": facets,
+            "context": _context(facets),
         }
         for version in page
+        for facets in [reader.sets.merged(version.facet_keys)]
     ]
+
+
+def _context(facets: Json) -> Json:
+    """Marquez's older place for a job's SQL, which its API's description still has."""
+    sql = facets.get("sql")
+    return {"sql": sql["query"]} if isinstance(sql, dict) and isinstance(sql.get("query"), str) else {}
 
 
 def _ids(nodes: Iterable[DatasetNode], spelled: set[str], namespace: str | None = None) -> list[Json]:

@@ -7,14 +7,14 @@ from collections import defaultdict
 from lineage_db.errors import LineageError
 from lineage_db.service.events.values import Json
 from lineage_db.service.reads import datasets, jobs
-from lineage_db.service.reads.entities import DatasetNode, JobNode, Link, NotFound
+from lineage_db.service.reads.entities import DatasetLink, DatasetNode, JobNode, NotFound
 from lineage_db.service.reads.graph import columns_of, datasets_of
 from lineage_db.service.reads.node_ids import Found, GraphNode, marquez_id
-from lineage_db.service.reads.reader import ColumnNode, Reader
+from lineage_db.service.reads.reader import ColumnNode, RequestReader
 from lineage_db.service.reads.walks import ColumnLink, Reach, walk_columns
 
 
-def table_graph(reader: Reader, start: Found, depth: int) -> list[Json]:
+def table_graph(reader: RequestReader, start: Found, depth: int) -> list[Json]:
     """`depth` counts hops between jobs that share a dataset, whichever way it flows."""
     own = [] if isinstance(start.node, JobNode) else datasets_of(start.node)
     first = [start.node] if isinstance(start.node, JobNode) else (own[0].writers or own[0].readers)
@@ -37,7 +37,7 @@ def table_graph(reader: Reader, start: Found, depth: int) -> list[Json]:
     return _graph(data, edges, start.namespace)
 
 
-def column_graph(reader: Reader, start: Found, depth: int, *, with_downstream: bool) -> list[Json]:
+def column_graph(reader: RequestReader, start: Found, depth: int, *, with_downstream: bool) -> list[Json]:
     if start.version and with_downstream:
         raise LineageError("nodeId cannot have a version when withDownstream is true")
     starts = columns_of(reader, start.node)
@@ -68,16 +68,16 @@ def column_graph(reader: Reader, start: Found, depth: int, *, with_downstream: b
     return _graph(data, list({(link.source, link.target) for link in links}), start.namespace)
 
 
-def _links(reader: Reader, start: Found) -> list[Link]:
+def _links(reader: RequestReader, start: Found) -> list[DatasetLink]:
     """For a version that is not the current one, the edges of its time."""
     owner = start.node.dataset if isinstance(start.node, ColumnNode) else start.node
     if start.version is None or start.version == owner.current_version():
-        return reader.directory.links
+        return reader.index.links
     if isinstance(owner, JobNode):
         moment_us = jobs.find_version(reader, owner, start.version).used_us
     else:
         moment_us = datasets.find_version(reader, owner, start.version)[0]
-    return reader.directory.links_at(reader.store, moment_us)
+    return reader.index.links_at(reader.store, moment_us)
 
 
 def _graph(

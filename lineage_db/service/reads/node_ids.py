@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
 from lineage_db.errors import LineageError
-from lineage_db.service.ledger.queries import id_list, query
+from lineage_db.service.ingest.queries import id_list, query
 from lineage_db.service.reads.entities import DatasetNode, JobNode, NotFound
-from lineage_db.service.reads.reader import ColumnNode, Reader
+from lineage_db.service.reads.reader import ColumnNode, RequestReader
 from lineage_db.text.names import fold
 
 GraphNode: TypeAlias = DatasetNode | JobNode | ColumnNode
@@ -34,7 +34,7 @@ def marquez_id(node: GraphNode, namespace: str | None) -> str:
     return ":".join(("datasetField", *node.dataset.name_in(namespace), node.name))
 
 
-def find(reader: Reader, node_id: str) -> Found:
+def find(reader: RequestReader, node_id: str) -> Found:
     """Nothing in a Marquez id is escaped, so each way to split it is held against the names that exist."""
     if re.fullmatch(_UUID, node_id.lower()):
         found = _by_uuid(reader, node_id.lower())
@@ -52,12 +52,12 @@ def find(reader: Reader, node_id: str) -> Found:
     return found
 
 
-def _by_uuid(reader: Reader, key: str) -> Found | None:
-    directory = reader.directory
-    if node := directory.datasets.get(key) or directory.jobs.get(key):
+def _by_uuid(reader: RequestReader, key: str) -> Found | None:
+    index = reader.index
+    if node := index.datasets.get(key) or index.jobs.get(key):
         return Found(node)
     owners = (
-        directory.datasets.get(owner) for (owner,) in query(reader.store, "column_owner", ids=id_list([key]))
+        index.datasets.get(owner) for (owner,) in query(reader.store, "column_owner", ids=id_list([key]))
     )
     return next((Found(c) for owner in owners if owner for c in reader.columns(owner) if c.id == key), None)
 
@@ -66,16 +66,16 @@ def _splits(text: str) -> Iterator[tuple[str, str]]:
     return ((text[: colon.start()], text[colon.end() :]) for colon in re.finditer(":", text))
 
 
-def _readings(reader: Reader, kind: str, text: str) -> Iterator[Found]:
-    directory = reader.directory
-    namespaces = {namespace for namespace, _ in directory.dataset_names}
+def _readings(reader: RequestReader, kind: str, text: str) -> Iterator[Found]:
+    index = reader.index
+    namespaces = {namespace for namespace, _ in index.dataset_names}
     for namespace, rest in _splits(text):
         if kind != "datasetField":
-            names = directory.job_names if kind == "job" else directory.dataset_names
+            names = index.job_names if kind == "job" else index.dataset_names
             if node := names.get((namespace, rest)):
                 yield Found(node, namespace)
         elif namespace in namespaces:
             for name, field in _splits(rest):
-                if dataset := directory.dataset_names.get((namespace, name)):
+                if dataset := index.dataset_names.get((namespace, name)):
                     columns = (c for c in reader.columns(dataset) if fold(c.name) == fold(field))
                     yield from (Found(column, namespace) for column in columns)

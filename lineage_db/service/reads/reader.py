@@ -9,12 +9,12 @@ from typing import NamedTuple
 from lineage_db.engine import compat
 from lineage_db.history.store import Store
 from lineage_db.service.events.values import Json
-from lineage_db.service.ledger.facet_store import FacetSets
-from lineage_db.service.ledger.intake import Intake
-from lineage_db.service.ledger.queries import id_list, query
-from lineage_db.service.ledger.records import Subject
-from lineage_db.service.reads.directory import Directory
+from lineage_db.service.ingest.facet_store import FacetSets
+from lineage_db.service.ingest.intake import Intake
+from lineage_db.service.ingest.queries import id_list, query
+from lineage_db.service.ingest.records import Subject
 from lineage_db.service.reads.entities import DatasetNode
+from lineage_db.service.reads.graph_index import GraphIndex
 
 
 class ColumnNode(NamedTuple):
@@ -26,9 +26,9 @@ class ColumnNode(NamedTuple):
     is_present: bool
 
 
-class Reader:
-    def __init__(self, store: Store, directory: Directory, sets: FacetSets) -> None:
-        self.store, self.directory, self.sets = store, directory, sets
+class RequestReader:
+    def __init__(self, store: Store, index: GraphIndex, sets: FacetSets) -> None:
+        self.store, self.index, self.sets = store, index, sets
         self._columns: dict[DatasetNode, list[ColumnNode]] = {}
 
     def load_columns(self, nodes: Iterable[DatasetNode]) -> None:
@@ -55,15 +55,15 @@ class Reader:
         return {name: sets[key].get(name) for name, key in sorted(keys.items())}
 
 
-class Library:
+class ReaderFactory:
     """Gives readers that see every event accepted so far."""
 
     def __init__(self, intake: Intake) -> None:
         self.intake = intake
-        self._cached: tuple[int, Directory] | None = None
+        self._cached: tuple[int, GraphIndex] | None = None
 
     @contextmanager
-    def reading(self) -> Iterator[Reader]:
+    def reading(self) -> Iterator[RequestReader]:
         intake = self.intake
         with compat.cursor(intake.con) as cursor:
             with intake.recorder.paused():
@@ -71,6 +71,6 @@ class Library:
                 store.run("BEGIN")
                 store.run(f"SELECT count(*) FROM {store.schema}.lineage_meta")  # fixes what it sees
                 if self._cached is None or self._cached[0] != intake.recorder.history_version:
-                    self._cached = (intake.recorder.history_version, Directory(store))
-                directory = self._cached[1]
-            yield Reader(store, directory, FacetSets(store, intake.stored_facets))
+                    self._cached = (intake.recorder.history_version, GraphIndex(store))
+                index = self._cached[1]
+            yield RequestReader(store, index, FacetSets(store, intake.stored_facets))

@@ -6,14 +6,16 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from lineage_db.history.records import Run as StatementRun
-from lineage_db.service.events.parsing import RUN, Use
+from lineage_db.service.events.parsing import RUN, DatasetUse
 from lineage_db.service.events.values import Json, Name, timestamp
-from lineage_db.service.ledger import runs as event_runs
-from lineage_db.service.ledger.queries import id_list, query, text
-from lineage_db.service.ledger.records import RunSummary
-from lineage_db.service.ledger.runs import Run
+from lineage_db.service.ingest import runs as event_runs
+from lineage_db.service.ingest.queries import id_list, query
+from lineage_db.service.ingest.records import RunSummary
+from lineage_db.service.ingest.runs import EventRun
+from lineage_db.service.reads import recent
 from lineage_db.service.reads.entities import DatasetNode, JobNode, NotFound, Page, summary_of
-from lineage_db.service.reads.reader import Reader
+from lineage_db.service.reads.reader import RequestReader
+from lineage_db.text.names import literal
 
 
 class JobRun(NamedTuple):
@@ -21,7 +23,7 @@ class JobRun(NamedTuple):
 
     job: JobNode
     summary: RunSummary
-    events: Run | None = None
+    events: EventRun | None = None
     statements: StatementRun | None = None
 
 
@@ -31,23 +33,21 @@ class _Used(NamedTuple):
     facet_keys: list[str | None]
 
 
-def by_ids(reader: Reader, run_ids: Iterable[str]) -> dict[str, JobRun]:
-    ids, directory = set(run_ids), reader.directory
-    found = {
-        key: of_statements(*directory.statement_runs[key]) for key in ids & directory.statement_runs.keys()
-    }
+def by_ids(reader: RequestReader, run_ids: Iterable[str]) -> dict[str, JobRun]:
+    ids, index = set(run_ids), reader.index
+    found = {key: of_statements(*index.statement_runs[key]) for key in ids & index.statement_runs.keys()}
     for run in sorted(event_runs.load(reader.store, ids), key=lambda run: (run.updated_us, run.job_id or "")):
-        if run.kind == RUN and run.job_id in directory.jobs:
-            found[run.id] = JobRun(directory.jobs[run.job_id], run.summary(), run)
+        if run.kind == RUN and run.job_id in index.jobs:
+            found[run.id] = JobRun(index.jobs[run.job_id], run.summary(), run)
     return found
 
 
-def one(reader: Reader, run_id: str) -> JobRun:
+def one(reader: RequestReader, run_id: str) -> JobRun:
     if found := by_ids(reader, [run_id]).get(run_id):
         return found
     for job_id, time_us in query(reader.store, "parent_run", ids=id_list([run_id])):
-        if job_id in reader.directory.jobs:
-            return _only_mentioned(reader.directory.jobs[job_id], run_id, time_us)
+        if job_id in reader.index.jobs:
+            return _only_mentioned(reader.index.jobs[job_id], run_id, time_us)
     raise NotFound("Run", run_id)
 
 
@@ -55,16 +55,12 @@ def of_statements(job: JobNode, run: StatementRun) -> JobRun:
     return JobRun(job, summary_of(run), statements=run)
 
 
-def newest(reader: Reader, jobs: Sequence[JobNode], page: Page) -> dict[JobNode, tuple[list[JobRun], int]]:
-    """For each job, a page of its runs and how many it has."""
+def newest(reader: RequestReader, jobs: Sequence[JobNode], page: Page) -> dict[JobNode, list[JobRun]]:
+    """For each job, a page of its runs."""
     listed = {job.id: {run.record_key: run.ended_us for run in job.statement_runs} for job in jobs}
-    counts = {key: len(times) for key, times in listed.items()}
-    totals = {}
-    for job_id, run_id, time_us, total in query(
-        reader.store, "runs_of_jobs", ids=id_list(listed), limit=sum(page) + 1
-    ):
-        counts[job_id] -= run_id in listed[job_id]
-        listed[job_id][run_id], totals[job_id] = time_us, total
+    with_events = (job.about for job in jobs if job.has_events)
+    for job_id, timed in recent.runs_of(reader.store, with_events, sum(page)).items():
+        listed[job_id] |= {run_id: time_us for time_us, run_id in timed}
     pages = {
         job: sorted(((t, key) for key, t in listed[job.id].items()), reverse=True)[page.slice] for job in jobs
     }
@@ -74,14 +70,17 @@ def newest(reader: Reader, jobs: Sequence[JobNode], page: Page) -> dict[JobNode,
     def run_of(job: JobNode, time_us: int, key: str) -> JobRun:
         if run := by_job.get((job.id, key)):
             return JobRun(job, run.summary(), run)
-        if key in reader.directory.statement_runs:
-            return of_statements(job, reader.directory.statement_runs[key][1])
+        if key in reader.index.statement_runs:
+            return of_statements(job, reader.index.statement_runs[key][1])
         return _only_mentioned(job, key, time_us)
 
-    return {
-        job: ([run_of(job, *each) for each in found], counts[job.id] + totals.get(job.id, 0))
-        for job, found in pages.items()
-    }
+    return {job: [run_of(job, *each) for each in found] for job, found in pages.items()}
+
+
+def count(reader: RequestReader, job: JobNode) -> int:
+    recorded = [run.record_key for run in job.statement_runs]
+    [(others,)] = query(reader.store, "run_count", job=literal(job.id), but=literal(",".join(recorded)))
+    return len(recorded) + int(others)
 
 
 def brief(run: RunSummary) -> Json:
@@ -107,12 +106,12 @@ def brief(run: RunSummary) -> Json:
     }
 
 
-def facets(reader: Reader, run: JobRun, *, of_job: bool = False) -> Json:
+def facets(reader: RequestReader, run: JobRun, *, of_job: bool = False) -> Json:
     events = run.events.events if run.events else ()
     return reader.sets.merged([event.job_facets if of_job else event.run_facets for event in events])
 
 
-def job_version(reader: Reader, run: JobRun) -> str | None:
+def job_version(reader: RequestReader, run: JobRun) -> str | None:
     """A run has one once it has ended."""
     if run.statements:
         return run.job.version_with(run.statements.inputs, run.statements.outputs)
@@ -120,7 +119,7 @@ def job_version(reader: Reader, run: JobRun) -> str | None:
     return run.events.job_version(reader.sets) if run.events and is_final else None
 
 
-def render(reader: Reader, runs: Sequence[JobRun]) -> list[Json]:
+def render(reader: RequestReader, runs: Sequence[JobRun]) -> list[Json]:
     events = [event for run in runs if run.events for event in run.events.events]
     usage = (use["usage_facets"] for event in events for use in (*event.inputs, *event.outputs))
     reader.sets.load([*usage, *(key for event in events for key in (event.run_facets, event.job_facets))])
@@ -160,7 +159,7 @@ def render(reader: Reader, runs: Sequence[JobRun]) -> list[Json]:
     return shown
 
 
-def upstream(reader: Reader, start: JobRun, depth: int) -> list[Json]:
+def upstream(reader: RequestReader, start: JobRun, depth: int) -> list[Json]:
     """The run, the runs that wrote what it read, and so on."""
     shown, level, seen = [], [start], {start.summary["id"]}
     for _ in range(depth + 1):
@@ -217,19 +216,19 @@ def _only_mentioned(job: JobNode, run_id: str, time_us: int) -> JobRun:
     )
 
 
-def _datasets(reader: Reader, run: JobRun) -> tuple[list[_Used], list[_Used]]:
+def _datasets(reader: RequestReader, run: JobRun) -> tuple[list[_Used], list[_Used]]:
     """Its inputs and its outputs."""
-    directory = reader.directory
+    index = reader.index
 
-    def named(uses: dict[Name, list[Use]]) -> list[_Used]:
+    def named(uses: dict[Name, list[DatasetUse]]) -> list[_Used]:
         return [
-            _Used(directory.spelled[name.id], name[:2], [use["usage_facets"] for use in found])
+            _Used(index.spelled[name.id], name[:2], [use["usage_facets"] for use in found])
             for name, found in sorted(uses.items(), key=lambda item: item[0])
-            if name.id in directory.spelled
+            if name.id in index.spelled
         ]
 
     def recorded(keys: list[str]) -> list[_Used]:
-        return [_Used(node, node.names()[0], []) for node in map(directory.datasets.get, keys) if node]
+        return [_Used(node, node.names()[0], []) for node in map(index.datasets.get, keys) if node]
 
     if run.events:
         return named(run.events.inputs()), named(run.events.outputs())
@@ -237,15 +236,11 @@ def _datasets(reader: Reader, run: JobRun) -> tuple[list[_Used], list[_Used]]:
 
 
 def _last_writers(
-    reader: Reader, asked: set[tuple[DatasetNode, int]]
+    reader: RequestReader, asked: set[tuple[DatasetNode, int]]
 ) -> dict[tuple[DatasetNode, int], str | None]:
     """For each dataset and time, the last run that had written it."""
     writes = {(node, until): [w for w in node.statement_writes if w[0] <= until] for node, until in asked}
-    pairs = [(s.record_key, until) for node, until in asked for s in node.spellings if s.claims or s.declared]
-    if pairs:
-        sql = text(reader.store, "last_writes", ids=id_list({key for key, _ in pairs}))
-        for key, until_us, time_us, run_id in reader.store.run(
-            sql, list(map(list, zip(*pairs, strict=True)))
-        ):
-            writes[reader.directory.spelled[key], until_us].append((time_us, run_id))
+    spellings = ((spelling, until) for node, until in asked for spelling in node.spellings)
+    for (key, until_us), write in recent.last_writes(reader.store, spellings).items():
+        writes[reader.index.spelled[key], until_us].append(write)
     return {key: max(found)[1] if found else None for key, found in writes.items()}

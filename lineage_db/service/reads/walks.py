@@ -7,9 +7,9 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple, TypeVar
 
 from lineage_db.model import Subtype
-from lineage_db.service.ledger.queries import id_list, query
-from lineage_db.service.reads.entities import DatasetNode, Link
-from lineage_db.service.reads.reader import ColumnNode, Reader
+from lineage_db.service.ingest.queries import id_list, query
+from lineage_db.service.reads.entities import DatasetLink, DatasetNode
+from lineage_db.service.reads.reader import ColumnNode, RequestReader
 
 E = TypeVar("E")
 
@@ -28,7 +28,7 @@ class ColumnLink(NamedTuple):
     subtype: str | None
     masking: bool
     expression: str | None
-    within: Link
+    within: DatasetLink
 
     @property
     def type(self) -> str | None:
@@ -62,14 +62,16 @@ def walk(
     return [listed[index] for index in sorted(taken)]
 
 
-def walk_datasets(links: Iterable[Link], starts: Iterable[DatasetNode], reach: Reach) -> list[Link]:
+def walk_datasets(
+    links: Iterable[DatasetLink], starts: Iterable[DatasetNode], reach: Reach
+) -> list[DatasetLink]:
     shown = (link for link in links if not (link.source.is_hidden or link.target.is_hidden))
     usable = (link for link in shown if reach.indirect or not link.indirect)
     return walk(usable, lambda link: (link.source, link.target), starts, reach)
 
 
 def walk_columns(
-    reader: Reader, links: list[Link], starts: list[ColumnNode], reach: Reach
+    reader: RequestReader, links: list[DatasetLink], starts: list[ColumnNode], reach: Reach
 ) -> list[ColumnLink]:
     """One for each source, target and subtype. Only the objects within reach have their columns read."""
     near = {link.id: link for link in walk_datasets(links, (start.dataset for start in starts), reach)}

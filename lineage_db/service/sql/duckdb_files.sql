@@ -1,2 +1,2 @@
-SELECT DISTINCT namespace, location, catalog_name FROM {{ table lineage_nodes }}
+SELECT DISTINCT container, location, catalog_name FROM {{ table lineage_nodes }}
 WHERE binding = 'FILE' ORDER BY ALL

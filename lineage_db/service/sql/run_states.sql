@@ -1,4 +1,4 @@
--- The part of `Run` that SQL must filter and sort by, for a group of one run's events.
+-- The part of `EventRun` that SQL must filter and sort by, for a group of one run's events.
 max(event_us) AS updated_us,
 max(event_us) FILTER (event_type IN ('COMPLETE', 'ABORT', 'FAIL')) AS ended_us,
 coalesce(ended_us, updated_us) AS time_us,

@@ -24,23 +24,23 @@ class Phrase:
     clause: str
     #: How many commas of that clause precede it.
     position: int
-    items: list[Token | Group] = field(default_factory=list)
+    items: list[Token | Bracketed] = field(default_factory=list)
 
 
 @dataclass(eq=False)
-class Group:
+class Bracketed:
     """What is in brackets, or between CASE and END."""
 
     opener: str
     #: What stands directly before it, such as a function's name.
-    head: Token | Group | None = None
+    head: Token | Bracketed | None = None
     phrases: list[Phrase] = field(default_factory=lambda: [Phrase("", 0)])
     keyword = ""
 
 
-def outline(tokens: Iterable[Token]) -> list[Group]:
+def outline(tokens: Iterable[Token]) -> list[Bracketed]:
     """All groups, each before those within it. The first is the whole text."""
-    groups = [Group("")]
+    groups = [Bracketed("")]
     open_groups = groups.copy()
     for token in tokens:
         group, keyword = open_groups[-1], token.keyword
@@ -49,7 +49,7 @@ def outline(tokens: Iterable[Token]) -> list[Group]:
         if last and last.keyword == "." and token.kind == "word":
             phrase.items.append(token)
         elif keyword in _CLOSERS:
-            groups.append(Group(keyword, last))
+            groups.append(Bracketed(keyword, last))
             phrase.items.append(groups[-1])
             open_groups.append(groups[-1])
         elif keyword and keyword == _CLOSERS.get(group.opener):

@@ -10,12 +10,12 @@ from lineage_db.text.names import literal, quote
 from lineage_db.text.redact.hints import HIDDEN, may_hold_secret
 from lineage_db.text.redact.literals import splice
 from lineage_db.text.redact.names import is_secret_name
-from lineage_db.text.redact.outline import Group, Phrase, outline
+from lineage_db.text.redact.outline import Bracketed, Phrase, outline
 from lineage_db.text.redact.plain import awaits_secret, is_placeholder, scrub_plain
 from lineage_db.text.redact.urls import without_query_values
 from lineage_db.text.tokens import Token, tokenize
 
-Item = Token | Group
+Item = Token | Bracketed
 
 #: SQL within a string within SQL is followed this deep. Anything suspect below that is hidden whole.
 _MAX_NESTING = 4
@@ -80,13 +80,13 @@ class _Finder:
         self._groups = outline(token for token in tokens if token.kind != "comment")
         self._literals: set[Token] = set()
         #: The groups whose value is a secret.
-        self._secret: set[Group] = set()
+        self._secret: set[Bracketed] = set()
         #: For a query or a row: which of its columns are secrets.
-        self._columns: dict[Group, frozenset[int]] = {}
+        self._columns: dict[Bracketed, frozenset[int]] = {}
         #: As in `name = 'api_key' AND value = '...'`.
         self._value_is_secret = any(_is_secret_key(token) for token in tokens)
         #: The groups that are computed from a secret's name, as `lower(token)` is.
-        self._naming: set[Group] = set()
+        self._naming: set[Bracketed] = set()
         for group in reversed(self._groups):
             is_lookup = group.opener == "[" or bool(_TAKES_PATTERNS.search(_function(group)))
             if group.opener != "CASE" and any(
@@ -110,7 +110,7 @@ class _Finder:
                 self._read(phrase, (inherits and is_value) or (tests_secret and phrase.clause == "WHEN"))
         return self._literals
 
-    def _takes_secrets(self, group: Group) -> bool:
+    def _takes_secrets(self, group: Bracketed) -> bool:
         function = _function(group)
         if _TAKES_A_KEY.search(function) or (group in self._naming and _TESTS.search(function)):
             return True
@@ -143,7 +143,7 @@ class _Finder:
             ):
                 self._hide([third])
 
-    def _read_pairs(self, group: Group) -> None:
+    def _read_pairs(self, group: Bracketed) -> None:
         """A name and its value as neighbours: `json_object('password', ...)`, `concat('Bearer ', ...)`."""
         function = _function(group)
         if group.opener != "(" or function == "IN" or _TAKES_PATTERNS.search(function):
@@ -152,14 +152,14 @@ class _Finder:
             if len(before.items) != 1 or not phrase.position or any(map(_is_secret_key, phrase.items)):
                 continue
             first = before.items[0]
-            if function == "MAP" and isinstance(first, Group) and phrase.items:
-                if isinstance(values := phrase.items[0], Group):
+            if function == "MAP" and isinstance(first, Bracketed) and phrase.items:
+                if isinstance(values := phrase.items[0], Bracketed):
                     keys = (key.position for key in first.phrases if any(map(_is_secret_key, key.items)))
                     self._columns[values] = frozenset(keys)
             elif _is_secret_key(first) or (_kind(first) == "string" and awaits_secret(_token(first).value)):
                 self._hide(phrase.items)
 
-    def _read_columns(self, group: Group) -> None:
+    def _read_columns(self, group: Bracketed) -> None:
         """Values that get their name by position: from a list of columns, or a union's first branch."""
         columns = set(self._columns.get(group, ()))
         for phrase in group.phrases:
@@ -168,19 +168,19 @@ class _Finder:
                 columns = set()
             elif clause == "SELECT" and self._has_secret_alias(items):
                 columns.add(phrase.position)
-            elif columns and items and isinstance(items[0], Group) and _is_row(items[0], phrase):
+            elif columns and items and isinstance(items[0], Bracketed) and _is_row(items[0], phrase):
                 self._columns[items[0]] = frozenset(columns)
             elif clause in ("", "SELECT") and phrase.position in columns:
                 self._hide(items)
             elif clause in ("INSERT", "CREATE", "WITH", "FROM", "JOIN"):
-                parts = [item for item in items if isinstance(item, Group)]
+                parts = [item for item in items if isinstance(item, Bracketed)]
                 for listed in parts[:2]:
                     named = frozenset(self._secret_columns(listed))
                     if named and clause in ("INSERT", "CREATE"):
                         columns = set(named)
                     self._columns |= {part: named for part in parts if named and part is not listed}
 
-    def _secret_columns(self, group: Group) -> list[int]:
+    def _secret_columns(self, group: Bracketed) -> list[int]:
         if not all(len(phrase.items) == 1 and not phrase.clause for phrase in group.phrases):
             return []
         return [phrase.position for phrase in group.phrases if self._names(phrase.items)]
@@ -195,7 +195,7 @@ class _Finder:
     def _names(self, items: Sequence[Item]) -> bool:
         """Whether a column, a parameter or a JSON path among the items is named like a secret."""
         for before, item, after in zip([None, *items], items, [*items[1:], None], strict=False):
-            if isinstance(item, Group):
+            if isinstance(item, Bracketed):
                 found = item in self._naming
             elif item.kind in ("word", "quoted"):
                 found = not (after and after.keyword == ".") and (
@@ -209,7 +209,7 @@ class _Finder:
 
     def _hide(self, items: Sequence[Item]) -> None:
         for before, item in zip([None, *items], items, strict=False):
-            if isinstance(item, Group):
+            if isinstance(item, Bracketed):
                 is_subscript = item.opener == "[" and before is not None and _kind(before) != "symbol"
                 if not is_subscript or (before and before.keyword in ("ARRAY", "IN")):
                     self._secret.add(item)
@@ -221,7 +221,7 @@ class _Finder:
 
 
 def _kind(item: Item) -> str:
-    return "group" if isinstance(item, Group) else item.kind
+    return "group" if isinstance(item, Bracketed) else item.kind
 
 
 def _token(item: Item) -> Token:
@@ -229,7 +229,7 @@ def _token(item: Item) -> Token:
     return item
 
 
-def _function(group: Group) -> str:
+def _function(group: Bracketed) -> str:
     return group.head.keyword if group.head and group.opener == "(" else ""
 
 
@@ -237,13 +237,13 @@ def _follows_arrow(before: Item | None) -> bool:
     return before is not None and before.keyword in ("->", "->>")
 
 
-def _is_row(group: Group, phrase: Phrase) -> bool:
+def _is_row(group: Bracketed, phrase: Phrase) -> bool:
     """A row of VALUES, or a branch of a union in brackets."""
     return group.opener == "(" and phrase.clause in ("VALUES", "UNION")
 
 
 def _is_secret_key(item: Item) -> bool:
     """A string that is a secret's name, or a path to one."""
-    if isinstance(item, Group) or item.kind != "string":
+    if isinstance(item, Bracketed) or item.kind != "string":
         return False
     return bool(_KEY.fullmatch(item.value)) and is_secret_name(item.value, setting=True)

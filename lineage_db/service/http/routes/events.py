@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import asyncio
-from typing import Annotated, Any, Literal
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, TypeVar
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from lineage_db.service.events import values
 from lineage_db.service.events.values import EventError, Json
 from lineage_db.service.http.parameters import History, Paging, Reading, Segment
-from lineage_db.service.http.responses import answer, failure
-from lineage_db.service.ledger.intake import Intake
-from lineage_db.service.ledger.loading import load
+from lineage_db.service.http.responses import answer
+from lineage_db.service.ingest.intake import Intake
+from lineage_db.service.ingest.loading import load
 from lineage_db.service.reads import event_log
 
 router = APIRouter()
 
+T = TypeVar("T")
+
+_SMALL_BODY = 256 * 1024
 _MAX_BATCH, _MAX_FAILURES_LISTED = 100_000, 1000
 _TEXT, _FACETS = {"type": "string", "minLength": 1}, {"type": "object"}
 _NAMED = {
@@ -46,15 +50,13 @@ def _body(schema: Json) -> Json:
 
 
 @router.post("/lineage", status_code=201, openapi_extra=_body(_EVENT))
-async def post_event(request: Request, history: History) -> Response:
+async def post_event(request: Request) -> Response:
     """Take one event, or an array. Once it is acknowledged, it outlives the server's process."""
-    given = await asyncio.to_thread(values.decode, await request.body())
-    report = await asyncio.to_thread(
-        _take_batch, history.intake, given if isinstance(given, list) else [given]
-    )
-    if report and not isinstance(given, list):
-        return failure(400, report["failed_events"][0]["reason"])
-    if report:
+    batcher, body = request.app.state.batcher, await request.body()
+    given = await _sized(body, _decode, body)
+    if not isinstance(given, list):
+        await batcher.accept(await _sized(body, batcher.intake.parse, given))
+    elif report := await asyncio.to_thread(_take_batch, batcher.intake, given):
         first = report["failed_events"][0]
         return answer({"code": 400, "message": f"[{first['index']}] {first['reason']}", **report}, 400)
     return Response(status_code=201)
@@ -68,7 +70,7 @@ async def post_event(request: Request, history: History) -> Response:
 )
 async def post_batch(request: Request, history: History) -> Response:
     """Take an array of events."""
-    given = await asyncio.to_thread(values.decode, await request.body())
+    given = await asyncio.to_thread(_decode, await request.body())
     if not isinstance(given, list):
         raise EventError("the body", "must be an array of events")
     report = await asyncio.to_thread(_take_batch, history.intake, given)
@@ -102,6 +104,17 @@ def list_all_events(reader: Reading, page: Paging) -> Response:
 def list_namespace_events(reader: Reading, page: Paging, namespace: Segment) -> Response:
     """The run events of the jobs in a namespace."""
     return answer(event_log.events(reader, page, namespace=namespace))
+
+
+async def _sized(body: bytes, work: Callable[[Any], T], given: Any) -> T:
+    """Work on a large body goes to a thread, so that other requests go on."""
+    return await asyncio.to_thread(work, given) if len(body) > _SMALL_BODY else work(given)
+
+
+def _decode(body: bytes) -> Any:
+    if values.has_too_many_values(body):
+        raise HTTPException(413, f"the body {values.TOO_MANY_VALUES}")
+    return values.decode(body)
 
 
 def _take_batch(intake: Intake, events: list[Any]) -> Json | None:

@@ -10,10 +10,10 @@ from fastapi import APIRouter, Query, Response
 from lineage_db.capture import access
 from lineage_db.service.http.parameters import History, Paging, Reading, Segment
 from lineage_db.service.http.responses import answer
-from lineage_db.service.ledger import labelling
+from lineage_db.service.ingest import labelling
 from lineage_db.service.reads import jobs, listings, runs
 from lineage_db.service.reads.entities import Page
-from lineage_db.service.reads.reader import Library, Reader
+from lineage_db.service.reads.reader import ReaderFactory, RequestReader
 
 router = APIRouter()
 
@@ -30,14 +30,14 @@ def list_all_jobs(reader: Reading, page: Paging, states: _States = None) -> Resp
 
 @router.get("/namespaces/{namespace}/jobs")
 def list_jobs(reader: Reading, page: Paging, namespace: Segment, states: _States = None) -> Response:
-    listings.namespace(reader.directory, namespace)
+    listings.namespace(reader.index, namespace)
     return _list(reader, page, namespace, states)
 
 
 @router.get(JOB)
 def get_job(history: History, namespace: Segment, job: Segment) -> Response:
     with history.reading() as reader:
-        return answer(jobs.render(reader, [reader.directory.job(namespace, job)])[0])
+        return answer(jobs.render(reader, [reader.index.job(namespace, job)])[0])
 
 
 @router.delete(JOB)
@@ -45,13 +45,13 @@ def hide_job(history: History, reader: Reading, namespace: Segment, job: Segment
     """Hide it from this API until it runs again."""
     shown = get_job(history, namespace, job)
     with access.editing(history.intake.con) as batch:
-        labelling.hide(batch, "job", [reader.directory.job(namespace, job).about])
+        labelling.hide(batch, "job", [reader.index.job(namespace, job).about])
     return shown
 
 
 @router.get(JOB + "/versions")
 def list_job_versions(reader: Reading, page: Paging, namespace: Segment, job: Segment) -> Response:
-    found = reader.directory.job(namespace, job)
+    found = reader.index.job(namespace, job)
     versions = jobs.versions(reader, found)
     return answer(
         {"versions": jobs.render_versions(reader, found, versions[page.slice]), "totalCount": len(versions)}
@@ -60,15 +60,15 @@ def list_job_versions(reader: Reading, page: Paging, namespace: Segment, job: Se
 
 @router.get(JOB + "/versions/{version}")
 def get_job_version(reader: Reading, namespace: Segment, job: Segment, version: UUID) -> Response:
-    found = reader.directory.job(namespace, job)
+    found = reader.index.job(namespace, job)
     return answer(jobs.render_versions(reader, found, [jobs.find_version(reader, found, str(version))])[0])
 
 
 @router.get(JOB + "/runs")
 def list_runs(reader: Reading, page: Paging, namespace: Segment, job: Segment) -> Response:
-    found = reader.directory.job(namespace, job)
-    listed, total = runs.newest(reader, [found], page)[found]
-    return answer({"runs": runs.render(reader, listed), "totalCount": total})
+    found = reader.index.job(namespace, job)
+    listed = runs.newest(reader, [found], page)[found]
+    return answer({"runs": runs.render(reader, listed), "totalCount": runs.count(reader, found)})
 
 
 @router.get("/jobs/runs/{run}")
@@ -95,16 +95,16 @@ def untag_job(history: History, namespace: Segment, job: Segment, tag: Segment) 
     return _tag(history, namespace, job, tag, present=False)
 
 
-def _list(reader: Reader, page: Page, namespace: str | None, states: _States) -> Response:
-    found = listings.jobs_in(reader.directory, namespace)
+def _list(reader: RequestReader, page: Page, namespace: str | None, states: _States) -> Response:
+    found = listings.jobs_in(reader.index, namespace)
     if states:
         found = [job for job in found if (run := job.latest_run()) and run["state"] in states]
     return answer({"jobs": jobs.render(reader, found[page.slice]), "totalCount": len(found)})
 
 
-def _tag(history: Library, namespace: str, job: str, tag: str, *, present: bool) -> Response:
+def _tag(history: ReaderFactory, namespace: str, job: str, tag: str, *, present: bool) -> Response:
     with history.reading() as reader:
-        found = reader.directory.job(namespace, job)
+        found = reader.index.job(namespace, job)
     with access.editing(history.intake.con) as batch:
         labelling.tag_job(batch, found.id, tag, present=present)
     return get_job(history, namespace, job)

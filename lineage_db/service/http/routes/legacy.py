@@ -16,9 +16,9 @@ from lineage_db.service.http.parameters import History, Reading, Segment
 from lineage_db.service.http.routes.datasets import get_dataset
 from lineage_db.service.http.routes.jobs import JOB, get_job, get_run
 from lineage_db.service.http.routes.listings import Description, get_source
-from lineage_db.service.ledger import labelling
+from lineage_db.service.ingest import labelling
 from lineage_db.service.reads import jobs, runs
-from lineage_db.service.reads.reader import Library
+from lineage_db.service.reads.reader import ReaderFactory
 from lineage_db.text.redact import scrub_name
 
 router = APIRouter(deprecated=True)
@@ -109,7 +109,7 @@ def put_job(history: History, namespace: Segment, job: Segment, meta: JobMeta) -
 def create_run(
     history: History, reader: Reading, namespace: Segment, job: Segment, meta: RunMeta | None = None
 ) -> Response:
-    meta, current = meta or RunMeta(), jobs.brief(reader.directory.job(namespace, job))
+    meta, current = meta or RunMeta(), jobs.brief(reader.index.job(namespace, job))
     run_id = meta.id or uuid.uuid4()
     times = meta.model_dump(
         include={"nominal_start_time", "nominal_end_time"}, by_alias=True, exclude_none=True
@@ -142,6 +142,6 @@ def mark_run(
     return get_run(history, run)
 
 
-def _send(history: Library, event: Json) -> None:
+def _send(history: ReaderFactory, event: Json) -> None:
     intake = history.intake
     intake.accept([intake.parse({"eventTime": timestamp(clock.now_us()), **event})])

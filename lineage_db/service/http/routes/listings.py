@@ -13,7 +13,7 @@ from lineage_db.errors import LineageError
 from lineage_db.service.events.values import instant, timestamp
 from lineage_db.service.http.parameters import MAX_LIMIT, History, Paging, Reading, Segment
 from lineage_db.service.http.responses import answer
-from lineage_db.service.ledger import labelling
+from lineage_db.service.ingest import labelling
 from lineage_db.service.reads import event_log, listings
 from lineage_db.service.reads.entities import NotFound
 from lineage_db.text.redact import scrub_name
@@ -25,14 +25,14 @@ Description = Annotated[str | None, Body(embed=True)]
 
 @router.get("/namespaces")
 def list_namespaces(reader: Reading, page: Paging) -> Response:
-    found = list(listings.namespaces(reader.directory).values())
+    found = list(listings.namespaces(reader.index).values())
     return answer({"namespaces": found[page.slice], "totalCount": len(found)})
 
 
 @router.get("/namespaces/{namespace}")
 def get_namespace(history: History, namespace: Segment) -> Response:
     with history.reading() as reader:
-        return answer(listings.namespace(reader.directory, namespace))
+        return answer(listings.namespace(reader.index, namespace))
 
 
 @router.put("/namespaces/{namespace}")
@@ -53,27 +53,25 @@ def put_namespace(
 @router.delete("/namespaces/{namespace}")
 def hide_namespace(history: History, reader: Reading, namespace: Segment) -> Response:
     """Hide it from this API, with its jobs and datasets, until a later event names it."""
-    directory = reader.directory
-    listings.namespace(directory, namespace)
+    index = reader.index
+    listings.namespace(index, namespace)
     with access.editing(history.intake.con) as batch:
         labelling.label(batch, "namespace", namespace, isHidden=True)
-        labelling.hide(batch, "job", (job.about for job in listings.jobs_in(directory, namespace)))
-        labelling.hide(
-            batch, "dataset", (node.about for node, _ in listings.datasets_in(directory, namespace))
-        )
+        labelling.hide(batch, "job", (job.about for job in listings.jobs_in(index, namespace)))
+        labelling.hide(batch, "dataset", (node.about for node, _ in listings.datasets_in(index, namespace)))
     return get_namespace(history, namespace)
 
 
 @router.get("/sources")
 def list_sources(reader: Reading, page: Paging) -> Response:
-    found = list(listings.sources(reader.directory).values())
+    found = list(listings.sources(reader.index).values())
     return answer({"sources": found[page.slice], "totalCount": len(found)})
 
 
 @router.get("/sources/{source}")
 def get_source(history: History, source: Segment) -> Response:
     with history.reading() as reader:
-        found = listings.sources(reader.directory)
+        found = listings.sources(reader.index)
     if source not in found:
         raise NotFound("Source", source)
     return answer(found[source])
@@ -106,7 +104,7 @@ def search(
     """The datasets and jobs whose names hold `q`, in any case."""
     found = [
         (type_, name, time_us)
-        for type_, name, time_us in listings.searchable(reader.directory, namespace)
+        for type_, name, time_us in listings.searchable(reader.index, namespace)
         if q.casefold() in name[1].casefold() and type_ == (kind or type_).upper()
         if before is None or time_us < instant(before.isoformat(), "before")
         if after is None or time_us >= instant(after.isoformat(), "after")
@@ -137,17 +135,13 @@ def get_stats(
         spans = event_log.intervals(period, ZoneInfo(timezone) if timezone else UTC)
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise LineageError("timezone must be a name such as Europe/Paris") from None
-    directory = reader.directory
+    index = reader.index
     if subject == "lineage-events":
         return answer(event_log.event_counts(reader, spans))
     if subject == "jobs":
-        created = [job.about.created_us for job in listings.jobs_in(directory, None)]
+        created = [job.about.created_us for job in listings.jobs_in(index, None)]
     elif subject == "datasets":
-        created = [
-            node.about.created_us for node in {node for node, _ in listings.datasets_in(directory, None)}
-        ]
+        created = [node.about.created_us for node in {node for node, _ in listings.datasets_in(index, None)}]
     else:
-        created = [
-            instant(source["createdAt"], "createdAt") for source in listings.sources(directory).values()
-        ]
+        created = [instant(source["createdAt"], "createdAt") for source in listings.sources(index).values()]
     return answer(event_log.running_totals(created, spans))

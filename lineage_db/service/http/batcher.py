@@ -7,13 +7,13 @@ import time
 
 from lineage_db.errors import warn
 from lineage_db.service.events.parsing import Parsed
-from lineage_db.service.ledger.intake import Intake
+from lineage_db.service.ingest.intake import Intake
 
 #: Events are flushed after this much quiet, and never wait much longer than the second figure.
 _QUIET_SECONDS, _LONGEST_SECONDS = 0.5, 10
 
 
-class Desk:
+class EventBatcher:
     def __init__(self, intake: Intake) -> None:
         self.intake = intake
         self._group: dict[asyncio.Future[None], Parsed] = {}
@@ -33,7 +33,7 @@ class Desk:
         self._group[journaled] = event
         await journaled
 
-    async def flush_in_lulls(self) -> None:
+    async def flush_when_idle(self) -> None:
         flushed = time.monotonic()
         while True:
             await asyncio.sleep(_QUIET_SECONDS)

@@ -12,17 +12,24 @@ from lineage_db.history.ids import derive
 from lineage_db.history.ledger import addresses
 from lineage_db.history.records import Run as StatementRun
 from lineage_db.history.store import Store
-from lineage_db.service.ledger.queries import query
-from lineage_db.service.ledger.records import PARENT, SCOPE, Dataset, Job, Label, Subject
-from lineage_db.service.reads.entities import DatasetNode, JobNode, Link, NotFound
+from lineage_db.service.ingest.queries import query
+from lineage_db.service.ingest.records import PARENT, SCOPE, Dataset, EventJob, Label, Subject
+from lineage_db.service.reads.entities import DatasetLink, DatasetNode, JobNode, NotFound
+from lineage_db.text.datasets import file_name
 
 
-class Directory:
+class GraphIndex:
     def __init__(self, store: Store) -> None:
         self.datasets: dict[str, DatasetNode] = {}
         #: By the id of one of its spellings, as events have it.
         self.spelled: dict[str, DatasetNode] = {}
-        self.jobs = {job.record_key: JobNode(job) for job in store.select(Job, "true")}
+        self.jobs = {job.record_key: JobNode(job, has_events=True) for job in store.select(EventJob, "true")}
+        #: The job that dbt-ol reports for a dbt node, by the name that our plugin gives the node's job.
+        self._dbt_jobs = {
+            (job.about.namespace, node): job.id
+            for job in sorted(self.jobs.values(), key=lambda job: job.about.updated_us)
+            if (node := job.about.dbt_node())
+        }
         self.labels: dict[str, dict[str, Label]] = defaultdict(dict)
         for label in store.select(Label, "true"):
             self.labels[label.kind][label.name] = label
@@ -52,7 +59,7 @@ class Directory:
             raise NotFound("Job", name)
         return job
 
-    def links_at(self, store: Store, moment_us: int | None) -> list[Link]:
+    def links_at(self, store: Store, moment_us: int | None) -> list[DatasetLink]:
         """The best known of two parallel ones comes last."""
         links = []
         for key, source_id, target_id, indirect, origin, scope, *job_name, time_us in query(
@@ -67,7 +74,7 @@ class Directory:
                 job.outputs[target], job_id = None, job.id
                 if source is not target:
                     job.inputs[source] = None
-            links.append(Link(key, source, target, indirect, origin, job_id))
+            links.append(DatasetLink(key, source, target, indirect, origin, job_id))
         return links
 
     def _read_datasets(self, store: Store) -> None:
@@ -80,7 +87,7 @@ class Directory:
                     address.removeprefix(f"{namespace} ") if "@" not in name and "://" in namespace else name
                 )
             elif domain == "STAGE" and "://" in namespace:
-                name = name.removeprefix(namespace).removeprefix("/") or "/"
+                name = file_name(name).name
             about = Subject(key, namespace, name, times[0] or times[1] or 0, times[1] or 0)
             is_followed = binding not in (addresses.NAME, addresses.CATALOG)
             node = DatasetNode(key, domain, status == "DROPPED", about, written_us, tags or [], is_followed)
@@ -97,9 +104,9 @@ class Directory:
     ) -> JobNode:
         """A statement outside any job is a run of a job that is named after its output."""
         namespace, name = (namespace or "", name) if name else (output.about.namespace, output.about.name)
-        key = derive("job", namespace, name)
+        key = self._dbt_jobs.get((namespace, name)) or derive("job", namespace, name)
         if key not in self.jobs:
-            self.jobs[key] = JobNode(Job(key, namespace, name, time_us, time_us))
+            self.jobs[key] = JobNode(EventJob(key, namespace, name, time_us, time_us))
         self.jobs[key].about.note(time_us, time_us, None, {})
         return self.jobs[key]
 
@@ -118,6 +125,7 @@ class Directory:
         # Live datasets come last, so they take a name from a dropped one.
         self.dataset_names = {name: node for node in self.datasets.values() for name in node.names()}
         self.job_names = {(job.about.namespace, job.about.name): job for job in self.jobs.values()}
+        self.job_names = {name: self.jobs[key] for name, key in self._dbt_jobs.items()} | self.job_names
         for node in self.datasets.values():
             node.is_hidden = self._is_hidden("dataset", node.about)
         for job in self.jobs.values():

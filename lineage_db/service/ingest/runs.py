@@ -8,11 +8,11 @@ from typing import Any
 
 from lineage_db.history.ids import derive
 from lineage_db.history.store import Store
-from lineage_db.service.events.parsing import RUN, EventRow, Use
+from lineage_db.service.events.parsing import RUN, DatasetUse, EventRow
 from lineage_db.service.events.values import Name
-from lineage_db.service.ledger.facet_store import FacetSets
-from lineage_db.service.ledger.queries import id_list, text
-from lineage_db.service.ledger.records import RunSummary
+from lineage_db.service.ingest.facet_store import FacetSets
+from lineage_db.service.ingest.queries import id_list, text
+from lineage_db.service.ingest.records import RunSummary
 
 COMPLETED = "COMPLETED"
 #: At one instant, later in this list is later. `sql/run_states.sql` has the same rule.
@@ -20,7 +20,7 @@ _ORDER = {name: i for i, name in enumerate((None, "START", "RUNNING", "OTHER", "
 _ENDINGS = {"COMPLETE": COMPLETED, "ABORT": "ABORTED", "FAIL": "FAILED"}
 
 
-class Run:
+class EventRun:
     def __init__(self, events: Iterable[EventRow]) -> None:
         self.events = sorted(events, key=lambda e: (e.event_us, _ORDER[e.event_type], e.record_key))
         first = self.events[0]
@@ -58,10 +58,10 @@ class Run:
             ended_us=self.ended_us,
         )
 
-    def inputs(self) -> dict[Name, list[Use]]:
+    def inputs(self) -> dict[Name, list[DatasetUse]]:
         return _by_dataset(use for event in self.events for use in event.inputs)
 
-    def outputs(self) -> dict[Name, list[Use]]:
+    def outputs(self) -> dict[Name, list[DatasetUse]]:
         return _by_dataset(use for event in self.events for use in event.outputs)
 
     def location(self, sets: FacetSets) -> str | None:
@@ -79,22 +79,22 @@ class Run:
             yield from (use["facets"] for use in (*event.inputs, *event.outputs))
 
 
-def load(store: Store, run_ids: Iterable[str], unstored: Iterable[EventRow] = ()) -> list[Run]:
+def load(store: Store, run_ids: Iterable[str], unstored: Iterable[EventRow] = ()) -> list[EventRun]:
     """Should a producer give one run id to two jobs, it is a run of each."""
     ids = set(run_ids)
     stored = store.select(EventRow, text(store, "events_of_runs", ids=id_list(ids))) if ids else []
     grouped: dict[tuple[str, str | None], dict[str, EventRow]] = defaultdict(dict)
     for event in (*stored, *unstored):
         grouped[event.run_id, event.job_id][event.record_key] = event
-    return [Run(events.values()) for events in grouped.values()]
+    return [EventRun(events.values()) for events in grouped.values()]
 
 
-def name_of(use: Use) -> Name:
+def name_of(use: DatasetUse) -> Name:
     return Name(use["namespace"], use["name"], use["dataset_id"])
 
 
-def _by_dataset(uses: Iterable[Use]) -> dict[Name, list[Use]]:
-    found: dict[Name, list[Use]] = {}
+def _by_dataset(uses: Iterable[DatasetUse]) -> dict[Name, list[DatasetUse]]:
+    found: dict[Name, list[DatasetUse]] = {}
     for use in uses:
         found.setdefault(name_of(use), []).append(use)
     return found

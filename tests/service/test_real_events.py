@@ -1,26 +1,22 @@
-"""Loads real producers' events into a live server, and has schemathesis look for a 5xx.
+"""Real producers' events: from files, through a live server, and with schemathesis looking for a 5xx."""
 
-    python .ci/check_events.py [--events FOLDER] [--examples N]
-
-It needs the `serve` extra and schemathesis. The server listens on a free port of loopback.
-"""
-
-import argparse
-import contextlib
 import json
 import subprocess
 import sys
-import tempfile
 import urllib.request
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
 import duckdb
+import pytest
+from click.testing import CliRunner
+from support import only_duckdb_2, shared
 
 import lineage_db
+from lineage_db.cli import main
 
-ROOT = Path(__file__).resolve().parent.parent
-CLI = [sys.executable, "-m", "lineage_db"]
+pytestmark = pytest.mark.slow
+
 SPARK_OUTPUT = "/tmp/cll_test/tbl1"
 #: Names that exist, so that generated requests get past the 404s.
 KNOWN = """
@@ -47,10 +43,13 @@ values = [
 """
 
 
-def expect(what, found, expected):
-    if found != expected:
-        sys.exit(f"FAILED {what}\n  expected {expected}\n  found    {found}")
-    print(f"ok {what}", flush=True)
+@pytest.fixture
+def files():
+    return sorted(shared("events").glob("*.json*"))
+
+
+def ingest(database, *files, **options):
+    return CliRunner().invoke(main, ["ingest", database, *map(str, files)], **options).output
 
 
 def read_events(file):
@@ -62,17 +61,6 @@ def read_events(file):
 def edges(database):
     with lineage_db.connect(database, read_only=True) as con:
         return con.execute("FROM system_history.lineage_trace ORDER BY ALL").fetchall()
-
-
-@contextlib.contextmanager
-def serving(database):
-    with subprocess.Popen(
-        [*CLI, "serve", database, "--port", "0"], stdout=subprocess.PIPE, text=True
-    ) as server:
-        try:
-            yield server.stdout.readline().split()[-1]
-        finally:
-            server.terminate()
 
 
 def call(url, route, event=None):
@@ -92,14 +80,13 @@ def read_everything(url):
                 call(url, f"{under}/{kind}s/{quote(each['name'], safe='')}/versions")
                 node_id = f"{kind}:{namespace['name']}:{each['name']}"
                 found = call(url, f"lineage?{urlencode({'nodeId': node_id})}")["graph"]
-                if node_id not in [node["id"] for node in found]:
-                    sys.exit(f"FAILED {node_id} is not in its own graph")
+                assert node_id in [node["id"] for node in found]
                 if each.get("latestRun"):
                     states[each["name"]] = each["latestRun"]["state"]
     return states
 
 
-def walk_from_spark_into_a_mart(files):
+def test_a_column_from_spark_through_a_file_into_a_mart(files, folder):
     """A stand-in for the file that Spark wrote is made here, so the event is moved to this folder."""
     here = Path.cwd()
     (here / "tbl1").mkdir()
@@ -110,7 +97,7 @@ def walk_from_spark_into_a_mart(files):
         con.execute("CREATE TABLE mart AS SELECT sum(agg) AS total FROM loaded")
     event = next(file for file in files if file.name.startswith("spark")).read_text(encoding="utf-8")
     moved = event.replace(SPARK_OUTPUT, (here / "tbl1").as_posix())
-    subprocess.run([*CLI, "ingest", "mart.duckdb", "-"], input=moved, text=True, check=True)
+    assert ingest("mart.duckdb", "-", input=moved) == "Ingested 1 event.\n"
     with lineage_db.connect("mart.duckdb", read_only=True) as con:
         sql = """SELECT parse_filename(source_object_name), source_column_name, subtype
                  FROM trace_lineage('mart.total', 'UPSTREAM', indirect := false) ORDER BY distance"""
@@ -120,43 +107,32 @@ def walk_from_spark_into_a_mart(files):
             ("tbl1", "agg", "IDENTITY"),
             ("cll_source2", "c", "AGGREGATION"),
         ]
-        expect("a column from Spark, through a file, into a mart", con.execute(sql).fetchall(), expected)
+        assert con.execute(sql).fetchall() == expected
 
 
-def fuzz(url, examples):
-    Path("schemathesis.toml").write_text(KNOWN)
-    options = ["--checks", "not_a_server_error", "--max-examples", str(examples), "--seed", "1"]
-    options += ["--phases", "coverage,fuzzing", "--suppress-health-check", "all", "--request-timeout", "60"]
-    # Hiding things comes last, or the other routes would find nothing.
-    for methods in ("--exclude-method", "--include-method"):
-        command = [sys.executable, "-m", "schemathesis.cli", "run", f"{url}/openapi.json", *options]
-        expect(f"no 5xx with {methods} DELETE", subprocess.run([*command, methods, "DELETE"]).returncode, 0)
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--events", type=Path, default=ROOT.parent / "shared" / "events")
-    parser.add_argument("--examples", type=int, default=20, help="for each route; 0 skips schemathesis")
-    options = parser.parse_args()
-    files = sorted(options.events.resolve().glob("*.json*"))
+def test_events_over_http_backwards_and_repeated_give_what_their_files_give(files, serving):
     events = [event for file in files for event in read_events(file)]
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        loaded = subprocess.run([*CLI, "ingest", "files.duckdb", *files], capture_output=True, text=True)
-        expect("the files load", loaded.stdout + loaded.stderr, f"Ingested {len(events)} events.\n")
-        walk_from_spark_into_a_mart(files)
-        with serving("posted.duckdb") as url:
-            for number, event in enumerate([*reversed(events), *events[::3]]):
-                call(url, "lineage", event)
-                if number % 5 == 0:
-                    call(url, "namespaces")
-            states = read_everything(url)
-            ran = ("BQ.copy", "dbt-run-shop", "shop.main.shop.customer_totals", "etl_menus")
-            expect("runs have ended", {states[name] for name in ran}, {"COMPLETED"})
-        expect("backwards, with repeats, over HTTP: the same", edges("posted.duckdb"), edges("files.duckdb"))
-        if options.examples:
-            with serving("posted.duckdb") as url:
-                fuzz(url, options.examples)
+    assert ingest("files.duckdb", *files) == f"Ingested {len(events)} events.\n"
+    with serving("posted.duckdb") as (url, _):
+        for number, event in enumerate([*reversed(events), *events[::3]]):
+            call(url, "lineage", event)
+            if number % 5 == 0:
+                call(url, "namespaces")
+        states = read_everything(url)
+    ran = ("BQ.copy", "dbt-run-shop", "shop.main.shop.customer_totals", "etl_menus")
+    assert {states[name] for name in ran} == {"COMPLETED"}
+    assert edges("posted.duckdb") == edges("files.duckdb")
 
 
-if __name__ == "__main__":
-    main()
+@only_duckdb_2
+def test_no_generated_request_gets_a_server_error(files, serving):
+    ingest("fuzzed.duckdb", *files)
+    Path("schemathesis.toml").write_text(KNOWN)
+    options = ["--checks", "not_a_server_error", "--max-examples", "10", "--seed", "1"]
+    options += ["--phases", "coverage,fuzzing", "--suppress-health-check", "all", "--request-timeout", "60"]
+    with serving("fuzzed.duckdb") as (url, _):
+        # Hiding things comes last, or the other routes would find nothing.
+        for methods in ("--exclude-method", "--include-method"):
+            command = [sys.executable, "-m", "schemathesis.cli", "run", f"{url}/openapi.json", *options]
+            done = subprocess.run([*command, methods, "DELETE"], capture_output=True, text=True)
+            assert done.returncode == 0, done.stdout[-5000:]

@@ -15,13 +15,19 @@ from lineage_db.recording.location import HistoryLocation
 _FLUSH_SECONDS = 30
 
 
-def send_all(site: HistoryLocation, events: Sequence[Json]) -> int:
-    """First what a live connection left undelivered, since it is older. Returns how many were sent."""
+def send_all(site: HistoryLocation, events: Sequence[Json]) -> tuple[int, int]:
+    """First what a live connection left undelivered, since it is older.
+
+    Returns how many were sent, and how many the client's filters dropped.
+    """
     sender, sent, refusals = Sender(), 0, []
+    dropped = 0
 
     def is_taken(event: Json) -> bool:
+        nonlocal sent, dropped
         try:
-            sender.send(event)
+            is_sent = sender.send(event)
+            sent, dropped = sent + is_sent, dropped + (not is_sent)
         except SendError as error:
             if not error.is_refusal:
                 raise LineageError(f"the OpenLineage endpoint failed after {sent} events: {error}") from error
@@ -38,11 +44,10 @@ def send_all(site: HistoryLocation, events: Sequence[Json]) -> int:
             while (waiting := outbox.next()) is not None:
                 if is_taken(waiting[1]):
                     outbox.remove(waiting[0])
-                    sent += 1
                 else:
                     outbox.set_aside(waiting[0])
         for event in events:
-            sent += is_taken(event)
+            is_taken(event)
     except sqlite3.Error as error:
         raise LineageError(f"{outbox_path(site)} cannot be used: {error}") from error
     finally:
@@ -51,4 +56,4 @@ def send_all(site: HistoryLocation, events: Sequence[Json]) -> int:
         raise LineageError(
             f"the OpenLineage endpoint took {sent} events and refused {len(refusals)}: {refusals[0]}"
         )
-    return sent
+    return sent, dropped

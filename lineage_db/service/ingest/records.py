@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
@@ -33,7 +34,7 @@ class RunSummary(TypedDict):
     ended_us: int | None
 
 
-class Definition(TypedDict):
+class JobDefinition(TypedDict):
     rank: list[Any]
     version: str
     inputs: list[str]
@@ -66,13 +67,23 @@ class Subject(Record):
 
 
 @dataclass(eq=False)
-class Job(Subject):
+class EventJob(Subject):
     """Among its `facets`, without a key, is `PARENT`."""
 
     TABLE = "lineage_jobs"
     latest_run: RunSummary | None = None
-    definition: Definition | None = None
+    definition: JobDefinition | None = None
     declaration: Claim | None = None
+
+    def dbt_node(self) -> str | None:
+        """If dbt-ol reported it, the `unique_id` of the model or snapshot that it builds."""
+        if node := self.gist("dbt_node"):
+            return None if self.name.endswith(".test") else str(node)
+        # Without that facet: DATABASE.SCHEMA.PACKAGE.MODEL, and what the command adds.
+        named = re.fullmatch(
+            r"[^.]+\.[^.]+\.(\w+\.\w+(?:\.v\w+)?)(?:\.build\.run|(?:\.build)?\.(snapshot))?", self.name
+        )
+        return named and f"{named[2] or 'model'}.{named[1]}"
 
 
 #: Its gist is the id of the job's parent.

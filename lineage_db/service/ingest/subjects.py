@@ -8,10 +8,10 @@ from typing import TypeVar
 from lineage_db.history.ledger.batch import Batch
 from lineage_db.service.events.parsing import RUN, EventRow, parent_of
 from lineage_db.service.events.values import Name
-from lineage_db.service.ledger.facet_store import FacetSets
-from lineage_db.service.ledger.places import by_name
-from lineage_db.service.ledger.records import PARENT, Dataset, Definition, Job, Subject
-from lineage_db.service.ledger.runs import Run
+from lineage_db.service.ingest.facet_store import FacetSets
+from lineage_db.service.ingest.places import by_name
+from lineage_db.service.ingest.records import PARENT, Dataset, EventJob, JobDefinition, Subject
+from lineage_db.service.ingest.runs import EventRun
 
 S = TypeVar("S", bound=Subject)
 #: For a namespace, name, id and key of facets: the first and the last time that they came together.
@@ -42,7 +42,7 @@ def note_events(batch: Batch, events: Sequence[EventRow], sets: FacetSets) -> li
         if parent := parent_of(sets.json(found[0].run_facets)):
             _widen(jobs, [parent[1]], found[0].event_us, found[-1].event_us)
 
-    named_jobs, named = _records(batch, Job, jobs), _records(batch, Dataset, datasets)
+    named_jobs, named = _records(batch, EventJob, jobs), _records(batch, Dataset, datasets)
     for key, times in jobs.items():
         named_jobs[key[2]].note(*times, key[3], sets.of_job(key[3]).gists)
     for (job_id, parent_id), found in sorted(parents.items(), reverse=True):
@@ -58,9 +58,9 @@ def note_events(batch: Batch, events: Sequence[EventRow], sets: FacetSets) -> li
     return list(named.values())
 
 
-def note_runs(batch: Batch, runs: Iterable[Run], sets: FacetSets) -> None:
-    latest: dict[str, Run] = {}
-    defining: dict[str, Run] = {}
+def note_runs(batch: Batch, runs: Iterable[EventRun], sets: FacetSets) -> None:
+    latest: dict[str, EventRun] = {}
+    defining: dict[str, EventRun] = {}
     for run in sorted(runs, key=lambda run: (run.updated_us, run.id)):
         if run.job_id:
             if run.kind == RUN:
@@ -68,13 +68,15 @@ def note_runs(batch: Batch, runs: Iterable[Run], sets: FacetSets) -> None:
             if run.job_id not in defining or _defines(run) >= _defines(defining[run.job_id]):
                 defining[run.job_id] = run
     for job_id, run in defining.items():
-        job = batch.get(Job, job_id)
+        job = batch.get(EventJob, job_id)
         if job is None:
             continue
         if job.definition is None or _defines(run) >= job.definition["rank"]:
             inputs, outputs = sorted(name.id for name in run.inputs()), sorted(run.written)
             version = run.job_version(sets)
-            job.definition = Definition(rank=_defines(run), version=version, inputs=inputs, outputs=outputs)
+            job.definition = JobDefinition(
+                rank=_defines(run), version=version, inputs=inputs, outputs=outputs
+            )
         if newest := latest.get(job_id):
             known = job.latest_run
             if known is None or (newest.updated_us, newest.id) >= (known["updated_us"], known["id"]):
@@ -82,7 +84,7 @@ def note_runs(batch: Batch, runs: Iterable[Run], sets: FacetSets) -> None:
         batch.save(job)
 
 
-def _defines(run: Run) -> list[object]:
+def _defines(run: EventRun) -> list[object]:
     """The job's current version is that of the greatest. It never falls as a run gains events."""
     is_final = run.ended_us is not None or run.has_written
     return [run.has_datasets, is_final, run.updated_us, run.id]

@@ -15,12 +15,12 @@ from lineage_db.history.records import GapRecord
 from lineage_db.history.store import Store
 from lineage_db.recording.extension import Extension
 from lineage_db.service.events.parsing import EventRow, Parsed, parse
-from lineage_db.service.ledger import facet_store
-from lineage_db.service.ledger.facet_store import FacetSets
-from lineage_db.service.ledger.places import DUCKDB
-from lineage_db.service.ledger.queries import text
-from lineage_db.service.ledger.records import Dataset
-from lineage_db.service.ledger.settling import settle
+from lineage_db.service.ingest import facet_store
+from lineage_db.service.ingest.facet_store import FacetSets
+from lineage_db.service.ingest.places import DUCKDB
+from lineage_db.service.ingest.queries import text
+from lineage_db.service.ingest.records import Dataset
+from lineage_db.service.ingest.settling import settle
 
 #: A flush has a fixed cost, so events wait until there are this many, or until someone reads.
 _MAX_EVENTS, _MAX_TEXT = 10_000, 32_000_000

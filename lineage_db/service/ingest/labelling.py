@@ -9,7 +9,7 @@ from lineage_db.history.ledger import annotation, columns
 from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.records import Node
 from lineage_db.service.events.values import prose, word
-from lineage_db.service.ledger.records import Label, Subject
+from lineage_db.service.ingest.records import Label, Subject
 from lineage_db.text.names import fold
 from lineage_db.text.redact import scrub_text
 

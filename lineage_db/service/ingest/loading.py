@@ -8,7 +8,7 @@ from typing import IO, Any
 
 from lineage_db.service.events.files import read_events
 from lineage_db.service.events.values import EventError
-from lineage_db.service.ledger.intake import Intake
+from lineage_db.service.ingest.intake import Intake
 
 _GROUP = 500
 

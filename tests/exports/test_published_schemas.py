@@ -1,31 +1,24 @@
-"""Validates what the exporters write against the published schemas.
+"""What the exporters write, held against the published schemas and Mermaid's own parser."""
 
-    python .ci/check_exports.py [--spec FOLDER] [--mermaid FOLDER]
-
-It needs `jsonschema[format-nongpl]` and the `openlineage` extra. With `--mermaid`, a folder in which
-`npm install mermaid jsdom` has run, Mermaid's own parser also reads the flowcharts.
-"""
-
-import argparse
 import contextlib
 import json
-import os
 import shutil
 import subprocess
-import sys
-import tempfile
 from pathlib import Path
 
+import pytest
 from click.testing import CliRunner
 from jsonschema import FormatChecker, validators
 from openlineage.client import OpenLineageClient
 from referencing import Registry, Resource
+from support import ROOT, installed_tool, shared
 
 import lineage_db
 from lineage_db.cli import main as cli
 from lineage_db.text.names import quote
 
-ROOT = Path(__file__).resolve().parent.parent
+pytestmark = pytest.mark.slow
+
 NAMES = [
     'say "hi"',
     "a[0]{b}(c)]]>",
@@ -98,8 +91,7 @@ def facets_of(event):
 
 def run(*arguments):
     result = CliRunner().invoke(cli, arguments, catch_exceptions=False)
-    if result.exit_code:
-        sys.exit(f"lineage-db {' '.join(arguments)} failed:\n{result.output}")
+    assert result.exit_code == 0, result.output
     return result.stdout
 
 
@@ -127,56 +119,52 @@ def build():
     return json_lines(Path("live.jsonl").read_text(encoding="utf-8"))
 
 
-def check_openlineage(schemas, live):
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("schemas")
+    with contextlib.chdir(folder):
+        return folder, build()
+
+
+@pytest.fixture
+def live(built, monkeypatch):
+    """The live events. The working directory has the database and the weave."""
+    monkeypatch.chdir(built[0])
+    return built[1]
+
+
+@pytest.fixture(scope="module")
+def schemas():
+    return Schemas(shared("spec"))
+
+
+def test_openlineage_events_are_valid(schemas, live):
     exported = [
-        event
-        for source in ("shop.duckdb", "job.weave.json")
-        for event in json_lines(run("export", source, "--to", "openlineage"))
+        *json_lines(run("export", "shop.duckdb", "--to", "openlineage")),
+        *json_lines(run("export", "job.weave.json", "--to", "openlineage")),
+        *json_lines(run("export", "job.weave.json", "--to", "openlineage", "--as-runs")),
+        *json.loads(run("export", "shop.duckdb", "--to", "ol")),
+        *json.loads(run("export", "job.weave.json", "--to", "ol")),
     ]
-    errors = []
-    for what, events in (("exported", exported), ("live", live)):
+    for events in (exported, live):
         keys = {key for event in events for key, _ in facets_of(event)}
-        absent = {"schema", "sql", "parent", "lifecycleStateChange", "columnLineage"} - keys
-        errors += [f"no {what} event has the facet {key}" for key in absent]
-        errors += [error for event in events for error in schemas.event_errors(event)]
-        print(f"openlineage: {len(events)} {what} events")
-    if not schemas.event_errors({**live[0], "eventTime": "noon"}):
-        errors.append("a bad eventTime passes, so formats are not checked")
-    return errors
+        assert keys >= {"schema", "sql", "parent", "lifecycleStateChange", "columnLineage"}
+        assert [error for event in events for error in schemas.event_errors(event)] == []
+    assert schemas.event_errors({**live[0], "eventTime": "noon"}), "formats are not checked"
 
 
-def check_openmetadata(schemas):
+def test_openmetadata_edges_are_valid(schemas, live):
     bodies = json_lines(
         run("export", "shop.duckdb", "--to", "openmetadata", "--service", "duck", "--dry-run")
     )
-    print(f"openmetadata: {len(bodies)} requests")
     [url] = [url for url in schemas.by_id if url.endswith("addLineage.json")]
-    return [error for body in bodies for error in schemas.errors(body, url)] if bodies else ["no requests"]
+    assert bodies and [error for body in bodies for error in schemas.errors(body, url)] == []
 
 
-def check_mermaid(folder):
+def test_mermaid_parses_our_flowcharts(live):
+    folder = installed_tool("mermaid")
     variants = [["shop.duckdb"], ["shop.duckdb", "--columns", "--indirect"], ["job.weave.json", "--columns"]]
     charts = [run("export", *variant, "--to", "mermaid") for variant in variants]
     command = ["node", "--input-type=module", "--eval", MERMAID]
     done = subprocess.run(command, input=json.dumps(charts), cwd=folder, capture_output=True, text=True)
-    print(f"mermaid: {len(charts)} flowcharts")
-    return [done.stderr[-2000:]] if done.returncode else []
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--spec", type=Path, default=ROOT.parent / "shared/spec")
-    parser.add_argument("--mermaid", type=os.path.abspath)
-    arguments = parser.parse_args()
-    schemas = Schemas(arguments.spec)
-    if not schemas.by_id:
-        sys.exit(f"{arguments.spec} holds no schemas")
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        errors = check_openlineage(schemas, build()) + check_openmetadata(schemas)
-        if arguments.mermaid:
-            errors += check_mermaid(arguments.mermaid)
-    sys.exit("\n".join(errors) or 0)
-
-
-if __name__ == "__main__":
-    main()
+    assert done.returncode == 0, done.stderr[-2000:]

@@ -9,8 +9,8 @@ from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.records import Edge, Node
 from lineage_db.model import Column, ObjectKind, Relation
 from lineage_db.service.events.values import Name, named
-from lineage_db.service.ledger.places import Places
-from lineage_db.service.ledger.records import SCOPE, Dataset
+from lineage_db.service.ingest.places import Places
+from lineage_db.service.ingest.records import SCOPE, Dataset
 from lineage_db.text.names import fold
 
 

@@ -17,20 +17,20 @@ from lineage_db.history.records import Edge, GapRecord, Node
 from lineage_db.history.store import literals
 from lineage_db.model import LineageKind, QueryLineage, Relation
 from lineage_db.service.events.parsing import JOB, RUN
-from lineage_db.service.ledger import runs, targets
-from lineage_db.service.ledger.facet_store import FacetSets
-from lineage_db.service.ledger.graph_nodes import GraphNodes
-from lineage_db.service.ledger.places import ReportedNodes
-from lineage_db.service.ledger.queries import query
-from lineage_db.service.ledger.records import SCOPE, Claim, Dataset, Job
-from lineage_db.service.ledger.runs import Run
-from lineage_db.service.ledger.targets import Write
+from lineage_db.service.ingest import runs, targets
+from lineage_db.service.ingest.facet_store import FacetSets
+from lineage_db.service.ingest.graph_nodes import GraphNodes
+from lineage_db.service.ingest.places import ReportedNodes
+from lineage_db.service.ingest.queries import query
+from lineage_db.service.ingest.records import SCOPE, Claim, Dataset, EventJob
+from lineage_db.service.ingest.runs import EventRun
+from lineage_db.service.ingest.targets import RunOutput
 from lineage_db.text.names import literal
 
 _NO_COLUMNS = "the events of the job that writes it have no column lineage"
 
 
-class Scope(NamedTuple):
+class EdgeScope(NamedTuple):
     """A job event declares the whole job, and a dataset event has no job."""
 
     job_id: str | None
@@ -45,7 +45,7 @@ class GraphEdges:
     def __init__(self, batch: Batch, nodes: GraphNodes, sets: FacetSets) -> None:
         self._batch = batch
         self._nodes, self._sets = nodes, sets
-        self._writes: dict[Run, dict[str, Write]] = {}
+        self._writes: dict[EventRun, dict[str, RunOutput]] = {}
         self._gaps: dict[str | None, list[GapRecord]] = defaultdict(list)
         #: The ends of the edges that came or went.
         self.redrawn: set[Node] = set()
@@ -58,7 +58,7 @@ class GraphEdges:
         near = (e for n in nodes for e in (*self._batch.edges_into(n), *self._batch.edges_out_of(n)))
         return {e.query_id or "" for e in near if e.ended_us is None and (e.scope or "").startswith(SCOPE)}
 
-    def draw(self, changed: list[Run]) -> None:
+    def draw(self, changed: list[EventRun]) -> None:
         steps = self._steps(changed)
         self._sets.load(key for found in steps.values() for run in found for key in run.facet_keys())
         writes = [
@@ -89,18 +89,18 @@ class GraphEdges:
             if not steps[scope]:
                 self._redraw(scope, None, current)
 
-    def _steps(self, changed: list[Run]) -> dict[Scope, list[Run]]:
+    def _steps(self, changed: list[EventRun]) -> dict[EdgeScope, list[EventRun]]:
         """For each scope whose edges may change, the runs to draw in turn. None if all have failed."""
-        rivals: dict[Scope, list[Run]] = defaultdict(list)
+        rivals: dict[EdgeScope, list[EventRun]] = defaultdict(list)
         for run in changed:
             if run.kind == JOB and run.has_datasets:
-                rivals[Scope(run.job_id, None)].append(run)
+                rivals[EdgeScope(run.job_id, None)].append(run)
             elif run.kind == RUN or self._says_lineage(run):
                 for dataset_id in run.written:
-                    rivals[Scope(run.job_id, dataset_id)].append(run)
+                    rivals[EdgeScope(run.job_id, dataset_id)].append(run)
         self._batch.load_keys(Dataset, (scope.dataset_id for scope in rivals if scope.dataset_id))
-        self._batch.load_keys(Job, (scope.job_id for scope in rivals if scope.job_id))
-        steps: dict[Scope, list[Run]] = {}
+        self._batch.load_keys(EventJob, (scope.job_id for scope in rivals if scope.job_id))
+        steps: dict[EdgeScope, list[EventRun]] = {}
         for scope, found in rivals.items():
             claim = self._claim(scope)
             if later := [run for run in _ranked(found) if claim is None or run.rank >= claim["rank"]]:
@@ -110,12 +110,12 @@ class GraphEdges:
                 steps[scope] = _ranked([*found, *self._stored_best(scope, found)])[-1:]
         return steps
 
-    def _turning_points(self, ranked: list[Run]) -> list[Run]:
+    def _turning_points(self, ranked: list[EventRun]) -> list[EventRun]:
         """The last run, and for `as_of` each that may say something else than the one before."""
         kept = [next(same) for _, same in groupby(ranked, key=self._outline)]
         return kept if kept[-1] is ranked[-1] else [*kept, ranked[-1]]
 
-    def _outline(self, run: Run) -> list[object]:
+    def _outline(self, run: EventRun) -> list[object]:
         outline: list[object] = []
         for event in run.events:
             outline.append(self._sets.of_job(event.job_facets).targets)
@@ -123,25 +123,25 @@ class GraphEdges:
             outline += [self._sets.of_dataset(use["facets"]).feeds for use in event.outputs]
         return outline
 
-    def _says_lineage(self, event: Run) -> bool:
+    def _says_lineage(self, event: EventRun) -> bool:
         meanings = (self._sets.of_dataset(use["facets"]) for use in event.events[0].outputs)
         return any(meaning.feeds or meaning.renamed_from for meaning in meanings)
 
-    def _stored_best(self, scope: Scope, but: list[Run]) -> list[Run]:
+    def _stored_best(self, scope: EdgeScope, but: list[EventRun]) -> list[EventRun]:
         """The run that had the edges has failed after all, so look for the next best."""
         store = self._batch.store
         job, dataset = literal(scope.job_id or ""), literal(scope.dataset_id or "")
         rows = query(store, "best_run", job=job, dataset=dataset, but=literals(run.id for run in but))
         return [run for run in runs.load(store, (key for (key,) in rows)) if run.job_id == scope.job_id]
 
-    def _writes_in(self, scope: Scope, run: Run) -> list[Write]:
+    def _writes_in(self, scope: EdgeScope, run: EventRun) -> list[RunOutput]:
         if run not in self._writes:
             self._writes[run] = targets.writes(run, self._sets)
         found = self._writes[run]
         keys = [scope.dataset_id] if scope.dataset_id else list(found)
         return [found[key] for key in keys if key in found]
 
-    def _load_drawn(self, scopes: Iterable[Scope]) -> dict[str | None, list[Edge]]:
+    def _load_drawn(self, scopes: Iterable[EdgeScope]) -> dict[str | None, list[Edge]]:
         drawn: dict[str | None, list[Edge]] = defaultdict(list)
         if names := literals(scope.name for scope in scopes):
             for edge in self._batch.find(Edge, f"ended_us IS NULL AND scope IN ({names})"):
@@ -149,11 +149,11 @@ class GraphEdges:
                     drawn[edge.scope].append(edge)
         return drawn
 
-    def _signature(self, writes: list[Write]) -> str:
+    def _signature(self, writes: list[RunOutput]) -> str:
         relations = (self._nodes.relation(name) for write in writes for name in write.names())
         return derive(writes, list(map(self._nodes.places.address, relations)))
 
-    def _renew(self, scope: Scope, run: Run, drawn: list[Edge]) -> bool:
+    def _renew(self, scope: EdgeScope, run: EventRun, drawn: list[Edge]) -> bool:
         """Credit the edges to a later run, if it has just the same ones."""
         claim = self._claim(scope)
         if claim is None or claim["edges"] != sorted(edge.record_key for edge in drawn):
@@ -164,7 +164,7 @@ class GraphEdges:
         self._set_claim(scope, {**claim, "rank": run.rank})
         return True
 
-    def _redraw(self, scope: Scope, run: Run | None, before: list[Edge]) -> list[Edge]:
+    def _redraw(self, scope: EdgeScope, run: EventRun | None, before: list[Edge]) -> list[Edge]:
         for edge in before:
             edges.end(self._batch, edge, run.time_us if run else edge.event_us)
         for gap in self._gaps.pop(scope.name, ()):
@@ -182,7 +182,7 @@ class GraphEdges:
         self.redrawn.update(filter(None, (self._batch.get(Node, key) for key in ends)))
         return after
 
-    def _write(self, scope: Scope, run: Run, writes: list[Write]) -> list[Edge]:
+    def _write(self, scope: EdgeScope, run: EventRun, writes: list[RunOutput]) -> list[Edge]:
         first = run.events[0]
         job = events.Job(first.job_namespace or "", first.job_name) if first.job_name else None
         event = events.Event(self._batch.origin, "OPENLINEAGE", (), job=job, time_us=run.time_us)
@@ -202,7 +202,7 @@ class GraphEdges:
         into = (edge for node in written for edge in self._batch.edges_into(node))
         return [edge for edge in into if edge.scope == scope.name and edge.ended_us is None]
 
-    def _credit(self, drawn: list[Edge], run: Run) -> None:
+    def _credit(self, drawn: list[Edge], run: EventRun) -> None:
         queries = (self._sets.of_job(event.job_facets).query for event in reversed(run.events))
         sql = next(filter(None, queries), None)
         for edge in drawn:
@@ -212,16 +212,16 @@ class GraphEdges:
             edge.run_id = run.id if run.kind == RUN else None
             self._batch.save(edge)
 
-    def _claim(self, scope: Scope) -> Claim | None:
+    def _claim(self, scope: EdgeScope) -> Claim | None:
         if scope.dataset_id:
             dataset = self._batch.get(Dataset, scope.dataset_id)
             return dataset.claims.get(scope.name) if dataset else None
-        job = self._batch.get(Job, scope.job_id or "")
+        job = self._batch.get(EventJob, scope.job_id or "")
         return job.declaration if job else None
 
-    def _set_claim(self, scope: Scope, claim: Claim | None) -> None:
+    def _set_claim(self, scope: EdgeScope, claim: Claim | None) -> None:
         if scope.dataset_id is None:
-            if job := self._batch.get(Job, scope.job_id or ""):
+            if job := self._batch.get(EventJob, scope.job_id or ""):
                 job.declaration = claim
                 self._batch.save(job)
         elif dataset := self._batch.get(Dataset, scope.dataset_id):
@@ -242,5 +242,5 @@ class _ReportWriter(Writer):
         """Left to `GraphNodes`, which does it once for the batch and in any order of events."""
 
 
-def _ranked(rivals: list[Run]) -> list[Run]:
+def _ranked(rivals: list[EventRun]) -> list[EventRun]:
     return sorted((run for run in rivals if run.rank), key=lambda run: run.rank)

@@ -14,33 +14,20 @@ from lineage_db.history.ledger import addresses
 from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.records import Node
 from lineage_db.model import ObjectKind, Relation
-from lineage_db.service.ledger.queries import query
+from lineage_db.service.ingest.queries import query
+from lineage_db.text.datasets import DatasetName, file_of, table_of
 from lineage_db.text.names import fold, split_name
 
 DUCKDB = "duckdb://"
-_URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://([^/]*)(.*)", re.DOTALL)
-_LOCAL = ("file", "file:", "file://", "file:///", "file://localhost")
-_STORES = frozenset(("s3", "gs", "r2", "az", "abfs", "abfss", "wasb", "wasbs", "hdfs", "dbfs", "oss", "hf"))
-_FILE_SCHEMES = _STORES | {"file", "http", "https", "ftp", "sftp"}
-_SAME_SCHEME = {"s3a": "s3", "s3n": "s3", "gcs": "gs", "postgresql": "postgres"}
-_DEFAULT_PORTS = {"postgres": 5432, "mysql": 3306}
 
 
 def by_name(namespace: str, name: str) -> Relation:
     """A file, or a dataset that is addressed by its name."""
-    if namespace in _LOCAL:
-        path = name.removeprefix("file://").removeprefix("file:")
-        return _file(posixpath.normpath(re.sub("^//+", "/", path)) if path else name)
     if namespace == addresses.STAGE_NAMESPACE:
         return replace(_file(name), location=namespace)
-    if url := _URL.fullmatch(namespace):
-        scheme, host, path = url.groups()
-        scheme = _SAME_SCHEME.get(scheme.lower(), scheme.lower())
-        if scheme in _FILE_SCHEMES and host:
-            return _file(f"{scheme}://{host}{path.rstrip('/')}/{name.strip('/')}".rstrip("/"))
-        if scheme in _DEFAULT_PORTS:
-            port = "" if re.search(r":\d+$", host) else f":{_DEFAULT_PORTS[scheme]}"
-            namespace = f"{scheme}://{host}{port}{path.rstrip('/')}"
+    if (path := file_of(DatasetName(namespace, name))) is not None:
+        return _file(path)
+    namespace, name = table_of(DatasetName(namespace, name))
     return Relation("", "", name, catalog_type="openlineage", location=namespace)
 
 
@@ -98,14 +85,15 @@ class Places:
 
     def candidate(self, namespace: str, name: str) -> Relation:
         """What `relation` will ask the history about, so that many can be loaded at once."""
-        file = self._file(namespace)
+        file = self._file(self._chosen.get(namespace, namespace))
         return (file and self._table(file, name)) or by_name(namespace, name)
 
     def relation(self, namespace: str, name: str) -> Relation:
+        given, namespace = namespace, self._chosen.get(namespace, namespace)
         file = self._file(namespace)
         table = file and self._table(file, name)
         if not (file and table):
-            return by_name(namespace, name)
+            return by_name(given, name)
         if file.is_attached:
             if found := self._batch.catalog.relation(table.parts):
                 return found
@@ -124,7 +112,8 @@ class Places:
         return node
 
     def is_attached(self, node: Node) -> bool:
-        return node.namespace in self._files and self._files[node.namespace].is_attached
+        file = self._files.get(self._chosen.get(node.namespace, node.namespace))
+        return file is not None and file.is_attached
 
     def _file(self, namespace: str) -> _File | None:
         if not namespace.startswith(DUCKDB):
@@ -160,6 +149,19 @@ class Places:
         return _Hosted(
             alias, schema, parts[-1], outer_schemas=tuple(outer), location=file.location, host=host
         )
+
+    @cached_property
+    def _chosen(self) -> dict[str, str]:
+        """For each namespace that a user chose for a DuckDB file, the one that it would have had."""
+        origin, store = self._batch.origin, self._batch.store
+        home = self._batch.containers.get("home")
+        own = addresses.database_namespace(home.location, origin) if home else "home"
+        chosen = {
+            name: own if default == "home" else default for name, default in query(store, "chosen_namespaces")
+        }
+        if origin.namespace:
+            chosen[origin.namespace] = addresses.database_namespace(origin.main_location, origin)
+        return chosen
 
     @cached_property
     def _files(self) -> dict[str, _File]:

@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple, cast
 
 from lineage_db.model import Column, ColumnEdge, Relation, Source, SteeringColumn, Subtype, Target
-from lineage_db.service.events.flows import Feed, Flow
+from lineage_db.service.events.flows import Feed, ReportedFlow
 from lineage_db.service.events.values import Name
-from lineage_db.service.ledger.facet_store import FacetSets
-from lineage_db.service.ledger.runs import Run
+from lineage_db.service.ingest.facet_store import FacetSets
+from lineage_db.service.ingest.runs import EventRun
 
 
-class Write(NamedTuple):
+class RunOutput(NamedTuple):
     target: Name
-    flows: tuple[Flow, ...]
+    flows: tuple[ReportedFlow, ...]
     #: All its columns that the run names.
     columns: tuple[str, ...]
 
@@ -27,7 +27,7 @@ class Write(NamedTuple):
         return bool(self.flows) and not any(flow.column for flow in self.flows)
 
 
-def writes(run: Run, sets: FacetSets) -> dict[str, Write]:
+def writes(run: EventRun, sets: FacetSets) -> dict[str, RunOutput]:
     """By dataset id."""
     of_job = [sets.of_job(event.job_facets).targets for event in run.events]
     explicit = next((targets for targets in reversed(of_job) if targets is not None), None) or {}
@@ -49,16 +49,19 @@ def writes(run: Run, sets: FacetSets) -> dict[str, Write]:
         flows = list(feed.flows)
         if not feed.is_complete and not explicit:
             named = {flow.source for flow in flows}
-            flows += [Flow(source) for source in inputs if source not in named]
+            flows += [ReportedFlow(source) for source in inputs if source not in named]
         if previous:
-            flows += [Flow(previous), *(Flow(previous, name, name, Subtype.IDENTITY) for name in schema)]
-        found[target.id] = Write(target, tuple(flows), tuple(dict.fromkeys((*schema, *feed.columns))))
+            flows += [
+                ReportedFlow(previous),
+                *(ReportedFlow(previous, name, name, Subtype.IDENTITY) for name in schema),
+            ]
+        found[target.id] = RunOutput(target, tuple(flows), tuple(dict.fromkeys((*schema, *feed.columns))))
     return found
 
 
-def as_targets(write: Write, relation: Callable[[Name], Relation]) -> Iterator[Target]:
+def as_targets(write: RunOutput, relation: Callable[[Name], Relation]) -> Iterator[Target]:
     """A steering column steers all that its edge writes, so each set of steered columns has its own edge."""
-    by_source: dict[Name, list[Flow]] = defaultdict(list)
+    by_source: dict[Name, list[ReportedFlow]] = defaultdict(list)
     for flow in write.flows:
         by_source[flow.source].append(flow)
     for name, flows in by_source.items():

@@ -8,7 +8,7 @@ from lineage_db.history.store import Store
 from lineage_db.service.events import facets
 from lineage_db.service.events.facets import Meaning
 from lineage_db.service.events.values import DECODER, Json
-from lineage_db.service.ledger.queries import id_list, query
+from lineage_db.service.ingest.queries import id_list, query
 
 TABLE = "lineage_facets"
 

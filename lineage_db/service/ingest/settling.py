@@ -11,11 +11,11 @@ from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.ledger.writes import Writer
 from lineage_db.service.events.parsing import EventRow
 from lineage_db.service.events.values import EventError
-from lineage_db.service.ledger import runs, subjects
-from lineage_db.service.ledger.facet_store import FacetSets
-from lineage_db.service.ledger.graph_edges import GraphEdges
-from lineage_db.service.ledger.graph_nodes import GraphNodes
-from lineage_db.service.ledger.records import Dataset
+from lineage_db.service.ingest import runs, subjects
+from lineage_db.service.ingest.facet_store import FacetSets
+from lineage_db.service.ingest.graph_edges import GraphEdges
+from lineage_db.service.ingest.graph_nodes import GraphNodes
+from lineage_db.service.ingest.records import Dataset
 
 _OUR_FAULTS = (LookupError, TypeError, ValueError, AttributeError, EventError)
 

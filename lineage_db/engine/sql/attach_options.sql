@@ -1,0 +1,1 @@
+SELECT options['secret'], options['schema'] FROM duckdb_databases() WHERE database_oid = {{ oid }}
