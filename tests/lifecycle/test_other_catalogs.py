@@ -151,8 +151,7 @@ def test_postgres_is_named_by_its_address_however_that_was_given(con, server, mo
     monkeypatch.setenv("PGSERVICEFILE", os.path.abspath("services"))
     url = f"postgresql://lineage:{server.password}@/?host=127.0.0.1&port={port}&dbname={name}"
     attach = {
-        "secret": f"CREATE SECRET s {secret}; ATTACH '{login}' AS pg (TYPE postgres, SECRET s);"
-        "DROP SECRET s",
+        "secret": f"CREATE SECRET s {secret}; ATTACH '{login}' AS pg (TYPE postgres, SECRET s);DROP SECRET s",
         "default secret": f"CREATE SECRET {secret}; ATTACH '{login}' AS pg (TYPE postgres)",
         "environment": f"ATTACH '{login}' AS pg (TYPE postgres)",
         "service": f"ATTACH 'service=shop {login}' AS pg (TYPE postgres)",

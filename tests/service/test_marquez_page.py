@@ -2,6 +2,8 @@
 
 from service.made_events import dataset, done, job_event, run_event, run_id
 
+from lineage_db.scanner import load_into, scan
+
 
 def test_a_job_with_no_run_has_null_for_its_latest_runs(send, get):
     send(job_event(1, ["a"], ["b"], sql={"query": "SELECT 1"}))
@@ -66,3 +68,11 @@ def test_a_dbt_model_that_we_record_and_dbt_ol_reports_is_one_job(con, send, get
     [job] = get("jobs")["jobs"]
     assert (job["name"], len(job["inputs"]), len(job["outputs"])) == ("shop.main.shop.lines.build.run", 1, 1)
     assert len(get("graph", nodeId="job:dbt:model.shop.lines", level="mixed")["nodes"]) == 3
+
+
+def test_a_scanned_job_and_its_edges_say_where_the_code_is(con, get, folder):
+    (folder / "load.sql").write_text("\nINSERT INTO t (a) SELECT a FROM src")
+    load_into(con, scan("load.sql"))
+    [job] = get("jobs")["jobs"]
+    [edge] = get("graph", nodeId="dataset:default:t")["edges"]
+    assert (job["location"], edge["codeFile"], edge["codeLine"]) == ("load.sql:2", "load.sql", 2)

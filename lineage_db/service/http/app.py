@@ -54,7 +54,9 @@ def create_app(con: Connection, policy: AccessPolicy) -> ASGIApp:
     @app.get("/", include_in_schema=False)
     @app.get("/data/{name}", include_in_schema=False)
     def explorer(request: Request) -> Response:
-        status, content_type, body = respond(con, request.scope["path"], dict(request.query_params), is_hub=True)
+        status, content_type, body = respond(
+            con, request.scope["path"], dict(request.query_params), is_hub=True
+        )
         return Response(body, status, HEADERS, content_type)
 
     return Guard(app, policy)

@@ -76,6 +76,8 @@ class JobNode:
     #: Oldest first.
     statement_runs: list[StatementRun] = field(default_factory=list)
     parent: JobNode | None = None
+    #: `file:line`, for a job that a scan found.
+    code_location: str | None = None
     tags: list[str] = field(default_factory=list)
     is_hidden: bool = False
 
@@ -107,6 +109,9 @@ class DatasetLink(NamedTuple):
     indirect: bool
     origin: str
     job_id: str | None
+    #: Where a scan found the statement.
+    code_file: str | None = None
+    code_line: int | None = None
 
 
 def summary_of(run: StatementRun) -> RunSummary:

@@ -53,7 +53,9 @@ def _datasets(reader: RequestReader, node: GraphNode, reach: Reach) -> tuple[Ite
     edges: _Edges = []
     for (source, target), links in pairs.items():
         type_ = "INDIRECT" if all(link.indirect for link in links) else "DIRECT"
-        edges.append((source, target, {"type": type_, "origin": links[-1].origin, "jobId": links[-1].job_id}))
+        best = links[-1]
+        code = {"codeFile": best.code_file, "codeLine": best.code_line} if best.code_file else {}
+        edges.append((source, target, {"type": type_, "origin": best.origin, "jobId": best.job_id, **code}))
     return starts, edges
 
 

@@ -62,7 +62,7 @@ class GraphIndex:
     def links_at(self, store: Store, moment_us: int | None) -> list[DatasetLink]:
         """The best known of two parallel ones comes last."""
         links = []
-        for key, source_id, target_id, indirect, origin, scope, *job_name, time_us in query(
+        for key, source_id, target_id, indirect, origin, scope, file, line, *job_name, time_us in query(
             store, "edges", moment_us="NULL" if moment_us is None else moment_us
         ):
             source, target = self.datasets.get(source_id), self.datasets.get(target_id)
@@ -72,9 +72,11 @@ class GraphIndex:
             if moment_us is None and not (scope or "").startswith(SCOPE):
                 job = self._statement_job(job_name[0], job_name[1], target, time_us)
                 job.outputs[target], job_id = None, job.id
+                if file:
+                    job.code_location = f"{file}:{line}" if line else file
                 if source is not target:
                     job.inputs[source] = None
-            links.append(DatasetLink(key, source, target, indirect, origin, job_id))
+            links.append(DatasetLink(key, source, target, indirect, origin, job_id, file, line))
         return links
 
     def _read_datasets(self, store: Store) -> None:

@@ -51,7 +51,7 @@ def brief(job: JobNode, namespace: str | None = None) -> Json:
         "updatedAt": timestamp(about.updated_us),
         "inputs": _ids(job.inputs, set() if namespace else spelled, namespace),
         "outputs": _ids(job.outputs, set() if namespace else spelled, namespace),
-        "location": about.gist("sourceCodeLocation"),
+        "location": about.gist("sourceCodeLocation") or job.code_location,
         "description": about.gist("documentation"),
         "latestRun": latest and runs.brief(latest),
         "latestRuns": None,  # Marquez's page takes any list to have a run
