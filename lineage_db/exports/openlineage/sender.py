@@ -100,7 +100,7 @@ class Sender:
 
     def close(self, timeout: float) -> None:
         self.hang_up()
-        if self._owns_client and self._original is not None and not self._is_aborted:
+        if self._owns_client and self._original is not None:
             self._original.close(timeout)
 
     def _emit(self, event: Json, answers: SimpleQueue[bool | BaseException]) -> None:
