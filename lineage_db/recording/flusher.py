@@ -57,6 +57,8 @@ class Flusher:
         self._measured: tuple[int, set[str | None]] = (0, set())
         self._measurements: list[Event] = []
         self._taken_measurements: list[Event] = []
+        #: A server's upgrade leaves no setting behind, so there each process looks once.
+        self._may_have_duplicates = location.is_shared
         self._secret_copies: set[tuple[str, ...]] = set()
 
     @property
@@ -169,15 +171,18 @@ class Flusher:
         if (self.is_reconcile_due or every_view) and EVERYTHING not in self._names_in_doubt():
             asked = self._reconciles_asked
             outside_names.follow_attachments(batch)
-            if "has_renamed_nodes" in settings or self._location.is_shared:
-                outside_names.join_duplicates(batch)
-            if "has_renamed_nodes" in settings:
-                batch.settings["has_renamed_nodes"] = None
             reconcile(batch, every_view=every_view, busy=self._names_in_doubt)
             self._reconciling = asked
 
     def complete(self, batch: Batch, events: Sequence[Event], settings: Mapping[str, str]) -> None:
         """Step 4, after the caller's own changes."""
+        if "has_renamed_nodes" in settings or self._may_have_duplicates:
+            from lineage_db.history.ledger import outside_names
+
+            outside_names.join_duplicates(batch)
+            self._may_have_duplicates = False
+            if "has_renamed_nodes" in settings:
+                batch.settings["has_renamed_nodes"] = None
         batch.derive_views()
         batch.settle()
         self.on_flush(batch, events)

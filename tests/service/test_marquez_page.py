@@ -2,7 +2,9 @@
 
 from service.made_events import dataset, done, job_event, run_event, run_id
 
-from lineage_db.scanner import load_into, scan
+from lineage_db.capture import access
+from lineage_db.history.events import Job, Reported
+from lineage_db.model import LineageKind, QueryLineage, Relation, Source, Target
 
 
 def test_a_job_with_no_run_has_null_for_its_latest_runs(send, get):
@@ -70,9 +72,11 @@ def test_a_dbt_model_that_we_record_and_dbt_ol_reports_is_one_job(con, send, get
     assert len(get("graph", nodeId="job:dbt:model.shop.lines", level="mixed")["nodes"]) == 3
 
 
-def test_a_scanned_job_and_its_edges_say_where_the_code_is(con, get, folder):
-    (folder / "load.sql").write_text("\nINSERT INTO t (a) SELECT a FROM src")
-    load_into(con, scan("load.sql"))
+def test_a_scanned_job_and_its_edges_say_where_the_code_is(con, get):
+    source, target = (Relation("", "", name, location="default") for name in "st")
+    lineage = QueryLineage(LineageKind.DML, (Target(target, (Source(source),)),))
+    found = Reported(lineage, "scan", "inferred", code_file="load.sql", code_line=2)
+    access.report(con, "SCAN", [found], job=Job("default", "load"))
     [job] = get("jobs")["jobs"]
     [edge] = get("graph", nodeId="dataset:default:t")["edges"]
     assert (job["location"], edge["codeFile"], edge["codeLine"]) == ("load.sql:2", "load.sql", 2)

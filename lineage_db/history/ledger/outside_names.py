@@ -148,9 +148,7 @@ def _join(batch: Batch, nodes: list[Node]) -> None:
         kept = columns.ids(survivor)
         ids = {column["column_id"]: kept[fold(column["name"])] for column in theirs}
         survivor.columns += [column for column in node.columns if column["column_id"] not in ids]
-        is_overwritten = survivor.domain == ObjectKind.STAGE and bool(
-            edges.current_inputs(batch, survivor)
-        )
+        is_overwritten = survivor.domain == ObjectKind.STAGE and bool(edges.current_inputs(batch, survivor))
         for edge in batch.edges_into(node):
             batch.delete(edge)
             if edge.ended_us is None and (edge.scope or not is_overwritten):
