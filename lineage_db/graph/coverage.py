@@ -40,7 +40,7 @@ class Coverage:
 
     @property
     def percent(self) -> float:
-        """The share of columns that are traced. An object whose columns are not known counts as one column."""
+        """The share of columns that are traced. An object with no known columns counts as one column."""
         total = sum(each.column_count or 1 for each in self.objects)
         traced = sum(each.traced_columns if each.column_count else each.is_known for each in self.objects)
         return 100 * traced / total if total else 100.0

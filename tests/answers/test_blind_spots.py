@@ -39,7 +39,7 @@ def run(*arguments):
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
-    """raw -> people ~> copy -> mart, where `copy.who` came through Python. `old` is older than the history."""
+    """raw -> people ~> copy -> mart, where `copy.who` came through Python. `old` predates the history."""
     path = tmp_path_factory.mktemp("blind") / "d.duckdb"
     with duckdb.connect(path) as plain:
         plain.execute("CREATE TABLE old(a INT, b INT)")
@@ -68,7 +68,8 @@ def plain(database):
 
 
 def test_a_possible_edge_is_traced_but_never_observed(plain):
-    ask = "SELECT distance, source_object_name, target_object_name, origin FROM trace_lineage('mart', 'UPSTREAM')"
+    ask = "SELECT distance, source_object_name, target_object_name, origin FROM "
+    ask += "trace_lineage('mart', 'UPSTREAM')"
     assert rows(plain, ask) == ["1 copy mart observed", "2 people copy possible", "3 raw people observed"]
     assert edges(plain, "get_lineage('mart', 'TABLE', 'UPSTREAM')") == ["copy>mart"]
     assert edges(plain, "get_lineage('people', 'TABLE', 'DOWNSTREAM')") == []
@@ -124,8 +125,8 @@ def test_a_row_count_comes_from_the_object_counted(plain, database):
 def test_coverage_has_every_live_table_and_written_file_but_none_of_ours(database, folder):
     (folder / "in.csv").write_text("a\n1\n")
     with lineage_db.connect(database) as con:
-        con.execute("""COPY (FROM 'in.csv') TO 'out.csv'; CREATE VIEW v AS FROM old; CREATE TEMP TABLE tmp(a INT);
-            DROP TABLE n""")
+        con.execute("""COPY (FROM 'in.csv') TO 'out.csv'; CREATE VIEW v AS FROM old;
+            CREATE TEMP TABLE tmp(a INT); DROP TABLE n""")
     with duckdb.connect(database) as plain:
         plain.execute("CREATE TABLE unseen(a INT, b INT, c INT); CREATE TABLE system_history.logins(id INT)")
         assert [row.replace(f"{folder}/", "") for row in rows(plain, "FROM lineage_coverage()")] == [

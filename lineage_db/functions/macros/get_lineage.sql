@@ -27,15 +27,20 @@ object_links AS MATERIALIZED (
     SELECT max_steps, {{ include functions/ends source=source_lineage_key target=target_lineage_key }}
     FROM {{ table lineage_unresolved }} JOIN args ON ended_us IS NULL
 ),
-{{ include functions/reach out=nearby over=object_links key=object_id }},
+{{ include functions/reach out=nearby over=object_links key=object_id start=resolved }},
+-- Coming out of one list, these are taken for few rows, so the stored tables are searched for them.
+area AS MATERIALIZED (
+    SELECT unnest(nodes) AS object_id, asked_domain = 'COLUMN' AS by_column, upstream, max_steps
+    FROM (SELECT list_distinct(list(node)) AS nodes FROM nearby) JOIN args ON true
+),
 -- What a link can join: columns in a column walk, and otherwise objects.
 parts AS MATERIALIZED (
     SELECT coalesce(c.column_id, object_id) AS part, object_domain, object_name, c.name AS column_name, build
     FROM (
         SELECT o.object_id, o.object_domain, {{ include resolve/display o=o }} AS object_name, o.build,
-               unnest(CASE WHEN asked_domain = 'COLUMN' THEN n.columns ELSE [NULL] END) AS c
-        FROM {{ table lineage_nodes }} n JOIN objects o ON o.object_id = n.record_key AND o.status = 'ACTIVE' JOIN args ON true
-        WHERE n.record_key IN (SELECT node FROM nearby)
+               unnest(CASE WHEN by_column THEN n.columns ELSE [NULL] END) AS c
+        FROM {{ table lineage_nodes }} n
+        JOIN (objects o JOIN area a ON a.object_id = o.object_id AND o.status = 'ACTIVE') ON o.object_id = n.record_key
     )
     WHERE c IS NULL OR c.position IS NOT NULL AND object_domain <> 'STAGE'
 ),
@@ -47,16 +52,16 @@ links AS MATERIALIZED (
         SELECT * EXCLUDE (entry), entry.key AS source_part, unnest(entry.value) AS target_part
         FROM (
             SELECT {{ include resolve/statement }} AS statement, e.indirect, e.source_build, upstream, max_steps,
-                   unnest(CASE WHEN asked_domain = 'COLUMN' THEN map_entries(e.source_to_target_columns)
+                   unnest(CASE WHEN by_column THEN map_entries(e.source_to_target_columns)
                                ELSE [{'key': e.source_lineage_key, 'value': [e.target_lineage_key]}] END) AS entry
-            FROM {{ table lineage_unresolved }} e JOIN args ON true
-            WHERE {{ include resolve/is_observed }} AND e.target_lineage_key IN (SELECT node FROM nearby)
+            FROM {{ table lineage_unresolved }} e JOIN area a ON a.object_id = e.target_lineage_key
+            WHERE {{ include resolve/is_observed }}
         )
     ) e
     JOIN parts s ON s.part = e.source_part AND coalesce(e.source_build, s.build) = s.build
     JOIN parts t ON t.part = e.target_part
 ),
-{{ include functions/reach out=reached over=links key=coalesce(column_id,object_id) }}
+{{ include functions/reach out=reached over=links key=coalesce(column_id,object_id) start=resolved }}
 SELECT * FROM (
     SELECT hops AS distance, source_domain AS source_object_domain, source_name AS source_object_name,
            source_column AS source_column_name, target_domain AS target_object_domain, target_name AS target_object_name,

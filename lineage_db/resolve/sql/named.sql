@@ -62,28 +62,24 @@ chosen AS MATERIALIZED (
         FROM ranked
     )
 ),
--- Joins rather than subqueries from here on: in a lateral call, DuckDB 1.5 cannot plan the subqueries.
-recorded AS MATERIALIZED (
-    SELECT chosen.*, len(tail) > 0 AS is_column, c.column_id
-    FROM chosen
-    LEFT JOIN ({{ include resolve/{{ columns }} of=chosen }}) c
-           ON {{ include resolve/names_column stored=c.column_name real=tail[1] }}
-    ORDER BY c.present DESC, c.retired LIMIT 1
-),
+-- Joins rather than subqueries: in a lateral call, DuckDB 1.5 cannot plan the subqueries.
 resolved AS MATERIALIZED (
-    SELECT args.*, recorded.*, coalesce(NOT is_column OR status <> 'ACTIVE' OR column_id IS NOT NULL, false) OR is_listed AS is_found
-    FROM args JOIN recorded ON true JOIN (
-        -- Listing the catalog's columns is slow. DuckDB skips the larger side of a join when the smaller is
-        -- empty, as it is when the history has the answer; the padding tells it which side is the larger.
-        SELECT count(*) > 0 AS is_listed
-        FROM (
-            SELECT database_name, schema_name, table_name, column_name FROM system.main.duckdb_columns()
-            UNION ALL
-            SELECT NULL, NULL, NULL, range::VARCHAR FROM range(100000)
-        ) d
-        JOIN recorded r ON r.is_column AND r.column_id IS NULL AND d.table_name = r.bare_name
-         AND d.database_name = r.catalog_name AND d.schema_name = r.schema_path[-1]
-         AND {{ include resolve/fold x=d.column_name }} = {{ include resolve/fold x=r.tail[1] }}
+    SELECT args.*, object_id, catalog_name, schema_path, bare_name, tail, ambiguous, len(tail) > 0 AS is_column,
+           CASE WHEN fits THEN any_column END AS column_id,
+           CASE WHEN len(tail) = 0 OR status <> 'ACTIVE' OR fits THEN true
+                -- Only binding a view would tell its columns. One that was never recorded may have any.
+                WHEN object_domain = 'VIEW' THEN any_column IS NULL
+                ELSE list_contains(
+                    list_transform({{ include resolve/declared_columns }}, lambda word: {{ include resolve/fold x=word }}),
+                    {{ include resolve/fold x=tail[1] }}
+                ) END IS true AS is_found
+    FROM args JOIN (
+        SELECT chosen.*, l.object_domain, l.sql, l.column_count, c.column_id AS any_column,
+               {{ include resolve/names_column stored=c.column_name real=tail[1] }} AS fits
+        FROM chosen
+        LEFT JOIN live l ON l.catalog_name = chosen.catalog_name AND l.schema_name = schema_path[-1] AND l.bare_name = chosen.bare_name
+        LEFT JOIN ({{ include resolve/{{ columns }} of=chosen }}) c ON c.object_id = chosen.object_id
+        ORDER BY fits DESC, c.present DESC, c.retired LIMIT 1
     ) ON true
 ),
 start AS (FROM resolved WHERE is_found)

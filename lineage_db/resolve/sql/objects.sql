@@ -2,10 +2,10 @@
 -- a name can be there twice.
 live AS (
     SELECT database_name COLLATE C AS catalog_name, schema_name COLLATE C AS schema_name, table_name COLLATE C AS bare_name,
-           'TABLE' AS object_domain
+           'TABLE' AS object_domain, sql, column_count
     FROM system.main.duckdb_tables()
-    UNION
-    SELECT database_name, schema_name, view_name, 'VIEW' FROM system.main.duckdb_views() WHERE NOT internal
+    UNION ALL
+    SELECT database_name, schema_name, view_name, 'VIEW', NULL, NULL FROM system.main.duckdb_views() WHERE NOT internal
 ),
 -- `home`: one row, with the alias of the history's own database, and two lists that pair each other database
 -- with its alias. A shared history has a setting `shown <container>` for each database that is taken on trust.
@@ -20,20 +20,21 @@ home AS (
 ),
 -- `objects`: the recorded objects, with the live catalog laid over them.
 objects AS MATERIALIZED (
-    SELECT n.record_key AS object_id, n.namespace, n.object_domain,
-           CASE WHEN n.shown_as IS NULL THEN n.binding ELSE 'CATALOG' END AS binding,
-           coalesce(n.shown_as, n.attached_as, n.catalog_name) AS catalog_name,
-           CASE WHEN len(n.schema_path) = 1 AND l.schema_name IS NOT NULL THEN [l.schema_name] ELSE n.schema_path END AS schema_path,
-           coalesce(l.bare_name, n.object_name) AS bare_name,
-           n.build, n.built_us, n.written_us, n.dropped_us,
-           CASE WHEN n.dropped_us IS NOT NULL THEN 'DROPPED'
-                WHEN coalesce(l.bare_name, n.shown_as) IS NOT NULL OR n.binding IN ('NAME', 'CATALOG') THEN 'ACTIVE'
-                WHEN n.attached_as IS NULL THEN 'DETACHED'
+    SELECT record_key AS object_id, namespace, n.object_domain,
+           CASE WHEN shown_as IS NULL THEN binding ELSE 'CATALOG' END AS binding,
+           coalesce(shown_as, attached_as, n.catalog_name) AS catalog_name,
+           CASE WHEN len(schema_path) = 1 AND l.schema_name IS NOT NULL THEN [l.schema_name] ELSE schema_path END AS schema_path,
+           coalesce(l.bare_name, object_name) AS bare_name,
+           build, built_us, written_us, dropped_us,
+           CASE WHEN dropped_us IS NOT NULL THEN 'DROPPED'
+                WHEN coalesce(l.bare_name, shown_as) IS NOT NULL OR binding IN ('NAME', 'CATALOG') THEN 'ACTIVE'
+                WHEN attached_as IS NULL THEN 'DETACHED'
                 ELSE 'DROPPED' END AS status,
-           n.names AS name_periods, list_transform(n.annotations, lambda a: CASE WHEN a.kind = 'ALIAS' THEN a.value END) AS aliases
+           names AS name_periods, aliases
     FROM (
-        SELECT record_key, namespace, stored.domain AS object_domain, binding, catalog_name, schema_path, object_name, build, built_us,
-               written_us, dropped_us, names, annotations,
+        SELECT record_key, namespace, stored.domain AS object_domain, binding, catalog_name, schema_path, object_name, build,
+               built_us, written_us, dropped_us, names,
+               list_transform(annotations, lambda a: CASE WHEN a.kind = 'ALIAS' THEN a.value END) AS aliases,
                CASE WHEN binding <> 'NAME' THEN place_aliases[list_position(places, 'shown ' || container)] END AS shown_as,
                CASE WHEN binding = 'HOME' THEN home_alias
                     WHEN binding IN ('FILE', 'MEMORY')
@@ -41,7 +42,8 @@ objects AS MATERIALIZED (
         FROM {{ table lineage_nodes }} stored JOIN home ON true
         WHERE NOT transient
     ) n
-    LEFT JOIN live l ON l.catalog_name = CASE WHEN n.shown_as IS NULL THEN n.attached_as END AND l.object_domain = n.object_domain
-                    AND {{ include resolve/fold x=l.schema_name }} = {{ include resolve/fold x=n.schema_path[-1] }}
-                    AND {{ include resolve/fold x=l.bare_name }} = {{ include resolve/fold x=n.object_name }}
+    LEFT JOIN (SELECT DISTINCT catalog_name, schema_name, bare_name, object_domain FROM live) l
+           ON l.catalog_name = attached_as AND l.object_domain = n.object_domain
+          AND {{ include resolve/fold x=l.schema_name }} = {{ include resolve/fold x=schema_path[-1] }}
+          AND {{ include resolve/fold x=l.bare_name }} = {{ include resolve/fold x=object_name }}
 )
