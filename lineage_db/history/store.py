@@ -25,6 +25,8 @@ BOUNDS = {
     "lineage_plans": ("stored_us", 2000),
 }
 _FEW_ROWS = 500
+#: A batch of up to this many characters is written as SQL text, in less time than importing pyarrow takes.
+_MAX_INLINE = 500_000
 
 R = TypeVar("R", bound=Record)
 #: Version, table, key, and the record as JSON, which is empty for a tombstone.
@@ -100,9 +102,7 @@ class Store:
     def write_rows(self, batch: Sequence[LogRow]) -> None:
         if not batch:
             return
-        compat.PLAIN["register"](self.cursor, "lineage_batch", _to_arrow(batch))
-        self.run(sql("append_log", schema=self.schema))
-        compat.PLAIN["unregister"](self.cursor, "lineage_batch")
+        self._append_to_log(batch)
         versions = ", ".join(map(str, {row[0] for row in batch}))
         tables = sorted({row[1] for row in batch})
         for table in tables:
@@ -111,18 +111,19 @@ class Store:
             if table == "log_history" or table in tables:
                 self.run(sql("trim", schema=self.schema, table=table, age=age, keep=keep))
 
+    def _append_to_log(self, batch: Sequence[LogRow]) -> None:
+        if sum(len(row[3]) + 500 for row in batch) <= _MAX_INLINE:
+            listed = ", ".join(f"({version}, {literals(rest)})" for version, *rest in batch)
+            rows = f"(VALUES {listed.encode('utf-8', 'replace').decode()})"
+            self.run(sql("append_log", schema=self.schema, rows=rows))
+            return
+        compat.PLAIN["register"](self.cursor, "lineage_batch", _to_arrow(batch))
+        self.run(sql("append_log", schema=self.schema, rows="lineage_batch"))
+        compat.PLAIN["unregister"](self.cursor, "lineage_batch")
+
     def _merge(self, table: str, versions: str) -> str:
-        structure = {**record_tables()[table], "attributes": "MAP(VARCHAR, VARCHAR)"}
-        names = [quote(name) for name in ("version", *structure)]
-        return sql(
-            "merge",
-            schema=self.schema,
-            table=table,
-            versions=versions,
-            structure=literal(json.dumps(structure)),
-            assignments=", ".join(f"{name} = logged.{name}" for name in names),
-            values=", ".join(f"logged.{name}" for name in names),
-        )
+        structure = literal(json.dumps({**record_tables()[table], "attributes": "MAP(VARCHAR, VARCHAR)"}))
+        return sql("merge", schema=self.schema, table=table, versions=versions, structure=structure)
 
 
 def literals(values: Iterable[str]) -> str:
