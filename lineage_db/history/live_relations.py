@@ -39,13 +39,16 @@ def as_container(database: Database) -> Relation:
     return Relation(database.alias, "", "", catalog_type=database.type, location=database.location)
 
 
-def list_relations(cursor: compat.Connection, databases: Iterable[Relation]) -> list[LiveRelation]:
+def list_relations(
+    cursor: compat.Connection, databases: Iterable[Relation], *, views: bool = True
+) -> list[LiveRelation]:
     """All but the history's own."""
     by_alias = {within.catalog: within for within in databases if within.catalog_type == "duckdb"}
     if not by_alias:
         return []
     outer = compat.schema_parents(cursor)
-    rows = compat.run(cursor, render("history/sql/live_relations", aliases=literals(by_alias)))
+    query = "history/sql/live_relations" if views else "history/sql/live_tables"
+    rows = compat.run(cursor, render(query, aliases=literals(by_alias)))
     found = []
     for alias, oid, schema_name, name, definition_hash, stored_rows in rows:
         if schema_name in (SCHEMA, schema.ASIDE) and oid not in outer and own_objects.is_own(SCHEMA, name):
@@ -83,7 +86,7 @@ def count_rows(
 def measure(cursor: compat.Connection, databases: Iterable[Relation], *, bounded: bool = True) -> Measured:
     """The sizes of the tables in some databases. Take it while none of our writes to them is under way."""
     files = [within for within in databases if is_local_file(within)]
-    tables = [live for live in list_relations(cursor, files) if live.stored_rows is not None]
+    tables = list_relations(cursor, files, views=False)
     counts = count_rows(cursor, tables, bounded=bounded)
     return Measured(tuple(TableSize(t.relation, t.stored_rows or 0, counts.get(t.relation)) for t in tables))
 

@@ -81,6 +81,21 @@ def test_a_name_that_sql_cannot_hold_blocks_no_other_event(con):
     assert up(con, "t") == ["src>t"]
 
 
+@pytest.mark.parametrize("slash", ["/", "\\"])
+def test_a_glob_takes_in_the_files_of_an_earlier_flush(con, slash):
+    def file(path):
+        return Relation("", "", f"C:/lake/{path}".replace("/", slash), ObjectKind.STAGE, "file")
+
+    def copy(source, target):
+        return Wrote(QueryLineage(LineageKind.DML, (Target(file(target), (Source(file(source)),)),)))
+
+    report(con, "COPY", [copy("raw.csv", f"{day}/part.csv") for day in (*range(30), "deep/er")])
+    con.lineage.flush()
+    report(con, "COPY", [copy("*/part.csv", "all.csv")])
+    reached = "SELECT count(*) FROM trace_lineage(?, 'UPSTREAM', 1)"
+    assert con.execute(reached, [file("*/part.csv").name]).fetchall() == [(30,)]
+
+
 def test_a_users_table_in_our_schema_is_an_ordinary_one(con):
     con.lineage.flush()
     con.close()

@@ -187,8 +187,8 @@ def _prefetch(nodes: Nodes, steps: Sequence[tuple[Event, Action]]) -> None:
     """Load in a few queries what the batch would otherwise load one by one."""
     used = [(relation, event, role) for event, action in steps for relation, role in _relations(action)]
     named = [(addresses.place(relation, event.origin).address, role) for relation, event, role in used]
-    nodes.load_stages_near(relation.name for relation, _, _ in used if relation.kind == ObjectKind.STAGE)
-    nodes.load_addresses(address for address, _ in named)
+    files = [relation.name for relation, _, _ in used if relation.kind == ObjectKind.STAGE]
+    nodes.load_addresses((address for address, _ in named), files)
     known = [(node, role) for address, role in dict.fromkeys(named) for node in nodes.nodes_at(address)]
     nodes.load_inputs(node for node, role in known if role != "read" or node.domain == ObjectKind.STAGE)
     nodes.load_outputs(node for node, role in known if role == "moved")

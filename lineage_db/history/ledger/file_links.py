@@ -18,7 +18,7 @@ from lineage_db.history.records import Edge, Node
 
 def link_readers(nodes: Nodes, changed: Collection[Node], origin: Origin, now_us: int) -> None:
     """`changed` are stages that were written, or that were found to be read."""
-    nodes.load_stages_near(stage.object_name for stage in changed)
+    nodes.load_addresses((), [stage.object_name for stage in changed])
     files_of: dict[Node, dict[Node, None]] = defaultdict(dict)
     for stage in changed:
         for other in nodes.stages_near(stage.object_name):

@@ -1,4 +1,7 @@
-"""Paths, folders and globs as text: which written files a read takes in."""
+"""Paths, folders and globs as text: which written files a read takes in.
+
+A backslash counts as a slash, since it is one on Windows. What is returned has only slashes.
+"""
 
 from __future__ import annotations
 
@@ -13,6 +16,7 @@ UNFIXED = r"/?[^/]*[*?\[].*"
 
 def fixed_part(path: str) -> str:
     """The folder in which a glob's wildcards begin; for any other path, all of it."""
+    path = _slashed(path)
     return re.sub(UNFIXED, "", path, count=1) if _WILDCARD.search(path) else path
 
 
@@ -29,12 +33,12 @@ def common_folder(paths: Sequence[str]) -> str:
 
 
 def is_under(path: str, prefix: str) -> bool:
-    return path == prefix or path.startswith(prefix.rstrip("/") + "/")
+    return path == prefix or _slashed(path).startswith(_slashed(prefix).rstrip("/") + "/")
 
 
 def covers(read: str, written: str) -> bool:
     """Either may be a folder. A written path with an extension is taken for a file."""
-    patterns, parts = read.split("/"), written.split("/")
+    patterns, parts = _slashed(read).split("/"), _slashed(written).split("/")
     may_be_folder = "." not in parts[-1]
     for position, pattern in enumerate(patterns):
         if position == len(parts):
@@ -46,6 +50,10 @@ def covers(read: str, written: str) -> bool:
         if not fnmatchcase(parts[position], pattern):
             return False
     return len(parts) == len(patterns) or not _WILDCARD.search(read)
+
+
+def _slashed(path: str) -> str:
+    return path.replace("\\", "/")
 
 
 def _matches_whole(pattern: str, path: str) -> bool:

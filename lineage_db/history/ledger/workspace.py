@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import pickle
+import marshal
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple, TypeVar, cast
 
 from lineage_db.history.ledger import addresses, paths
@@ -56,7 +56,7 @@ class Workspace:
         """Start again from what is stored."""
         self._records: dict[_Slot, Record] = {}
         self._changed: dict[_Slot, Record | None] = {}
-        #: Each loaded record as it is stored, pickled: a deep copy that is cheap to make.
+        #: Each loaded record as it is stored, serialized: a deep copy that is cheap to make.
         self._stored: dict[_Slot, bytes | None] = {}
         # (index, value) -> the records that have had that value. Readers check that they still do.
         self._indexes: dict[_Slot, dict[Record, None]] = defaultdict(dict)
@@ -97,10 +97,14 @@ class Workspace:
         if missing := self._missing(table, absent):
             self._load(record_type, f"record_key IN ({missing})")
 
-    def load_addresses(self, addresses: Iterable[str]) -> None:
+    def load_addresses(self, addresses: Iterable[str], stages_near: Collection[str] = ()) -> None:
+        """Load the nodes that hold or held some addresses, and the stages that may overlap some paths."""
+        conditions = self._near(stages_near) if stages_near else []
         if missing := self._missing("address", addresses):
             left = f"system.main.list_has_any([v.address FOR v IN vacated], [{missing}])"
-            self._load(Node, f"address IN ({missing}) OR {left}")
+            conditions += [f"address IN ({missing})", left]
+        if conditions:
+            self._load(Node, " OR ".join(conditions))
 
     def load_inputs(self, nodes: Iterable[Node]) -> None:
         if missing := self._missing("target", (node.record_key for node in nodes)):
@@ -116,22 +120,9 @@ class Workspace:
             self._load(Edge, f"scope IN ({missing}) AND ended_us IS NULL")
             self._load(GapRecord, f"scope IN ({missing})")
 
-    def load_stages_near(self, names: Iterable[str]) -> None:
-        """Load the stages that may take in one of some paths, or be taken in by it."""
-        folders = sorted({f for f in map(paths.fixed_part, names) if not self._has_stages_under(f)})
-        if not folders:
-            return
-        if len(folders) > _FEW_FOLDERS:
-            folders = [paths.common_folder(folders)]
-        self._complete.update(("under", folder) for folder in folders)
-        above = literals({parent for folder in folders for parent in paths.with_parents(folder)})
-        fixed = f"system.main.regexp_replace(object_name, {literal(paths.UNFIXED)}, '')"
-        below = (f"system.main.starts_with(object_name, {literal(folder)})" for folder in folders)
-        self._load(Node, f"domain = 'STAGE' AND ({fixed} IN ({above}) OR {' OR '.join(below)})")
-
     def stages_near(self, name: str) -> list[Node]:
         """Two paths can overlap only if, up to their wildcards, one lies within the other."""
-        self.load_stages_near([name])
+        self.load_addresses((), [name])
         folder = paths.fixed_part(name)
         above = [
             node for parent in paths.with_parents(folder)[:-1] for node in self._lookup(Node, "at", parent)
@@ -228,7 +219,19 @@ class Workspace:
 
     def _is_as_stored(self, slot: _Slot, record: Record) -> bool:
         stored = self._stored.get(slot)
-        return stored is not None and pickle.loads(stored) == vars(record)
+        return stored is not None and marshal.loads(stored) == vars(record)
+
+    def _near(self, names: Iterable[str]) -> list[str]:
+        """The condition for the stages that may overlap some paths, unless those are all loaded."""
+        folders = sorted({f for f in map(paths.fixed_part, names) if not self._has_stages_under(f)})
+        if len(folders) > _FEW_FOLDERS:
+            folders = [paths.common_folder(folders)]
+        self._complete.update(("under", folder) for folder in folders)
+        above = literals({parent for folder in folders for parent in paths.with_parents(folder)})
+        path = "system.main.replace(object_name, '\\', '/')"
+        fixed = f"system.main.regexp_replace({path}, {literal(paths.UNFIXED)}, '')"
+        below = " OR ".join(f"system.main.starts_with({path}, {literal(folder)})" for folder in folders)
+        return [f"domain = 'STAGE' AND ({fixed} IN ({above}) OR {below})"] if folders else []
 
     def _has_stages_under(self, folder: str) -> bool:
         return any(("under", parent) in self._complete for parent in paths.with_parents(folder))
@@ -242,7 +245,7 @@ class Workspace:
         for record in self.store.select(record_type, condition):
             slot = (record.TABLE, record.record_key)
             if slot not in self._stored:
-                self._stored[slot] = pickle.dumps(vars(record))
+                self._stored[slot] = marshal.dumps(vars(record))
             if slot not in self._records and slot not in self._changed:
                 self._hold(record)
 
