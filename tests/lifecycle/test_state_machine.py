@@ -8,7 +8,9 @@ import itertools
 import os
 import shutil
 import tempfile
+from collections import Counter
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 import duckdb
 from hypothesis import Phase, seed, settings
@@ -20,8 +22,11 @@ import lineage_db
 TABLES = st.sampled_from(["p", "q", "r", "s"])
 COLUMNS = st.sampled_from(["x", "y", "z"])
 VIEWS = st.sampled_from(["v", "w"])
+CREATES = st.sampled_from(["TABLE", "OR REPLACE TABLE", "TABLE IF NOT EXISTS"])
 PICK = st.integers(0, 11)
 _ids = itertools.count()
+#: How many of the answers about earlier moments had an expression, and how many had none.
+_past_answers = Counter()
 
 
 @dataclass
@@ -34,6 +39,8 @@ class Build:
     inputs: set = field(default_factory=set)
     #: For a view: the table and the column that it reads, by name.
     reads: tuple | None = None
+    #: A query made it.
+    is_computed: bool = False
 
     @classmethod
     def of(cls, *names, reads=None):
@@ -78,6 +85,8 @@ class Lifecycle(RuleBasedStateMachine):
         self.folder = shutil.copytree(empty, tempfile.mkdtemp(), dirs_exist_ok=True)
         self.open()
         self.model, self.committed, self.aborted = Model(), None, False
+        #: (moment, column, expression) for each formula that has been committed.
+        self.past = []
         for table in "pq":
             self.create(table)
 
@@ -117,17 +126,46 @@ class Lifecycle(RuleBasedStateMachine):
             self.model.objects[table] = Build.of("x", "y")
             self.run(f"INSERT INTO {table} VALUES (1, 2)")
 
-    @rule(table=TABLES, pick=PICK, how=st.sampled_from(["TABLE", "OR REPLACE TABLE", "TABLE IF NOT EXISTS"]))
-    def create_as(self, table, pick, how):
+    @rule(
+        table=TABLES,
+        pick=PICK,
+        how=CREATES,
+        n=st.integers(1, 3),
+    )
+    def create_as(self, table, pick, how, n):
         name, column, source = self.source(pick)
         old = self.model.objects.get(table)
-        if self.run(f"CREATE {how} {table} AS SELECT {column} AS x, 0 AS y FROM {name}") and not (
+        if self.run(f"CREATE {how} {table} AS SELECT {column} + {n} AS x, 0 AS y FROM {name}") and not (
             old and "IF" in how
         ):
             new = self.model.objects[table] = Build.of("x", "y")
             new.inputs = self.model.flow(source, column, new, "x", [self.model.temporary, old])
+            new.is_computed = True
+            if self.committed is None:
+                self.past.append((datetime.now(UTC).isoformat(), f"{table}.x", f"{column} + {n}"))
             # What a temporary table holds of this name's earlier builds is beyond the model.
             self.drop_temporary()
+
+    @precondition(lambda self: any(build.is_computed for build in self.model.objects.values()))
+    @rule(n=st.integers(4, 6), pick=PICK)
+    def edit_formula(self, n, pick):
+        """The same edges with another expression, which is what `as_of` must tell apart."""
+        table = [name for name, build in sorted(self.model.objects.items()) if build.is_computed][-1]
+        for edited in (n, n + 3):
+            self.create_as(table, pick, "OR REPLACE TABLE", edited)
+
+    def check_past(self):
+        """An earlier moment gives its own expression, or none if a table was later renamed over another."""
+        for moment, column, expression in self.past[-4:-1]:
+            ask = """SELECT expression FROM trace_lineage(?, 'UPSTREAM', 1, as_of := ?::TIMESTAMPTZ)
+                     WHERE (process->>'lineage_kind') = 'CTAS'"""
+            try:
+                found = set(self.cons[1].execute(ask, [column, moment]).fetchall()) - {(None,)}
+            except duckdb.InvalidInputException as error:
+                assert "is named" in str(error)
+                found = set()
+            assert found <= {(expression,)}, (moment, column)
+            _past_answers[bool(found)] += 1
 
     @rule(pick=PICK)
     def create_temporary(self, pick):
@@ -147,7 +185,8 @@ class Lifecycle(RuleBasedStateMachine):
         if name not in ("tmp", "v", "w") and self.run(
             f"CREATE OR REPLACE VIEW {view} AS SELECT {column} AS x FROM {name}"
         ):
-            self.model.objects[view] = Build.of("x", reads=(name, column))
+            old, new = self.model.objects.get(view), Build.of("x", reads=(name, column))
+            self.model.objects[view] = old if old and old.reads == new.reads else new
 
     @rule(table=TABLES, target_column=COLUMNS, pick=PICK)
     def insert(self, table, target_column, pick):
@@ -220,6 +259,7 @@ class Lifecycle(RuleBasedStateMachine):
             if self.committed is not None:
                 self.end("COMMIT")
             self.check()
+            self.check_past()
         finally:
             for con in self.cons:
                 con.close()
@@ -268,3 +308,4 @@ def test_random_lives_match_the_model_and_plain_duckdb(tmp_path, warnings):
     chosen = settings(max_examples=runs, stateful_step_count=30, derandomize=False, phases=phases)
     run_state_machine_as_test(machine, settings=chosen)
     assert warnings() == []
+    assert _past_answers[True] > _past_answers[False]

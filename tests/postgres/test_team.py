@@ -92,7 +92,7 @@ def test_each_host_answers_for_its_own_file_only(on):
     other.execute("CREATE TABLE t(y INT); DROP TABLE t")
     assert up(other, "shop.v") == ["a>t", "t>v"]
 
-    assert gaps(on("alpha", "shop.duckdb")) == [("OUTSIDE_CHANGE", "a"), ("OUTSIDE_CHANGE", "unseen")]
+    assert gaps(on("alpha", "shop.duckdb")) == [("OUTSIDE_CHANGE", "a"), ("UNKNOWN_ORIGIN", "unseen")]
     assert up(other, "shop.v") == ["t>v"]
 
 

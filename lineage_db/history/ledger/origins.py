@@ -23,9 +23,13 @@ def mark_unknown(workspace: Workspace, node: Node, time_us: int) -> None:
 def forget_dropped(workspace: Workspace, node: Node) -> None:
     """The origin of a dropped table matters only to what was made from it."""
     if not node.seen_built and _can_be_unknown(node) and not workspace.edges_out_of(node):
-        for gap in workspace.gaps_of(node):
-            if gap.code == UNKNOWN_ORIGIN:
-                workspace.delete(gap)
+        clear(workspace, node)
+
+
+def clear(workspace: Workspace, node: Node) -> None:
+    for gap in workspace.gaps_of(node):
+        if gap.code == UNKNOWN_ORIGIN:
+            workspace.delete(gap)
 
 
 def update_gaps(workspace: Workspace) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from lineage_db.history.ledger import annotation, columns, periods
+from lineage_db.history.ledger import annotation, columns, origins, periods
 from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.records import Edge, Node, Period, StoredColumn
 from lineage_db.recording.out_of_order import made_us
@@ -40,6 +40,9 @@ class NodeMerge:
         newer, older = (ours, theirs) if last_changed_us(ours) > last_changed_us(theirs) else (theirs, ours)
         node = replace(newer, record_key=theirs.record_key, build=build, built_us=built_us or newer.built_us)
         node.written_us = max(ours.written_us or 0, theirs.written_us or 0) or None
+        node.seen_built = ours.seen_built or theirs.seen_built
+        if node.seen_built and not theirs.seen_built:
+            origins.clear(batch, theirs)
         node.names = _spliced(older.names, newer.names)
         if ours.definition_hash != theirs.definition_hash:
             node.definition_hash = None  # a view is derived again by whoever next attaches its file
