@@ -14,6 +14,7 @@ from lineage_db.scanner.flow.jobs import DatasetWrite, Declaration, DeclaredColu
 from lineage_db.scanner.flow.names import Names
 from lineage_db.scanner.flow.same_name import SameName
 from lineage_db.scanner.flow.schemas import Schemas
+from lineage_db.scanner.flow.vetting import vetted
 from lineage_db.scanner.placeholders import shown
 from lineage_db.scanner.weave.document import (
     DECLARED,
@@ -50,6 +51,7 @@ class Assembly:
         self._diagnostics: set[Diagnostic] = set()
         self._declared: list[tuple[Declaration, list[Hop]]] = []
         findings = list(findings)
+        self._routines = {name for job in findings for name in job.routines}
         for job in findings:
             self._infer(job)
         # After all that is inferred, which tells whose column a bare name in a declaration is.
@@ -86,8 +88,11 @@ class Assembly:
 
     def _infer(self, found: Findings) -> None:
         excused = _ANSWERED_BY_DECLARING if found.declarations else ()
-        self._diagnostics.update(each for each in found.diagnostics if each.code not in excused)
+        unknown_calls = (diagnostic for name, diagnostic in found.calls if name not in self._routines)
+        diagnostics = (*found.diagnostics, *found.not_run.values(), *unknown_calls)
+        self._diagnostics.update(each for each in diagnostics if each.code not in excused)
         writes = [write for write in found.writes if write.origin.source in self._tiers]
+        writes = list(filter(None, (vetted(write, self._names, self._report) for write in writes)))
         reads = {name: origin for name, origin in found.reads.items() if origin.source in self._tiers}
         if not (found.is_task or writes or reads):
             return
@@ -130,8 +135,8 @@ class Assembly:
             return one
 
         every = (frame.steering, *cells.values(), *(rest.cell for rest in frame.rest))
-        named = frame.sources | frame.consulted | {flow.dataset for cell in every for flow in cell.flows}
-        hops = {source: hop(source) for source in sorted(named)}
+        read = frame.sources | frame.consulted | {flow.dataset for cell in every for flow in cell.flows}
+        hops = {source: hop(source) for source in sorted(read)}
         for name, cell in cells.items():
             self._graph.learn(target, name, written=bool(cell.flows) or not cell.warnings)
             for flow in sorted(cell.flows):
@@ -155,7 +160,9 @@ class Assembly:
                 )
                 self._check_passed_columns(flow.dataset, write, silent=bool(declared))
         if warnings:
-            self._same_name.may_pass([hop for hop in hops.values() if hop.gives_rows])
+            # Code may have added any column. SQL writes none but those that it names.
+            named = None if frame.rest or frame.from_code else frozenset(map(fold, frame.columns))
+            self._same_name.may_pass([hop for hop in hops.values() if hop.gives_rows], named)
 
     def _check_passed_columns(self, source: str, write: DatasetWrite, *, silent: bool) -> None:
         """A source that a scanned job writes is taken to have the columns that the job gives it."""

@@ -18,16 +18,20 @@ from lineage_db.scanner.weave.document import Fqn
 
 
 class SchemaSource:
-    """Without a catalog it knows no table."""
+    """The names and columns of a database's tables. Without a catalog it knows none."""
 
     def __init__(self, catalog: LiveCatalog | None = None) -> None:
         self._catalog = catalog
         self._columns: dict[Fqn, tuple[Column, ...] | None] = {}
 
-    def locate(self, fqn: Fqn) -> Fqn:
-        """A name as the database resolves it, or would place it. A database implies the schema `main`."""
+    @property
+    def is_open(self) -> bool:
+        return self._catalog is not None
+
+    def locate(self, fqn: Fqn, default_schema: str) -> Fqn:
+        """A name as the database resolves it, or would place it. A database implies its default schema."""
         if self._catalog is None:
-            return replace(fqn, schema="main") if fqn.database and not fqn.schema else fqn
+            return replace(fqn, schema=default_schema) if fqn.database and not fqn.schema else fqn
         own = self._catalog.cache.main
         found = self._catalog.relation(tuple(filter(None, (fqn.database, fqn.schema, fqn.table))))
         if found is None and fqn.database:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,8 +14,10 @@ from lineage_db.errors import LineageError
 from lineage_db.scanner import database as databases
 from lineage_db.scanner.assemble import Assembly
 from lineage_db.scanner.crawl import Crawl
-from lineage_db.scanner.flow.names import Names
+from lineage_db.scanner.flow.jobs import Findings
+from lineage_db.scanner.flow.names import Names, Spelling
 from lineage_db.scanner.flow.schemas import Schemas
+from lineage_db.scanner.flow.synonyms import synonyms
 from lineage_db.scanner.repository import Repository
 from lineage_db.scanner.sql.session import quiet_parser
 from lineage_db.scanner.weave.document import VERSION, Fqn, Location, Weave
@@ -43,9 +45,17 @@ def scan(
     repository = Repository(path, exclude)
     tiers = {tier for tier, on in (("inferred_sql", sql_infer), ("inferred_code", code_infer)) if on}
     with databases.opened(database_file) as known, quiet_parser(), _rare_collections():
-        names = Names(repository.relative, known.locate)
-        schemas = Schemas(lambda dataset: known.columns(names.tables.get(dataset)))
-        findings = Crawl(repository, names, schemas, Fqn(service, database, schema), dialect).jobs()
+
+        def crawl(merged: Mapping[Spelling, Fqn]) -> tuple[list[Findings], Names, Schemas]:
+            names = Names(repository.relative, known.locate, merged)
+            schemas = Schemas(lambda dataset: known.columns(names.tables.get(dataset)))
+            defaults = Fqn(service, database, schema)
+            return Crawl(repository, names, schemas, defaults, dialect).jobs(), names, schemas
+
+        findings, names, schemas = crawl({})
+        # Which names are one table shows only at the end, and decides which schema each statement sees.
+        if not known.is_open and (merged := synonyms(names.spellings, findings)):
+            findings, names, schemas = crawl(merged)
         assembly = Assembly(findings, names, schemas, tiers)
     diagnostics = sorted(
         assembly.diagnostics().union(repository.problems),

@@ -47,6 +47,11 @@ class Frame:
         rest = () if complete else (Rest(Cell(frozenset((Flow(dataset, SAME),)))),)
         return cls(cells, rest, frozenset((dataset,)))
 
+    @classmethod
+    def empty_with_any_columns(cls) -> Frame:
+        """A new table whose columns are not known. Until rows are added, none of them has a source."""
+        return cls(rest=(Rest(CONSTANT),))
+
     def find(self, name: str) -> str | None:
         """A known column as the frame spells it."""
         if name in self.columns:

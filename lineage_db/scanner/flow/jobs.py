@@ -10,7 +10,6 @@ from lineage_db.model import Column
 from lineage_db.scanner.flow.frames import Frame
 from lineage_db.scanner.flow.names import Names
 from lineage_db.scanner.flow.schemas import SchemaEvidence, Schemas
-from lineage_db.scanner.placeholders import shown
 from lineage_db.scanner.weave.document import FROM_CODE, FROM_SQL, Diagnostic, Location, Provenance
 from lineage_db.text.names import fold
 
@@ -65,6 +64,12 @@ class Findings:
     writes: list[DatasetWrite] = field(default_factory=list)
     declarations: list[Declaration] = field(default_factory=list)
     diagnostics: list[Diagnostic] = field(default_factory=list)
+    #: The folded names of the stored routines that it defines.
+    routines: set[str] = field(default_factory=set)
+    #: The routines that it calls, each with what to report if no job defines it.
+    calls: list[tuple[str, Diagnostic]] = field(default_factory=list)
+    #: SQL that writes and was handed to an unknown function, with what to report unless it is seen to run.
+    not_run: dict[str, Diagnostic] = field(default_factory=dict)
 
     @property
     def id(self) -> str:
@@ -103,7 +108,7 @@ class Storage:
             return
         self.job.writes.append(DatasetWrite(dataset, frame, at, sql))
         columns = tuple(
-            Column(shown(name))
+            Column(name)
             for name, cell in frame.columns.items()
             if not any(flow.guessed for flow in cell.flows)
         )
@@ -127,7 +132,10 @@ class Storage:
             frame = frame.by_position(schema.names[: len(frame.columns)], at)
         else:
             message = f"rows go into {dataset} by position, and the order of the columns is not known"
-            others = [name for name in frame.columns if fold(name) not in map(fold, schema.names)]
-            frame = frame.drop(others if schema.complete else ())
-            frame = frame.map(lambda cell: cell.guessed()).with_warning(message, at)
+            known = set(map(fold, self.schemas.ask(dataset).names))
+            # If other jobs name the table's columns, a name that none of them uses is no hint.
+            others = [
+                name for name in frame.columns if fold(name) not in known if known or not name.isidentifier()
+            ]
+            frame = frame.drop(others).map(lambda cell: cell.guessed()).with_warning(message, at)
         self.write(dataset, frame, at, sql=sql)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from lineage_db.scanner.placeholders import shown
 from lineage_db.scanner.weave.document import Fqn
@@ -15,6 +16,14 @@ from lineage_db.text.names import fold, quote, split_name
 _FILE_SUFFIX = re.compile(
     r"\.(csv|tsv|parquet|jsonl?|ndjson|xlsx?|avro|orc|txt)(\.gz|\.zst)?$", re.IGNORECASE
 )
+_PARTITION = re.compile(r"(?<=.)\$(?:\d{4,}|⟦\w*⟧|__NULL__|__UNPARTITIONED__)+$", re.IGNORECASE)
+#: Where a table goes if its name has no schema, and nothing has chosen one.
+DEFAULT_SCHEMAS: dict[str | None, str] = {
+    "tsql": "dbo",
+    **dict.fromkeys(("postgres", "redshift", "snowflake"), "public"),
+    **dict.fromkeys(("athena", "clickhouse", "databricks", "hive", "spark"), "default"),
+    **dict.fromkeys(("duckdb", "sqlite"), "main"),
+}
 
 
 def looks_like_a_file(name: str) -> bool:
@@ -24,26 +33,55 @@ def looks_like_a_file(name: str) -> bool:
 def table_parts(name: str) -> tuple[str, ...]:
     """The parts of a name as code writes it: `project:dataset.table`, `[dbo].[t]`, quoted or not."""
     plain = re.sub(r"\[([^\]]*)\]", r'"\1"', name.replace("`", "").replace(":", ".", 1))
-    return split_name(plain) or (name,)
+    return split_name(plain.replace("..", ".dbo.")) or (name,)
+
+
+class Engine(NamedTuple):
+    """What is known about the database in which a name is used."""
+
+    dialect: str | None = None
+    #: DuckDB files: for each folded alias, and for "" as the main file, the file's own catalog name.
+    files: tuple[tuple[str, str], ...] = ()
+
+
+class Spelling(NamedTuple):
+    """A table's name as far as code gives it, with what could show that another name is the same table's."""
+
+    name: Fqn
+    dialect: str | None
+    #: Its full name in the DuckDB file that holds it, if that is known.
+    in_file: Fqn | None
 
 
 class Names:
-    def __init__(self, relative: Callable[[str], str], locate: Callable[[Fqn], Fqn]) -> None:
+    """The datasets of a scan. `merged` gives the names to use for spellings that are known to be synonyms."""
+
+    def __init__(
+        self,
+        relative: Callable[[str], str],
+        locate: Callable[[Fqn, str], Fqn],
+        merged: Mapping[Spelling, Fqn] | None = None,
+    ) -> None:
         self._relative = relative
         self._locate = locate
-        self._spelling: dict[str, str] = {}
-        self._known: dict[tuple[tuple[str, ...], Fqn], str] = {}
+        self._merged = merged or {}
+        self._by_folded: dict[str, str] = {}
+        self._known: dict[tuple[tuple[str, ...], Fqn, Engine], str] = {}
         #: Files have no entry.
         self.tables: dict[str, Fqn] = {}
+        #: The dataset that each spelling was taken for.
+        self.spellings: dict[Spelling, str] = {}
 
-    def table(self, parts: Sequence[str], defaults: Fqn) -> str:
+    def table(self, parts: Sequence[str], defaults: Fqn, engine: Engine = Engine()) -> str:  # noqa: B008
         """Tables are the same whatever their case; the first spelling seen is kept."""
-        key = (tuple(parts), defaults)
+        key = (tuple(parts), defaults, engine)
         if key not in self._known:
-            fqn = self._locate(_complete([shown(part) for part in parts], defaults))
+            given = _complete(_plain_parts(parts), defaults)
+            spelling = Spelling(given, engine.dialect, _in_file(given, dict(engine.files)))
+            fqn = self._locate(self._merged.get(spelling, given), DEFAULT_SCHEMAS.get(engine.dialect, "main"))
             written = (fqn.service, fqn.database, fqn.schema, fqn.table)
             name = ".".join(quote(part) if "." in part or '"' in part else part for part in written if part)
-            self._known[key] = self._spelling.setdefault(fold(name), name)
+            self._known[key] = self.spellings[spelling] = self._by_folded.setdefault(fold(name), name)
             self.tables.setdefault(self._known[key], fqn)
         return self._known[key]
 
@@ -55,6 +93,19 @@ class Names:
 
     def dataset(self, name: str, defaults: Fqn) -> str:
         return self.file(name) if looks_like_a_file(name) else self.table(table_parts(name), defaults)
+
+
+def _plain_parts(parts: Sequence[str]) -> list[str]:
+    """Without BigQuery's own notations: `project:dataset`, and `table$partition`."""
+    *outer, table = parts
+    return [*(piece for part in outer for piece in shown(part).split(":")), shown(_PARTITION.sub("", table))]
+
+
+def _in_file(name: Fqn, files: Mapping[str, str]) -> Fqn | None:
+    if not name.database and name.schema and fold(name.schema) in files:
+        return replace(name, database=files[fold(name.schema)], schema="main")
+    catalog = files.get(fold(name.database))
+    return replace(name, database=catalog, schema=name.schema or "main") if catalog else None
 
 
 def _complete(parts: list[str], defaults: Fqn) -> Fqn:

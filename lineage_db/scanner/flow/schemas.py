@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
 from lineage_db.model import Column
+from lineage_db.scanner.placeholders import has_placeholder
 from lineage_db.text.names import fold
 
 
@@ -63,6 +64,10 @@ class Schemas:
     def tell(self, dataset: str, evidence: SchemaEvidence) -> None:
         if self._muted:
             return
+        # A name that is known only at run time may stand for any columns, so the others are not all.
+        named = tuple(column for column in evidence.columns if not has_placeholder(column.name))
+        if len(named) < len(evidence.columns):
+            evidence = SchemaEvidence("write", named if evidence.kind in ("define", "write", "add") else ())
         replaces = dataset not in self._fresh and self._unit in self._evidence[dataset]
         self._evidence[dataset][self._unit] = self._fresh.setdefault(dataset, [])
         self._fresh[dataset].append(evidence)

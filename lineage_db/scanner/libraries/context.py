@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from lineage_db.scanner.flow.frames import Frame
 from lineage_db.scanner.flow.jobs import Findings, Storage
-from lineage_db.scanner.flow.names import Names, table_parts
+from lineage_db.scanner.flow.names import Engine, Names, table_parts
 from lineage_db.scanner.flow.schemas import Schemas
 from lineage_db.scanner.python.machine import Dispatcher, Machine
 from lineage_db.scanner.python.objects import VariableScope
@@ -72,7 +72,7 @@ class ScanContext:
         """What happens in the block is that job's. If it cannot be followed to its end, the job says so."""
         machine = self.machine
         outer = self.session, machine.scope, machine.line
-        self.session = SqlSession(Storage(job, self.names, self.schemas))
+        self.session = SqlSession(Storage(job, self.names, self.schemas), self._has_file)
         self.jobs.append(job)
         machine.scope, machine.line, machine.tested = VariableScope(job.at.file), job.at.line, []
         try:
@@ -92,14 +92,14 @@ class ScanContext:
     def report(self, code: str, message: str) -> None:
         self.job.report(code, message, self.at)
 
-    def table(self, *names: Any, defaults: Fqn | None = None) -> str:
+    def table(self, *names: Any, defaults: Fqn | None = None, dialect: str | None = None) -> str:
         """The dataset for a table's name, which may come in pieces: a schema or None, then the table."""
         parts = [part for name in names if name is not None for part in table_parts(text(name))]
-        return self.names.table(parts, defaults or self.defaults)
+        return self.names.table(parts, defaults or self.defaults, Engine(dialect or self.dialect))
 
     def session_table(self, name: Any) -> str:
-        """Like `table`, for a name that the SQL session resolves."""
-        return self.table(name, defaults=self.session.in_use(self.defaults))
+        """Like `table`, for a name that a Spark session resolves."""
+        return self.table(name, defaults=self.session.settings.defaults(self.defaults), dialect="spark")
 
     def file(self, path: Any) -> str:
         return self.names.file(text(path))
@@ -115,6 +115,9 @@ class ScanContext:
             self.arguments = arguments
             self.machine.run_module(tree, self.machine.modules.new_scope(file, name))
             self.arguments = None
+
+    def _has_file(self, path: str, folder: str) -> bool:
+        return any(self.repository.find(each, [folder]) for each in (path, path + ".sql"))
 
     def source(self, file: str) -> str | None:
         """The text of a file that the current job uses."""

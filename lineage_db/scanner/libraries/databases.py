@@ -22,8 +22,7 @@ from lineage_db.scanner.python.values import (
     text,
     words,
 )
-from lineage_db.scanner.sql.script import looks_like_sql
-from lineage_db.text.names import fold
+from lineage_db.scanner.sql.dialects import looks_like_sql
 
 _RUNS_SQL = re.compile(r"exec|^run|query|sql|^get_(records|first|pandas_df|df)")
 _SURELY_RUNS_SQL = words(
@@ -240,9 +239,8 @@ def _duckdb(
 
 def _register(scan: ScanContext, name: str, call: Arguments) -> None:
     rows = call.get(1, "python_object")
-    scan.session.temporary[fold(text(call.get(0, "view_name")))] = frame_of(scan, rows) or foreign(
-        scan, "a Python object"
-    )
+    frame = frame_of(scan, rows) or foreign(scan, "a Python object")
+    scan.session.temporary.put(text(call.get(0, "view_name")), frame)
 
 
 def _relation(scan: ScanContext, name: str, call: Arguments) -> Any:

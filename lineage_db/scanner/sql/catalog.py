@@ -2,46 +2,131 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from lineage_db.catalog import Catalog, Macro
 from lineage_db.model import Column, ObjectKind, Relation
-from lineage_db.scanner.flow.frames import Frame
+from lineage_db.scanner.flow.frames import CONSTANT, Frame
 from lineage_db.scanner.flow.jobs import Storage
-from lineage_db.scanner.flow.names import looks_like_a_file
-from lineage_db.scanner.weave.document import Fqn
+from lineage_db.scanner.flow.names import Engine, looks_like_a_file
+from lineage_db.scanner.sql.parameters import SKIPPED
+from lineage_db.scanner.weave.document import Fqn, Location
 from lineage_db.text.names import fold
 
 #: The table into which a query is planned, to learn its result.
 RESULT = "lineage_db_result"
 _FILE_FORMATS = ("parquet", "csv", "json", "delta", "orc", "avro", "text")
+#: Begins the names of the tables that stand in for a script's variables.
+VARIABLE_TABLE = "lineage_db_variable_"
+#: The schemas through which a temporary table can be named.
+_TEMPORARY_SCHEMAS = ("_session", "global_temp", "pg_temp", "session", "temp", "tempdb")
+# sqlglot drops the sign from T-SQL's `#name` and `@name`. It keeps these wide forms of them.
+_WIDE_SIGNS = {"#": "\uff03", "@": "\uff20"}
+_TEMPORARY_NAME = re.compile(
+    rf"{SKIPPED}|(?:tempdb\.\w*\.|(?<![\w#]))(?P<hash>#+)(?=\w)|(?<=[\w\]])(?P<dots>\.\.)(?=[\w\[])"
+    r"|(?P<keyword>\b(?:from|into|join|update|table|insert|using|merge|delete)\s+)@(?=\w)",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+def with_temporary_names(sql: str) -> str:
+    """T-SQL in which temporary tables and table variables have names that no other table can have."""
+
+    def rename(match: re.Match[str]) -> str:
+        if match["hash"]:
+            return _WIDE_SIGNS["#"] * len(match["hash"])
+        if match["dots"]:
+            return ".dbo."
+        return match["keyword"] + _WIDE_SIGNS["@"] if match["keyword"] else match[0]
+
+    if not re.search(r"[#@]|\.\.", sql):
+        return sql
+    head = re.match(r"(?is)\s*(?:select|with|fetch)\b.*?\binto\s+@", sql)  # it fills a variable
+    is_insert = head and re.search(r"(?is)\b(?:insert|merge)\s+into\s+@$", head[0])
+    kept = head.end() if head and not is_insert else 0
+    before = _TEMPORARY_NAME.sub(rename, sql[: kept - 1]) + "@" if kept else ""
+    return before + _TEMPORARY_NAME.sub(rename, sql[kept:])
+
+
+class TemporaryTables:
+    """A session's temporary tables and views, which lineage bridges."""
+
+    def __init__(self) -> None:
+        self._rows: dict[str, Frame] = {}
+        #: The query and dialect of those that hold a struct. Only the planner can tell its fields apart.
+        self._queries: dict[str, tuple[str, str]] = {}
+
+    def get(self, name: str) -> Frame | None:
+        return self._rows.get(fold(name))
+
+    def find(self, name: str, at: Location) -> Frame | None:
+        """Like `get`, but a name that can only be temporary is found even if another job made the table."""
+        if fold(name) not in self._rows and name[:1] in _WIDE_SIGNS.values():
+            return Frame().opaque("a temporary table is made outside this script", at)
+        return self.get(name)
+
+    def put(self, name: str, rows: Frame) -> None:
+        self.drop(name)
+        self._rows[fold(name)] = rows
+
+    def drop(self, name: str) -> None:
+        self._rows.pop(fold(name), None)
+        for other, (query, _) in list(self._queries.items()):
+            if other == fold(name) or _mentions(query, name):
+                del self._queries[other]
+
+    def inline(self, name: str, query: str, dialect: str) -> None:
+        """Let the planner read a table through its query, for as long as that would give the same rows."""
+        if not _mentions(query, name):
+            self._queries[fold(name)] = query, dialect
+
+    def inlines_any(self, query: str) -> bool:
+        return any(_mentions(query, name) for name in self._queries)
+
+    def queries(self, dialect: str) -> dict[str, str]:
+        return {name: query for name, (query, its) in self._queries.items() if its == dialect}
+
+
+def _mentions(query: str, name: str) -> bool:
+    return re.search(rf"(?<![\w.]){re.escape(name)}(?![\w.])", query, re.IGNORECASE) is not None
 
 
 class StaticCatalog(Catalog):
     """Serves one statement. Any name is taken to exist, with unknown columns if the scan has seen none.
 
-    `local` finds temporary tables and data frames. `assumed` lists columns, by relation id, to answer
-    with where not all are known.
+    `local` finds temporary tables and data frames, and `queries` define some of them. `assumed` lists
+    columns, by relation id, to answer with where not all are known.
     """
 
     def __init__(
         self,
         storage: Storage,
         defaults: Fqn,
+        engine: Engine,
         local: Callable[[str], Frame | None],
+        queries: Mapping[str, str],
         assumed: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
         self._storage = storage
         self._defaults = defaults
+        self._engine = engine
         self._local = local
+        self._queries = queries
         self._assumed = assumed or {}
         #: By relation id: the rows of each relation that was looked up.
         self.frames: dict[str, Frame] = {}
 
     def relation(self, parts: tuple[str, ...], inside: Relation | None = None) -> Relation | None:
-        if len(parts) == 1 and (frame := self._local(parts[0])) is not None:
-            return self._with_rows(self._temporary(parts[0]), frame)
+        name = parts[-1]
+        if len(parts) == 1 or fold(parts[0]) in _TEMPORARY_SCHEMAS:
+            if fold(name) in self._queries:
+                return replace(self._temporary(name), kind=ObjectKind.VIEW)
+            if (frame := self._local(name)) is not None:
+                return self._with_rows(self._temporary(name), frame)
+        if tuple(map(fold, parts)) in (("dual",), ("sys", "dual"), ("sysibm", "sysdummy1")):
+            return self._with_rows(self._temporary(name), Frame({"dummy": CONSTANT}))
         if parts[0].startswith("@") or "://" in parts[0]:
             return self._stored(self.stage(".".join(parts)))
         if looks_like_a_file(parts[-1]) and (len(parts) == 1 or fold(parts[0]) in _FILE_FORMATS):
@@ -49,9 +134,9 @@ class StaticCatalog(Catalog):
         return self._stored(self.destination(parts, ObjectKind.TABLE, temporary=False))
 
     def destination(self, parts: tuple[str, ...], kind: ObjectKind, temporary: bool) -> Relation:
-        if temporary or parts == (RESULT,):
+        if temporary or parts == (RESULT,) or fold(parts[0]) in ("_session", "pg_temp"):
             return self._temporary(parts[-1])
-        dataset = self._storage.names.table(parts, self._defaults)
+        dataset = self._storage.names.table(parts, self._defaults, self._engine)
         *_, catalog, schema, name = ("", "", *parts)
         return Relation(
             catalog or self._defaults.database, schema or self._defaults.schema, name, kind, id=dataset
@@ -62,7 +147,8 @@ class StaticCatalog(Catalog):
         return Relation("", "", dataset, ObjectKind.STAGE, "file", id=dataset)
 
     def view_definition(self, view: Relation) -> str | None:
-        return None
+        query = self._queries.get(fold(view.name))
+        return query and f"CREATE VIEW {RESULT} AS {query}"
 
     def macros(self, parts: tuple[str, ...]) -> tuple[Macro, ...]:
         return ()

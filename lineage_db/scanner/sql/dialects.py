@@ -29,6 +29,42 @@ _HINTS = {
     "teradata": "teradata",
 }
 _ANY_HINT = re.compile("|".join(f"(?P<{dialect}>{words})" for dialect, words in _HINTS.items()))
+#: What only one dialect, or its client, writes.
+_MARKS = {
+    "tsql": r"^[ \t]*GO[ \t]*$|\[\w+\]\.|\b(?:(?:from|into|table|join) +[\[#][^\W\d]|dbo\.|nolock\b|declare +@"
+    r"|set +nocount\b|object_id *\(|print +N?'|begin +(?:try|tran)\b|exec(?:ute)? +sp_|create +or +alter +proc)",
+    "postgres": r"^\\\w|\bplpgsql\b",
+    "oracle": r";\s*^/[ \t]*$|\b(?:varchar2|dbms_output)\b",
+    "mysql": r"^delimiter\s|\b(?:engine *= *(?:innodb|myisam)|auto_increment|on +duplicate +key)\b",
+    "teradata": r"^\.logon\b|\b(?:(?:multiset|volatile) +table|primary +index)\b",
+    "clickhouse": r"\bengine *= *\w*mergetree\b",
+}
+_ANY_MARK = re.compile(
+    "|".join(f"(?P<{dialect}>{mark})" for dialect, mark in _MARKS.items()), re.IGNORECASE | re.MULTILINE
+)
+_UNIT = r"(?:year|quarter|month|week|day|hour|minute|second|yy|yyyy|mm|dd|hh|mi|ss|wk|[dm]|isoweek)s?"
+#: Syntax that DuckDB would parse too, but as something else: `day` as a column, or `@a` as `abs(a)`.
+_LIKELY = (
+    (re.compile(r"`"), ("bigquery", "spark", "mysql")),
+    (re.compile(r"\bconvert\s*\(\s*(?:n?varchar|int|date\w*|decimal|char)\b", re.IGNORECASE), ("tsql",)),
+    (re.compile(rf"\b(?:date|time)\w*\s*\(\s*{_UNIT}\s*,", re.IGNORECASE), ("snowflake", "tsql", "mysql")),
+    (re.compile(rf"\b(?:date|time)\w*_(?:diff|trunc)\b.*?,\s*{_UNIT}\s*\)", re.I | re.S), ("bigquery",)),
+    (re.compile(r"(?<![\w'])@\w"), ("tsql", "mysql", "bigquery", "snowflake")),
+)
+#: Tried after a dialect that was given: engines that are reached through its drivers, or that run its DDL.
+_RELATIVES = {
+    "athena": ("hive",),
+    "postgres": ("redshift",),
+    "redshift": ("postgres",),
+    "spark": ("databricks",),
+}
+_STARTS_LIKE_SQL = re.compile(
+    r"(?:\s++|--[^\n]*+|#[ !\w][^\n]*+|/\*.*?\*/|\()*+"
+    r"(?:select|insert|update|delete|merge|create|with|copy|unload|alter|drop|truncate|from|replace|begin|call|use"
+    r"|set|load|export|declare|exec|execute|rename +table|bulk +insert|attach|if +(?:not +)?(?:exists|object_id)"
+    r"|do(?= +\$)|\\copy)\b[\s(;]",
+    re.DOTALL | re.IGNORECASE,
+)
 
 
 def hinted(texts: Iterable[object]) -> str | None:
@@ -40,9 +76,24 @@ def hinted(texts: Iterable[object]) -> str | None:
     return None
 
 
-def candidates(sql: str, dialect: str | None) -> tuple[str, ...]:
-    if dialect:
-        return (dialect,)
-    if "`" in sql:
-        return ("bigquery", "spark", "mysql", *FALLBACKS[:3])
-    return ("tsql", *FALLBACKS) if re.search(r"\[\w+\]\.|(?:from|into) \[", sql, re.IGNORECASE) else FALLBACKS
+def recognised(script: str) -> str | None:
+    """The dialect that a script's own text gives away."""
+    found = _ANY_MARK.search(script)
+    return found and found.lastgroup
+
+
+def candidates(sql: str, dialect: str | None, is_given: bool) -> tuple[str, ...]:
+    """The dialects to parse a statement in, one after the other."""
+    if dialect and is_given:
+        return (dialect, *_RELATIVES.get(dialect, ()))
+    likely = next((first for pattern, first in _LIKELY if pattern.search(sql)), ())
+    return tuple(dict.fromkeys(filter(None, (dialect, *likely, *FALLBACKS))))
+
+
+def quote_alike(one: str, other: str | None, sql: str) -> bool:
+    """Whether two dialects see the same strings, names and comments in a statement."""
+    return one == other or re.search(r'["\[\\#]|//|\w-\w', sql) is None
+
+
+def looks_like_sql(text: str) -> bool:
+    return _STARTS_LIKE_SQL.match(text) is not None

@@ -10,13 +10,16 @@ from typing import NamedTuple
 
 import sqlglot
 from sqlglot import exp
+from sqlglot.errors import SqlglotError
 
 from lineage_db import planner
 from lineage_db.model import Gap, QueryLineage, Relation, Subtype, Target
+from lineage_db.planner.gaps import COLUMN_OR_ALIAS, INNER_OR_OUTER
 from lineage_db.scanner.flow.frames import SAME, Cell, Frame, Rest, union, warning
 from lineage_db.scanner.flow.jobs import Storage
-from lineage_db.scanner.placeholders import has_placeholder, is_placeholder
-from lineage_db.scanner.sql.catalog import StaticCatalog
+from lineage_db.scanner.flow.names import Engine
+from lineage_db.scanner.placeholders import has_placeholder
+from lineage_db.scanner.sql.catalog import VARIABLE_TABLE, StaticCatalog
 from lineage_db.scanner.weave.document import Fqn, Location
 from lineage_db.text.names import fold
 
@@ -46,18 +49,27 @@ class NotTracedError(Exception):
 
 @dataclass(slots=True)
 class Planning:
+    """Plans statements against what the scan knows at one place in a script."""
+
     storage: Storage
     defaults: Fqn
+    engine: Engine
     local: Callable[[str], Frame | None]
+    queries: Mapping[str, str]
+    #: The dialect that the statement is parsed in, which may be only an attempt.
     dialect: str
     at: Location
+    #: Another dialect is still to be tried, so a statement that is parsed only in part is refused.
+    is_strict: bool = False
 
     def catalog(self, assumed: Mapping[str, Sequence[str]] | None = None) -> StaticCatalog:
-        return StaticCatalog(self.storage, self.defaults, self.local, assumed)
+        return StaticCatalog(self.storage, self.defaults, self.engine, self.local, self.queries, assumed)
 
     def writes(self, sql: str) -> list[Written]:
         catalog = self.catalog()
         lineage = planner.plan(sql, catalog, dialect=self.dialect).lineage
+        if self.is_strict and any(gap.code == "UNPARSED_SQL" for gap in lineage.gaps):
+            raise NotTracedError("W_SQL_NOT_PARSED", "")
         if lineage.gaps and not lineage.targets:
             gap = lineage.gaps[0]
             raise NotTracedError(
@@ -67,7 +79,8 @@ class Planning:
         if len(found) == 1 and found[0].relation.columns is None and _MERGES_ALL.search(sql):
             return [self._merged_whole(lineage.targets[0], catalog, found[0])]
         if lineage.gaps and len(found) == 1 and any(frame.rest for frame in catalog.frames.values()):
-            return [self._with_partial_schemas(sql, catalog, lineage.targets[0], found[0])]
+            better = self._with_partial_schemas(sql, catalog, lineage.targets[0], found[0])
+            return [better._replace(frame=_still_ambiguous(better.frame, found[0].frame))]
         return found
 
     def _merged_whole(self, target: Target, catalog: StaticCatalog, found: Written) -> Written:
@@ -85,7 +98,10 @@ class Planning:
 
         The order of those is not known, so this holds only if no `*` is matched by position.
         """
-        tree = sqlglot.parse_one(sql, read=self.dialect)
+        try:
+            tree = sqlglot.parse_one(sql, read=self.dialect)
+        except SqlglotError:  # The planner reads more of DuckDB's syntax than sqlglot does.
+            return found
         stars = [star for star in tree.find_all(exp.Star) if isinstance(star.parent, exp.Select | exp.Column)]
         if stars and any(map(_matches_a_star_by_position, tree.walk())):
             return found
@@ -121,6 +137,8 @@ class Planning:
         parts: dict[str, list[Cell]] = defaultdict(list, {column.name: [] for column in target.written})
         expressions: dict[str, str] = {}
         for source in (*target.sources, *filter(None, [target.within])):
+            if source.relation.name.startswith(VARIABLE_TABLE) and not source.columns:
+                continue  # A variable in a condition is a value like a parameter.
             rows = catalog.rows(source.relation)
             frame = frame.reading(rows, only_steers=source.indirect)
             for edge in source.columns:
@@ -144,7 +162,7 @@ class Planning:
     def _cell(self, rows: Frame, name: str) -> Cell:
         if name.startswith(_OTHERS):
             return union(rest.cell for rest in rows.rest)
-        if is_placeholder(name) and rows.find(name) is None:
+        if has_placeholder(name) and rows.find(name) is None:
             return warning("W_DYNAMIC_SQL", f"{name} is SQL that is known only at run time", self.at)
         return rows.column(name, self.at)
 
@@ -170,8 +188,29 @@ def _names_left_to_one_relation(tree: exp.Expr, catalog: StaticCatalog) -> list[
     for alias in tree.find_all(exp.Alias):
         if fold(alias.alias) not in (fold(column.name) for column in alias.find_all(exp.Column)):
             defined.add(fold(alias.alias))
-    names = [column.name for column in tree.find_all(exp.Column) if not column.is_star]
-    return [name for name in names if fold(name) not in defined and not is_placeholder(name)]
+    tables = {fold(node.alias_or_name) for node in tree.find_all(exp.Table, exp.Subquery)}
+    defined |= tables | {fold(name.name) for alias in tree.find_all(exp.TableAlias) for name in alias.columns}
+    names = [
+        column.name if fold(column.table) in {"", *tables} else column.parts[0].name
+        for column in tree.find_all(exp.Column)
+        # In the arguments of a table function, a name is an option's.
+        if not column.is_star
+        and not isinstance(
+            column.find_ancestor(exp.Table, exp.Select, exp.Join, exp.Lambda), exp.Table | exp.Lambda
+        )
+    ]
+    return [name for name in names if fold(name) not in defined and not has_placeholder(name)]
+
+
+def _still_ambiguous(second: Frame, first: Frame) -> Frame:
+    """Some of a table's columns cannot show that it lacks another, so those doubts of a first plan stay."""
+
+    def stays(cell: Cell) -> bool:
+        return any(each.message.endswith((INNER_OR_OUTER, COLUMN_OR_ALIAS)) for each in cell.warnings)
+
+    kept = {name: cell for name, cell in first.columns.items() if stays(cell)}
+    steering = first.steering if stays(first.steering) else second.steering
+    return replace(second, columns={**second.columns, **kept}, steering=steering)
 
 
 def _has_others(frame: Frame) -> bool:

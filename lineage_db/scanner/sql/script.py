@@ -1,111 +1,213 @@
-"""A script as code holds it -> statements that parse."""
+"""Divides a script into parts, so that every term lies in exactly one.
+
+Control flow is flattened: whatever stands in a branch, a loop or a routine may run, so all of it counts.
+"""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from enum import Enum, auto
 from typing import NamedTuple
 
-from sqlglot import Dialect, TokenType
-from sqlglot.errors import TokenError
+from lineage_db.scanner.sql.boundaries import VERBS, begins_a_statement, statement_end
+from lineage_db.scanner.sql.terms import BRACKETS, CLIENT_LINE, END_OF_BATCH, STRING, TERMINATORS, VARIABLE, Span
 
-from lineage_db.scanner.placeholders import PATTERN, placeholder
-from lineage_db.scanner.sql.dialects import candidates
-
-_SKIPPED = r"'(?:[^'\\]++|\\[^']|\\|'')*+'|\"[^\"]*+\"|`[^`]*+`|--[^\n]*+|/\*.*?\*/"
-# Comments, and the openings of a script's blocks: what is inside those may run.
-_PREAMBLE = re.compile(
-    r"(?:\s++|--[^\n]*+|#[ !\w][^\n]*+|/\*.*?\*/"
-    r"|(?:begin|else|loop|(?:else?)?if\b.*?\bthen|while\b.*?\bdo)\s+"
-    r"(?=insert|create|merge|update|delete|with|select|set|if|begin))*+",
-    re.DOTALL | re.IGNORECASE,
-)
-_PARAMETER = re.compile(
-    rf"{_SKIPPED}|(?P<parameter>%\((?P<name>\w+)\)[sd]|%[sd]\b|\?(?![|&])|(?<![\w:\])\"]):(?P<bound>\w+))"
-    r"|\$\{(?P<variable>[\w:.]+)\}",
-    re.DOTALL,
-)
-_BEFORE_A_TABLE = re.compile(r"\b(?:from|into|join|table|update)\s+$", re.IGNORECASE)
-# Where only a value can stand, a placeholder hides no column.
-_AS_VALUE = re.compile(
-    rf"{_SKIPPED}|(?P<before>(?:[=<>]|\b(?:limit|offset|top|interval|between|like)\b|\bin\s*\(?)\s*)"
-    rf"{PATTERN.pattern}(?P<upper>\s+and\s+{PATTERN.pattern})?(?![\w.⟦])"
-    r"|(?<![\w.⟧])(?P<date>⟦(?:ds|ds_nodash)⟧)(?![\w.⟦])",
-    re.DOTALL | re.IGNORECASE,
-)
-# Lines for sqlcmd or psql, and not for the server.
-_CLIENT_COMMAND = re.compile(
-    r"^[ \t]*(?:GO[ \t]*|\\(?:(?P<copy>copy .*)|(?:c|connect|echo|i|ir|pset|set|timing)\b.*))$",
-    re.MULTILINE | re.IGNORECASE,
-)
-_STARTS_LIKE_SQL = re.compile(
-    r"\(*\s*(?:select|insert|update|delete|merge|create|with|copy|unload|alter|drop|truncate|from|replace|begin"
-    r"|call|use|set|load|export|declare)\b[\s(;]",
-    re.IGNORECASE,
-)
+#: The head of a routine, or of something else that holds statements to run later.
+ROUTINE = """[ { CREATE | ALTER | REPLACE } [ OR _ ] [ DEFINER = _ [ _ ] [ _ ] ]
+    [ AGGREGATE | CONSTRAINT | EDITIONABLE | NONEDITIONABLE | SECURE | TABLE | TEMP | TEMPORARY ] ] <kind>
+    [ BODY ] [ IF NOT EXISTS ] <name> <rest...>"""
+_ROUTINE_KINDS = ("EVENT", "FUNCTION", "MACRO", "PACKAGE", "PIPE", "PROC", "PROCEDURE", "TASK", "TRIGGER")
+_TRANSACTION = "BEGIN [ { ; | DEFERRED | DISTRIBUTED | EXCLUSIVE | IMMEDIATE | ISOLATION | NAME | READ | TRAN"
+_TRANSACTION += " | TRANSACTION | WORK } ... ]"
+_END_OF_BRANCH = "END <end> [ _ ] [ { ; | GO; } ... ]"
+#: In these, the declarations stand before the block that they belong to.
+_DECLARE_FIRST = (None, "oracle", "postgres", "redshift", "snowflake")
 
 
-class Statement(NamedTuple):
-    text: str
-    #: Counted from 0.
-    line: int
+class PartKind(Enum):
+    STATEMENT = auto()
+    #: A line for psql, sqlcmd or their like.
+    CLIENT_LINE = auto()
+    #: A semicolon, or a piece of control flow such as `IF x THEN`.
+    CONTROL = auto()
+    #: The head of a routine, with its body if that is a string or one expression.
+    ROUTINE = auto()
+    #: A variable or a cursor, with or without the word DECLARE; or the head of a FOR loop.
+    DECLARATION = auto()
+    #: These two have no terms. They enclose the parts that a variable can be seen from.
+    OPEN_SCOPE = auto()
+    CLOSE_SCOPE = auto()
 
 
-def looks_like_sql(text: str) -> bool:
-    return _STARTS_LIKE_SQL.match(text, _start(text)) is not None
+class Part(NamedTuple):
+    kind: PartKind
+    span: Span
 
 
-def statements(script: str, dialect: str | None) -> Iterator[Statement]:
-    """Without leading comments. A script that cannot be split is one statement."""
-    script = _CLIENT_COMMAND.sub(lambda match: f";{match['copy'] or ''};", script.lstrip("\ufeff"))
-    script = script.rstrip("; \t\r\n")
-    begin = line = 0
-    for end in (*_semicolons(script, dialect), len(script)):
-        piece = script[begin:end]
-        start = _start(piece)
-        if piece[start:]:
-            yield Statement(piece[start:].rstrip(), line + piece.count("\n", 0, start))
-        begin, line = end + 1, line + piece.count("\n")
+def parts(script: Span, dialect: str | None) -> Iterator[Part]:
+    return _Reader(script, dialect).parts()
 
 
-def fill(sql: str, parameter: Callable[[int | str], str]) -> str:
-    """Replace a driver's parameters, given by position or name, and placeholders that are mere values."""
-    position = -1
+class _Reader:
+    def __init__(self, script: Span, dialect: str | None) -> None:
+        self._script = script
+        self._keys = script.keys
+        self._dialect = dialect
+        self._is_tsql = dialect == "tsql"
+        self._at = 0
+        self._depth = 0
+        #: A scope was opened for declarations or parameters, and its BEGIN is still to come.
+        self._awaits_begin = False
 
-    def replace_parameter(match: re.Match[str]) -> str:
-        nonlocal position
-        if match["variable"]:
-            return placeholder(re.split("[:.]", match["variable"])[-1])
-        if not match["parameter"]:
-            return match[0]
-        position += 1
-        key = match["name"] or match["bound"] or position
-        names_a_table = _BEFORE_A_TABLE.search(match.string, max(0, match.start() - 20), match.start())
-        return placeholder(key if isinstance(key, str) else "table") if names_a_table else parameter(key)
+    def parts(self) -> Iterator[Part]:
+        while self._at < len(self._keys):
+            yield from self._next()
 
-    def replace_value(match: re.Match[str]) -> str:
-        before = match["before"]
-        if before is None:
-            return "1" if match["date"] else match[0]
-        upper = match["upper"] or ""
-        value = "(1)" if before.strip().lower() == "in" else "1"
-        return before + value + (" AND 1" if upper and "between" in before.lower() else upper)
+    def _take(self, kind: PartKind, end: int) -> Part:
+        """The only way forward, so that no term is skipped."""
+        start, self._at = self._at, end
+        return Part(kind, self._script[start:end])
 
-    if re.search(r"[%?:$]", sql):
-        sql = _PARAMETER.sub(replace_parameter, sql)
-    return _AS_VALUE.sub(replace_value, sql) if "⟦" in sql else sql
+    def _open(self) -> Part:
+        self._depth += 1
+        return self._take(PartKind.OPEN_SCOPE, self._at)
+
+    def _close(self, count: int = 1) -> list[Part]:
+        count, self._awaits_begin = min(count, self._depth), False
+        self._depth -= count
+        return [self._take(PartKind.CLOSE_SCOPE, self._at)] * count
+
+    def _next(self) -> Iterator[Part]:
+        at, key = self._at, self._keys[self._at]
+        if key in TERMINATORS:
+            yield self._take(PartKind.CLIENT_LINE if key == CLIENT_LINE else PartKind.CONTROL, at + 1)
+            yield from self._close(self._depth) if key == END_OF_BATCH else ()
+            return
+        ahead = self._script[at : at + 16]
+        if key == "BEGIN" and not ahead.match(_TRANSACTION):
+            yield from [] if self._awaits_begin or self._is_tsql else [self._open()]
+            self._awaits_begin = False
+            yield self._opening(ahead, "BEGIN [ TRY | CATCH | [ NOT ] ATOMIC ] <rest...>")
+        elif key == "END":
+            yield from self._end(ahead)
+        elif (end := self._control_end(ahead)) is not None:
+            yield self._take(PartKind.CONTROL, end)
+        elif key in ("FOR", "FOREACH"):
+            yield self._take(PartKind.DECLARATION, self._after("LOOP", "DO"))
+        elif (head := ahead.match(ROUTINE)) and head["kind"].head in _ROUTINE_KINDS:
+            yield from self._routine(head["kind"].head, at + len(ahead) - len(head["rest"]))
+        elif key == "DECLARE":
+            yield from self._declare()
+        elif self._awaits_begin and not self._is_tsql and key not in VERBS and key not in ("CALL", BRACKETS):
+            yield self._take(PartKind.DECLARATION, self._script.find(*TERMINATORS, start=at))
+        else:
+            yield self._take(PartKind.STATEMENT, statement_end(self._script, at, self._is_tsql))
+            yield from self._close() if self._awaits_begin and not self._is_tsql else ()
+
+    def _opening(self, ahead: Span, pattern: str) -> Part:
+        found = ahead.match(pattern)
+        assert found
+        return self._take(PartKind.CONTROL, self._at + len(ahead) - len(found["rest"]))
+
+    def _end(self, ahead: Span) -> Iterator[Part]:
+        if self._is_tsql or ahead.keys[1:2] in (["TRY"], ["CATCH"]):
+            yield self._opening(ahead, "END [ TRY | CATCH ] <rest...>")
+            return
+        found = ahead.match(_END_OF_BRANCH)
+        ends_a_branch = found and found["end"].head in ("CASE", "FOR", "IF", "LOOP", "REPEAT", "WHILE")
+        length = ahead.find(*TERMINATORS)
+        has_label = length == 2 and ahead.keys[1] not in VERBS
+        yield self._take(PartKind.CONTROL, self._at + (length if ends_a_branch or has_label else 1))
+        yield from () if ends_a_branch else self._close()
+
+    def _control_end(self, ahead: Span) -> int | None:
+        """Where the piece of control flow that comes next ends, if one does."""
+        key, at = ahead.head, self._at
+        if key in ("ELSE", "EXCEPTION", "LOOP", "REPEAT", "THEN", ")"):
+            return at + 1
+        if key in ("IF", "ELSIF", "ELSEIF", "WHEN", "WHILE", "CASE", "FORALL", "UNTIL"):
+            return self._condition_end()
+        if ahead.match("DECLARE _ HANDLER ..."):
+            end = self._script.find("SET", "BEGIN", "ROLLBACK", "CALL", *TERMINATORS, start=at)
+            return min(end, self._condition_end())
+        if ahead.match("<< _ >> ..."):
+            return at + 3
+        return at + 2 if ahead.keys[1:2] == [":"] and key not in VERBS and key.isidentifier() else None
+
+    def _condition_end(self) -> int:
+        cases = 0
+        for at in range(self._at + 1, len(self._keys)):
+            key = self._keys[at]
+            if key in TERMINATORS:
+                return at
+            if key == "CASE" or cases:
+                cases += (key == "CASE") - (key == "END")
+            elif key in ("THEN", "DO", "LOOP"):
+                return at + 1
+            elif (key == "END" and not self._is_tsql) or begins_a_statement(self._script, at, self._is_tsql):
+                return at
+        return len(self._keys)
+
+    def _after(self, *keys: str) -> int:
+        at = self._script.find(*keys, *TERMINATORS, start=self._at)
+        return at + 1 if at < len(self._keys) and self._keys[at] in keys else at
+
+    def _declare(self) -> Iterator[Part]:
+        at = self._at
+        is_section = self._dialect in _DECLARE_FIRST and self._keys[at + 1 : at + 2] != [VARIABLE]
+        if self._keys[at + 1 : at + 2] == ["BEGIN"]:
+            yield self._take(PartKind.CONTROL, at + 1)
+            return
+        # Where the dialect is not known, only the BEGIN that follows tells a section from single DECLAREs.
+        following = self._script.find("BEGIN", *VERBS - {"DECLARE", "SELECT", "WITH"}, start=at)
+        if is_section and not self._awaits_begin and self._keys[following : following + 1] == ["BEGIN"]:
+            yield self._open()
+            self._awaits_begin = True
+        yield self._take(PartKind.DECLARATION, statement_end(self._script, at, self._is_tsql))
+
+    def _routine(self, kind: str, after_name: int) -> Iterator[Part]:
+        if self._keys[self._at] in ("CREATE", "ALTER", "REPLACE"):
+            yield from self._close(self._depth if self._awaits_begin else 0)
+        yield self._open()
+        end, has_body = self._head_end(kind, after_name)
+        yield self._take(PartKind.ROUTINE, end)
+        if has_body:
+            self._awaits_begin = True
+        else:
+            yield from self._close()
+
+    def _head_end(self, kind: str, start: int) -> tuple[int, bool]:
+        """Where a routine's head ends, and whether statements follow as its body."""
+        keys, last = self._keys, self._script.find(*TERMINATORS, start=start)
+        # Oracle's functions say `RETURN type IS`. Other dialects' may be just `RETURN expression`.
+        is_expression = kind == "FUNCTION" or (kind == "MACRO" and self._dialect != "teradata")
+        for at in range(start, last):
+            key, following = keys[at], keys[at + 1 : at + 2]
+            if (
+                key == "RETURN"
+                and "RETURNS" not in keys[start:at]
+                and {"IS", "AS"} & set(keys[at + 2 : at + 5])
+            ):
+                is_expression = False
+            elif key in ("AS", "IS", "DO") and keys[at - 1] not in _BEFORE_ANOTHER_AS:
+                if following == [STRING] or (is_expression and following not in (["BEGIN"], ["DECLARE"])):
+                    break
+                return at + 1, True
+            elif key == "RETURN":
+                break
+            elif (
+                key == "DECLARE"
+                or (
+                    begins_a_statement(self._script, at, False)
+                    and keys[at - 1] not in ("AFTER", "BEFORE", "OF")
+                )
+                or (key in ("SET", "CALL") and keys[at - 1] in ("ROW", "()") and self._dialect == "mysql")
+            ):
+                return at, True
+        return statement_end(
+            self._script, at, self._is_tsql
+        ) if start < last and self._is_tsql else last, False
 
 
-def _start(text: str) -> int:
-    preamble = _PREAMBLE.match(text)
-    return preamble.end() if preamble else 0
-
-
-def _semicolons(script: str, dialect: str | None) -> list[int]:
-    for candidate in candidates(script, dialect) if ";" in script else ():
-        try:
-            tokens = Dialect.get_or_raise(candidate).tokenize(script)
-        except TokenError:
-            continue
-        return [token.start for token in tokens if token.token_type == TokenType.SEMICOLON]
-    return []
+#: As in `EXECUTE AS OWNER`, `@day AS date` and `REFERENCING NEW AS n`.
+_BEFORE_ANOTHER_AS = ("EXEC", "EXECUTE", "NEW", "OLD", "ROW", VARIABLE)

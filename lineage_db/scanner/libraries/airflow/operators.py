@@ -16,8 +16,7 @@ from lineage_db.scanner.libraries.databases import Result
 from lineage_db.scanner.python.objects import Function, Instance
 from lineage_db.scanner.python.values import DECLINED, Arguments, as_list, is_known, text
 from lineage_db.scanner.repository import SQL_SUFFIXES
-from lineage_db.scanner.sql.dialects import hinted
-from lineage_db.scanner.sql.script import looks_like_sql
+from lineage_db.scanner.sql.dialects import hinted, looks_like_sql
 
 _MOVES_NO_DATA = re.compile(
     r"Empty|Dummy|Sensor|Email|Slack|Discord|Telegram|Notif|Trigger|Branch|Check|LatestOnly|Marker|ShortCircuit"

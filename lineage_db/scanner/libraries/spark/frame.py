@@ -114,7 +114,7 @@ class SparkFrame(RowSet):
         if name in _UNCHANGED or name in _ONLY_LOOK:
             return self if name in _UNCHANGED else Symbol(name)
         if name in _VIEWS:
-            self.scan.session.temporary[fold(text(call.get(0, "name")))] = self.frame
+            self.scan.session.temporary.put(text(call.get(0, "name")), self.frame)
             return None
         own: Callable[[Arguments], Any] | None = getattr(self, f"_do_{_SYNONYMS.get(name, name)}", None)
         return own(call) if own else self.unknown_method(name, call)

@@ -14,7 +14,6 @@ from lineage_db.scanner.libraries.spark import column
 from lineage_db.scanner.libraries.spark.frame import SparkFrame
 from lineage_db.scanner.libraries.spark.writer import FILE_FORMATS, named_table, options_in
 from lineage_db.scanner.python.values import DECLINED, Arguments, Symbol, as_list, is_known, text, within
-from lineage_db.text.names import fold
 
 _SESSION = re.compile(r"(?i)spark|sqlContext|hiveContext")
 _SETS_CURRENT = {"setCurrentDatabase": "SCHEMA", "setCurrentCatalog": "CATALOG"}
@@ -48,7 +47,7 @@ def _sql(scan: ScanContext, call: Arguments) -> Any:
     query = text(call.get(0, "sqlQuery"))
     for name, value in call.kwargs.items():
         if isinstance(value, RowSet):
-            scan.session.temporary[fold(name)] = value.frame
+            scan.session.temporary.put(name, value.frame)
         query = query.replace("{" + name + "}", name if isinstance(value, RowSet) else "NULL")
     rows = scan.session.run(re.sub(r"\bglobal_temp\.", "", query), scan.request("spark"))
     return SparkFrame(scan, rows or foreign(scan, "a statement"))
@@ -76,7 +75,7 @@ def _read(scan: ScanContext, function: Symbol, call: Arguments) -> Frame:
         return scan.session.query(
             query, scan.request(dialect_of(text(options.get("url", call.get(0))).replace("jdbc:", "")))
         )
-    view = scan.session.temporary.get(fold(name.removeprefix("global_temp.")))
+    view = scan.session.temporary.get(name.removeprefix("global_temp."))
     return view or scan.storage.read((scan.session_table if function.name == "table" else scan.table)(name))
 
 

@@ -1,0 +1,78 @@
+"""Finds the names in a scan that are spellings of one table."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from lineage_db.scanner.flow.jobs import Findings
+from lineage_db.scanner.flow.names import DEFAULT_SCHEMAS, Spelling
+from lineage_db.scanner.weave.document import Fqn
+from lineage_db.text.names import fold
+
+#: These schemas are some engine's default, and hardly ever anything else.
+_ALWAYS_DEFAULT = ("public", "dbo")
+
+
+def synonyms(spellings: Mapping[Spelling, str], jobs: Iterable[Findings]) -> dict[Spelling, Fqn]:
+    """The fuller name for each spelling that leaves out what another spelling of its table says.
+
+    A name with no such rival stays as the code writes it.
+    """
+    by_table: dict[str, list[Spelling]] = defaultdict(list)
+    for spelling in spellings:
+        by_table[fold(spelling.name.table)].append(spelling)
+    # A statement that copies one name to another shows them to be two tables.
+    copies = {(s, write.dataset) for job in jobs for write in job.writes for s in write.frame.sources}
+    found = {}
+    for rivals in (each for each in by_table.values() if len(each) > 1):
+        found |= _in_duckdb_files(rivals)
+        for short in (each for each in rivals if each not in found):
+            fuller = {_folded(other.name): other for other in rivals if _completes(other, short, rivals)}
+            if len(fuller) == 1:
+                (full,) = fuller.values()
+                ends = spellings[short], spellings[full]
+                if ends not in copies and ends[::-1] not in copies:
+                    found[short] = found.get(full, full.name)
+    return {spelling: name for spelling, name in found.items() if _folded(name) != _folded(spelling.name)}
+
+
+def _completes(full: Spelling, short: Spelling, rivals: list[Spelling]) -> bool:
+    """Whether `full` is `short` with the default schema, or with a BigQuery project."""
+    ours, theirs = _folded(short.name), _folded(full.name)
+    dialects = {each.dialect for each in rivals if _folded(each.name) in (ours, theirs)} - {None}
+    if short.in_file and full.in_file:
+        return False
+    if not ours.schema and replace(ours, schema=theirs.schema) == theirs and theirs.schema:
+        if short.dialect:
+            return theirs.schema == DEFAULT_SCHEMAS.get(short.dialect)
+        return theirs.schema in (*_ALWAYS_DEFAULT, *map(DEFAULT_SCHEMAS.get, dialects))
+    lacks_project = ours.schema and not ours.database and replace(ours, database=theirs.database) == theirs
+    return (
+        bool(lacks_project and theirs.database)
+        and short.dialect in (None, "bigquery")
+        and "bigquery" in dialects
+    )
+
+
+def _in_duckdb_files(rivals: list[Spelling]) -> dict[Spelling, Fqn]:
+    """A table that is reached under several aliases, or whose name another file uses too, gets its file's."""
+    names: dict[Fqn, set[Fqn]] = defaultdict(set)
+    places: dict[Fqn, set[Fqn]] = defaultdict(set)
+    for each in rivals:
+        if each.in_file:
+            names[_folded(each.in_file)].add(_folded(each.name))
+            places[_folded(each.name)].add(each.in_file)
+    found = {}
+    for each in rivals:
+        # A script that does not say which file it runs on means the only one that is known to have the name.
+        own = {each.in_file} if each.in_file else places[_folded(each.name)]
+        for place in own if len(own) == 1 else ():
+            if len(names[_folded(place)]) > 1 or len(set(map(_folded, places[_folded(each.name)]))) > 1:
+                found[each] = place
+    return found
+
+
+def _folded(name: Fqn) -> Fqn:
+    return Fqn(fold(name.service), fold(name.database), fold(name.schema), fold(name.table))

@@ -1,0 +1,50 @@
+"""The last check on a write before it becomes edges: each end of an edge must be a real name.
+
+Every model's writes pass through here, so none of them has to guard against these cases itself.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from lineage_db.scanner.flow.frames import Cell, Rest, union, warning
+from lineage_db.scanner.flow.jobs import DatasetWrite
+from lineage_db.scanner.flow.names import Names
+from lineage_db.scanner.placeholders import has_placeholder, shown
+from lineage_db.scanner.weave.document import Location
+
+
+def vetted(
+    write: DatasetWrite, names: Names, report: Callable[[str, str, Location], None]
+) -> DatasetWrite | None:
+    """The write without what only stands in for a name: a placeholder as a column, or a glob as a table."""
+    target = names.tables.get(write.dataset)
+    if target and "*" in target.table:
+        report(
+            "W_DYNAMIC_NAME",
+            f"{write.dataset} is named after files that are known only at run time",
+            write.at,
+        )
+        return None
+
+    def unnamed(column: str) -> Cell:
+        return warning("W_DYNAMIC_SQL", f"the column {shown(column)} is known only at run time", write.at)
+
+    def vet(cell: Cell) -> Cell:
+        unknown = {flow for flow in cell.flows if has_placeholder(flow.column)}
+        if not unknown:
+            return cell
+        return union([replace(cell, flows=cell.flows - unknown), *(unnamed(flow.column) for flow in unknown)])
+
+    frame = write.frame
+    columns = {name: vet(cell) for name, cell in frame.columns.items() if not has_placeholder(name)}
+    lost = [
+        replace(cell, flows=frozenset()) if cell.warnings else unnamed(name)
+        for name, cell in frame.columns.items()
+        if name not in columns
+    ]
+    rest = tuple(Rest(vet(cell), without) for cell, without in frame.rest)
+    return replace(
+        write, frame=replace(frame, columns=columns, rest=rest, steering=union([vet(frame.steering), *lost]))
+    )

@@ -1,0 +1,120 @@
+"""What a statement can do to the datasets and the temporary tables of its session."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from lineage_db.model import ObjectKind, Relation
+from lineage_db.scanner.flow.frames import Frame
+from lineage_db.scanner.flow.schemas import SchemaEvidence
+from lineage_db.scanner.sql.catalog import RESULT, TemporaryTables
+from lineage_db.scanner.sql.planning import NotTracedError, Planning
+from lineage_db.scanner.sql.terms import Span
+from lineage_db.scanner.sql.variables import Variables
+from lineage_db.scanner.weave.document import FROM_SQL, Location
+
+_BUILDS_A_STRUCT = re.compile(r"struct|\{|\brow\s*\(", re.IGNORECASE)
+
+
+@dataclass(slots=True)
+class Effects:
+    """Applies the writes of one statement, read in one dialect."""
+
+    planning: Planning
+    temporary: TemporaryTables
+    variables: Variables
+    #: The statement as it is shown beside its edges.
+    sql: str
+
+    @property
+    def at(self) -> Location:
+        return self.planning.at
+
+    @property
+    def dialect(self) -> str:
+        return self.planning.dialect
+
+    def plan(self, sql: str) -> None:
+        """Apply a statement that the planner knows."""
+        found = self.planning.writes(self._without_variables(sql))
+        if not found:
+            raise NotTracedError("W_SQL_NOT_TRACED", "this kind of statement is not traced")
+        for written in found:
+            self.write(*written)
+
+    def query(self, query: str | Span | exp.Expr) -> Frame:
+        text = query.sql(self.dialect) if isinstance(query, exp.Expr) else str(query)
+        found = self.planning.writes(f"CREATE TABLE {RESULT} AS {self._without_variables(text)}")
+        target = next((each for each in found if each.relation.name == RESULT), None)
+        if target is None:
+            raise NotTracedError("W_SQL_NOT_PARSED", "")
+        for written in found:
+            if written is not target:  # by an INSERT in a CTE
+                self.write(*written)
+        return target.frame
+
+    def fetch(self, query: str | Span) -> Frame:
+        """Like `query`, for rows that go to the caller or into variables."""
+        rows = self.query(query)
+        for dataset in sorted(rows.sources | rows.consulted):
+            self.planning.storage.job.reads.setdefault(dataset, FROM_SQL)
+        return rows
+
+    def build(self, relation: Relation, query: str, listed: list[str]) -> None:
+        """Make a table or a view of a query's rows. `listed` names its first columns."""
+        rows = self.query(query)
+        if listed:
+            rows = rows.by_position([*listed, *list(rows.columns)[len(listed) :]], self.at)
+        is_inlined = _BUILDS_A_STRUCT.search(query) or self.temporary.inlines_any(query)
+        self.write(relation, rows, True)
+        if relation.transient and is_inlined and not listed:
+            self.temporary.inline(relation.name, self._without_variables(query), self.dialect)
+
+    def write(self, relation: Relation, frame: Frame, replaces: bool, *, by_position: bool = False) -> None:
+        storage, key = self.planning.storage, relation.id or relation.name
+        if relation.transient:
+            before = None if replaces else self.temporary.get(relation.name)
+            if before is not None and by_position:
+                frame = frame.by_position(list(before.columns)[: len(frame.columns)], self.at)
+            self.temporary.put(relation.name, frame if before is None else before.stack(frame, self.at))
+        elif by_position:
+            storage.append_by_position(key, frame, self.at, self.sql)
+        else:
+            storage.write(key, frame, self.at, replaces=replaces, sql=self.sql)
+
+    def load(self, relation: Relation, path: str, listed: list[str]) -> None:
+        storage = self.planning.storage
+        rows = storage.loaded(storage.names.file(path), self.rows(relation), listed, self.at)
+        self.write(relation, rows, False)
+
+    def unload(self, rows: Frame, path: str) -> None:
+        self.write(self.planning.catalog().stage(path), rows, True)
+
+    def describe(self, relation: Relation, evidence: SchemaEvidence) -> None:
+        self.planning.storage.schemas.tell(relation.id or "", evidence)
+
+    def table(self, name: Span | exp.Expr | tuple[str, ...], *, temporary: bool = False) -> Relation:
+        if isinstance(name, exp.Expr):
+            table = name.this if isinstance(name, exp.Schema) else name
+            if not isinstance(table, exp.Table) or not isinstance(table.this, exp.Identifier | exp.Dot):
+                raise NotTracedError("W_SQL_NOT_TRACED", "the target is not a table")
+            name = tuple(part.name for part in table.parts)
+        parts = name.parts if isinstance(name, Span) else name
+        catalog = self.planning.catalog()
+        found = None if temporary else catalog.relation(parts)
+        return found or catalog.destination(parts, ObjectKind.TABLE, temporary)
+
+    def rows(self, relation: Relation) -> Frame:
+        if relation.transient:
+            return self.planning.local(relation.name) or Frame()
+        return self.planning.storage.peek(relation.id or relation.name)
+
+    def _without_variables(self, sql: str) -> str:
+        def has_column(table: exp.Table, name: str) -> bool:
+            is_named = isinstance(table.this, exp.Identifier)
+            return is_named and self.rows(self.table(table)).find(name) is not None
+
+        return self.variables.replaced_in(sql, self.dialect, has_column)

@@ -1,0 +1,64 @@
+"""Takes out of a statement what is no SQL: a driver's parameters, a client's variables and placeholders."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from lineage_db.scanner.placeholders import PATTERN, placeholder
+
+#: Strings, quoted names and comments: a pattern that begins with this can leave them as they are.
+SKIPPED = r"'(?:[^'\\]++|\\[^']|\\|'')*+'|\"[^\"]*+\"|`[^`]*+`|--[^\n]*+|/\*.*?\*/"
+_PARAMETER = re.compile(
+    rf"{SKIPPED}|(?P<parameter>%\((?P<name>\w+)\)[sd]|%[sd]\b|\?(?![|&])"
+    r"|(?<![\w:\])\"'⟧]):(?:(?P<bound>\w+)(?P<field>\.\w+)?|(?P<quote>['\"])(?P<quoted>\w+)(?P=quote)))"
+    r"|(?P<variable>\$\{[\w:.]+\}|\$\(\w+\)|&?\{(?:[^\W\d][\w.]*)?\}|<%\s*[\w.]+\s*%>)"
+    r"|&&?(?P<ampersand>[^\W\d]\w*)\.?"
+    r"|(?<![\w@⟧])(?P<marked>[@$]\w+)(?![\w/.$])",
+    re.DOTALL,
+)
+_PSQL = (None, "postgres", "redshift")
+_BEFORE_A_TABLE = re.compile(r"\b(?:from|into|join|table|update)\s+$", re.IGNORECASE)
+# Where only a value can stand, a placeholder hides no column.
+_AS_VALUE = re.compile(
+    rf"{SKIPPED}|(?P<before>(?:[=<>]|\b(?:limit|offset|top|interval|between|like)\b|\bin\s*\(?)\s*)"
+    rf"{PATTERN.pattern}(?P<upper>\s+and\s+{PATTERN.pattern})?(?![\w.⟦])"
+    r"|(?<![\w.⟧])(?P<date>⟦(?:ds|ds_nodash)⟧)(?![\w.⟦])",
+    re.DOTALL | re.IGNORECASE,
+)
+
+
+def fill(sql: str, value: Callable[[int | str], str | None], dialect: str | None = None) -> str:
+    """`value` gives the SQL for a parameter's position or name, or for `@name`; None if it is a constant."""
+    position = -1
+
+    def replace_parameter(match: re.Match[str]) -> str:
+        nonlocal position
+        if match["variable"] or (match["ampersand"] and dialect in ("oracle", "snowflake")):
+            return placeholder(re.split("[:.]", match["ampersand"] or match["variable"])[-1] or "value")
+        if not (match["parameter"] or match["marked"]) or (match["quote"] and dialect not in _PSQL):
+            return match[0]
+        names_a_table = _BEFORE_A_TABLE.search(match.string, max(0, match.start() - 20), match.start())
+        if marked := match["marked"]:
+            if names_a_table:
+                return placeholder(marked) if marked[0] == "$" else marked
+            return value(marked) or marked
+        position += 1
+        key, field = match["name"] or match["bound"] or match["quoted"] or position, match["field"] or ""
+        if match["quote"] == "'":
+            return f"'{placeholder(str(key))}'"
+        if names_a_table or match["quote"]:
+            return placeholder(key if isinstance(key, str) else "table") + field
+        return value(f"{key}{field}" if field else key) or "NULL"
+
+    def replace_value(match: re.Match[str]) -> str:
+        before = match["before"]
+        if before is None:
+            return "1" if match["date"] else match[0]
+        upper = match["upper"] or ""
+        constant = "(1)" if before.strip().lower() == "in" else "1"
+        return before + constant + (" AND 1" if upper and "between" in before.lower() else upper)
+
+    if re.search(r"[%?:$@&{]", sql):
+        sql = _PARAMETER.sub(replace_parameter, sql)
+    return _AS_VALUE.sub(replace_value, sql) if "⟦" in sql else sql

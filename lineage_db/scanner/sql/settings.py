@@ -1,0 +1,77 @@
+"""The statements that change what a table's name means: USE, SET search_path and ATTACH."""
+
+from __future__ import annotations
+
+import posixpath
+
+from lineage_db.scanner.flow.names import Engine, overlay
+from lineage_db.scanner.sql.terms import Span
+from lineage_db.scanner.weave.document import Fqn
+from lineage_db.text.names import fold
+
+_USE = """{ USE <kind: [ DATABASE | CATALOG | SCHEMA ] > <name> | DATABASE <database>
+    | { SET [ LOCAL | SESSION ] { SEARCH_PATH | SCHEMA } | ALTER SESSION SET CURRENT_SCHEMA } [ = | TO ]
+    <path...> }"""
+#: In the other dialects `USE x` chooses a schema.
+_USES_DATABASES = ("snowflake", "tsql")
+
+
+class SessionSettings:
+    """The current database and schema, and the DuckDB files that are attached."""
+
+    def __init__(self) -> None:
+        self._used: dict[str, str] = {}
+        #: By folded alias: the name that a file has when it is opened on its own.
+        self._attached: dict[str, str] = {}
+
+    def defaults(self, given: Fqn) -> Fqn:
+        """What completes a bare name after the statements so far."""
+        return overlay(given, **self._used) if self._used else given
+
+    def engine(self, dialect: str | None, main_file: str | None) -> Engine:
+        main = _catalog_name(main_file) if main_file else None
+        files = {"": main, fold(main): main} if main else {}
+        return Engine(dialect, tuple((files | self._attached).items()))
+
+    def apply(self, statement: Span, dialect: str | None) -> bool:
+        """False for a statement of any other kind."""
+        if attach := statement.match(
+            "ATTACH [ DATABASE | OR REPLACE | IF NOT EXISTS ] <path: ' > [ AS <alias> ] ..."
+        ):
+            name = _catalog_name(attach["path"].value)
+            if name and "TYPE" not in statement[len(statement) - 1 :].inside.keys:
+                self._attached[fold(attach["alias"].value or name)] = name
+            return True
+        if project := statement.match("SET <name: @ > = <value: ' >"):
+            part = {"@@dataset_project_id": "database", "@@dataset_id": "schema"}.get(
+                fold(str(project["name"]))
+            )
+            self._used |= {part: project["value"].value} if part else {}
+            return part is not None
+        found = statement.match(_USE)
+        if found is None:
+            return False
+        paths = [
+            each for each in found["path"].split() if "$user" not in str(each) and each.head != "DEFAULT"
+        ]
+        named = found["name"] or found["database"] or next(iter(paths), None)
+        if not named:
+            self._used.pop("schema", None)
+            return True
+        *outer, name = named.parts
+        kind = found["kind"].head
+        is_database = kind in ("DATABASE", "CATALOG") and dialect not in ("databricks", "hive", "spark")
+        is_database |= kind == "CATALOG" or bool(
+            found["name"] and not kind and not outer and dialect in _USES_DATABASES
+        )
+        if is_database:
+            self._used = {"database": name}
+        else:
+            self._used |= {"schema": name.partition(",")[0]} | ({"database": outer[-1]} if outer else {})
+        return True
+
+
+def _catalog_name(path: str) -> str | None:
+    """DuckDB calls a database after its file. None for one that is in memory or on a server."""
+    name = posixpath.basename(path).partition(".")[0]
+    return name if name and (":" not in path or "://" in path) else None

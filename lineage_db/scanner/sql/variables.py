@@ -1,0 +1,159 @@
+"""The variables of a script or a routine. A name that is one of them is not a column."""
+
+from __future__ import annotations
+
+import re
+from collections import ChainMap
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+
+from lineage_db.scanner.flow.frames import Frame
+from lineage_db.scanner.placeholders import placeholder
+from lineage_db.scanner.sql.catalog import VARIABLE_TABLE
+from lineage_db.scanner.sql.terms import BRACKETS, STRING, Span
+from lineage_db.scanner.weave.document import Location
+from lineage_db.text.names import fold
+
+#: The one column of a variable that is no record.
+VALUE = "v"
+_MAX_TEXTS = 8
+_MAX_TEXT_LENGTH = 1_000_000
+#: Names that read like columns, and that the engine fills in itself.
+_BUILT_IN = """
+    _file_name _partitiondate _partitiontime _table_suffix connect_by_isleaf currval input__file__name
+    metadata$action metadata$file_row_number metadata$filename metadata$isupdate metadata$row_id nextval
+    ora_rowscn rownum sqlcode sqlerrm sqlrowcount sqlstate sysdate system_user systimestamp tg_op tg_table_name
+    utc_date utc_time utc_timestamp
+""".split()  # noqa: SIM905
+_BUILT_IN_BY_DIALECT = {"oracle": ("rowid", "uid"), "teradata": ("date", "time")}
+_WORD = re.compile(r"[\w$]+")
+
+
+@dataclass(frozen=True, slots=True)
+class Variable:
+    #: The stored columns that it was filled from: a record's by name, or else one called VALUE.
+    rows: Frame | None = None
+    #: The texts that it may hold, with placeholders for what is not known.
+    texts: tuple[str, ...] = ()
+    has_run: bool = False
+
+
+class Variables:
+    """Variables by name, in nested scopes. A name keeps its `@` or `$`, if it is written with one."""
+
+    def __init__(self) -> None:
+        self._by_name: ChainMap[str, Variable] = ChainMap()
+        #: The rows that stand in for variables in statements, by the name of a temporary table.
+        self.tables: dict[str, Frame] = {}
+        #: Each time that a variable was filled from stored columns: with what, and where.
+        self.filled: list[tuple[Frame, Location]] = []
+
+    def open_scope(self) -> None:
+        self._by_name = self._by_name.new_child()
+
+    def close_scope(self) -> None:
+        self._by_name = self._by_name.parents
+
+    def get(self, name: str) -> Variable | None:
+        return self._by_name.get(fold(name))
+
+    def declare(self, name: str, variable: Variable) -> None:
+        self._by_name[fold(name)] = variable
+
+    def assign(self, name: str, variable: Variable) -> None:
+        scopes = self._by_name.maps
+        next((scope for scope in scopes if fold(name) in scope), scopes[0])[fold(name)] = variable
+
+    def forget_texts(self, sql: str) -> None:
+        """After a text has run, the next one that its variable is given takes its place."""
+        for name in re.findall(r"[@$]?\w+", sql):
+            if (variable := self.get(name)) and variable.texts:
+                self.assign(name, replace(variable, has_run=True))
+
+    def as_sql(self, dotted_name: str) -> str | None:
+        """A subquery that stands for a variable, or for a record's field. None if no table gave its value."""
+        name, _, field = dotted_name.partition(".")
+        variable = self.get(name)
+        if variable is None or variable.rows is None:
+            return None
+        table = f"{VARIABLE_TABLE}{len(self.tables)}"
+        self.tables[table] = variable.rows
+        return f"(SELECT {field or VALUE} FROM {table})"
+
+    def any_filled_in(self, sql: str) -> bool:
+        """Whether some text may name a variable that was filled from a table."""
+        filled = {name.lstrip("@$") for name, variable in self._by_name.items() if variable.rows}
+        return bool(filled) and not filled.isdisjoint(word.lstrip("$") for word in _WORD.findall(fold(sql)))
+
+    def texts(self, expression: Span) -> tuple[str, ...]:
+        """The texts that a concatenation of strings and variables may give."""
+        if expression.keys == [BRACKETS]:
+            return self.texts(expression.inside)
+        if expression.keys == [STRING]:
+            return (expression.value,)
+        operator = "||" if "||" in expression.keys else "+"
+        pieces = expression.split(operator)
+        if concatenation := expression.match("CONCAT <arguments>"):
+            pieces = concatenation["arguments"].inside.split()
+        elif len(pieces) < 2:
+            variable = self.get(str(expression).lstrip(":"))
+            return (variable and variable.texts) or (placeholder("value"),)
+        texts: tuple[str, ...] = ("",)
+        for piece in pieces:
+            texts = tuple(text + more for text in texts for more in self.texts(piece))
+            if len(texts) > _MAX_TEXTS or len(texts[0]) > _MAX_TEXT_LENGTH:
+                return (placeholder("value"),)
+        return texts
+
+    def replaced_in(self, sql: str, dialect: str, has_column: Callable[[exp.Table, str], bool]) -> str:
+        """A statement in which no bare name is a variable, or a value of the engine's such as SYSDATE."""
+        built_in = {*_BUILT_IN, *_BUILT_IN_BY_DIALECT.get(dialect, ())}
+        words = set(_WORD.findall(fold(sql)))
+        built_in |= {"level"} if "connect" in words else set()
+        if words.isdisjoint(built_in) and words.isdisjoint(self._by_name):
+            return sql
+        try:
+            tree = sqlglot.parse_one(sql, read=dialect)
+        except SqlglotError:
+            return sql  # The planner has a parser of its own for DuckDB, and reports what neither can read.
+        tables = list(tree.find_all(exp.Table))
+        qualifiers = {fold(node.alias_or_name) for node in tree.find_all(exp.Table, exp.Subquery)}
+        edits = []
+        for column in tree.find_all(exp.Column):
+            first, *_, last = (*column.parts, column.parts[-1])
+            name = fold(first.name)
+            if "start" not in first.meta or "end" not in last.meta or _is_written(column):
+                continue
+            if first is not last:
+                is_variable = name in self._by_name and name not in qualifiers
+            else:
+                # Where a table is known to have the column, only MySQL prefers the variable.
+                is_variable = name in self._by_name and (
+                    dialect == "mysql"
+                    or not any(has_column(table, name) for table in tables if _is_read(table))
+                )
+            if is_variable or fold(last.name) in built_in:
+                start, end = first.meta["start"], last.meta["end"] + 1
+                value = self.as_sql(sql[start:end]) if is_variable else None
+                alias = f" AS {sql[last.meta['start'] : end]}" if column.arg_key == "expressions" else ""
+                edits.append((start, end, (value or "NULL") + alias * isinstance(column.parent, exp.Select)))
+        for start, end, text in sorted(set(edits), reverse=True):
+            sql = sql[:start] + text + sql[end:]
+        return sql
+
+
+def _is_written(column: exp.Column) -> bool:
+    """Whether it is the left side of a SET, or in the column list of a MERGE's INSERT."""
+    holder = column.parent
+    if isinstance(holder, exp.Tuple) and isinstance(holder.parent, exp.Insert) and holder.arg_key == "this":
+        return True
+    is_assignment = isinstance(holder, exp.EQ) and isinstance(holder.parent, exp.Update | exp.OnConflict)
+    return is_assignment and column.arg_key == "this"
+
+
+def _is_read(table: exp.Table) -> bool:
+    return not isinstance(table.parent, exp.Insert | exp.Schema)
