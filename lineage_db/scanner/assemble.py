@@ -51,6 +51,7 @@ class Assembly:
         self._diagnostics: set[Diagnostic] = set()
         self._declared: list[tuple[Declaration, list[Hop]]] = []
         findings = list(findings)
+        self._scripts = {sql for job in findings for sql in job.scripts}
         self._routines = {name for job in findings for name in job.routines}
         for job in findings:
             self._infer(job)
@@ -89,7 +90,8 @@ class Assembly:
     def _infer(self, found: Findings) -> None:
         excused = _ANSWERED_BY_DECLARING if found.declarations else ()
         unknown_calls = (diagnostic for name, diagnostic in found.calls if name not in self._routines)
-        diagnostics = (*found.diagnostics, *found.not_run.values(), *unknown_calls)
+        never_run = (diagnostic for sql, diagnostic in found.handed_on.items() if sql not in self._scripts)
+        diagnostics = (*found.diagnostics, *never_run, *unknown_calls)
         self._diagnostics.update(each for each in diagnostics if each.code not in excused)
         writes = [write for write in found.writes if write.origin.source in self._tiers]
         writes = list(filter(None, (vetted(write, self._names, self._report) for write in writes)))

@@ -26,8 +26,10 @@ from lineage_db.scanner.sql.dialects import hinted
 from lineage_db.scanner.sql.session import Request
 from lineage_db.scanner.weave.document import Fqn, Location
 
-# Enough for schemas that go back and forth between files. Past it, columns are reported as not known.
+# Enough for schemas that go back and forth between files.
 _MAX_ROUNDS = 8
+#: A cell of SQL in a Databricks notebook that is saved as Python.
+_SQL_CELL = re.compile(r"^# MAGIC %sql\b.*\n(?:# MAGIC.*\n?)*", re.MULTILINE)
 _WORD = re.compile(r"\w+")
 _WRITTEN_NAME = re.compile(r"""(?:table|view|into|to_sql)[\s("'`]+(?:if not exists\s+)?(?:[\w-]+\.)*(\w+)""")
 _DEFINES_ONLY = re.compile(r"(?is)(?!.*(?:select|copy|\{[{%])).*create\s.*")
@@ -124,10 +126,20 @@ class Crawl:
             for is_unit, unit in dependencies_first(needs, needs.__getitem__):
                 if is_unit and schemas.is_outdated(unit):
                     self._follow(unit)
+        for unit in filter(schemas.is_outdated, self._units):
+            job = self._jobs[unit][0]
+            job.report(
+                "W_LIMIT", f"the schemas that this needs still change after {_MAX_ROUNDS} rounds", job.at
+            )
 
     def _module(self, file: str, is_dag: bool) -> None:
         scan = self._scan
         scan.run_script(file, None, "dag" if is_dag else "__main__")
+        source = scan.repository.text(file) or ""
+        for cell in _SQL_CELL.finditer(source) if "# MAGIC" in source else ():
+            at = Location(file, source.count("\n", 0, cell.start()) + 1)
+            sql = re.sub(r"(?m)^# MAGIC ?", "", cell[0])
+            scan.session.run(sql, Request(at, scan.defaults, "databricks", is_file=True))
         self._dags[file] = [dag.name for dag in scan.workflow.dags]
 
     def _uncalled(self) -> list[Function]:

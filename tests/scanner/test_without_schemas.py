@@ -35,7 +35,7 @@ def flows_by_file(weave):
     for edge in weave.edges:
         found[edge.job].add((edge.from_, edge.to))
         for lineage in edge.column_lineage:
-            found[edge.job] |= {(r.dataset, r.column, lineage.to_column.column) for r in lineage.from_columns}
+            found[edge.job] |= {(r.dataset, r.column.lower(), lineage.to_column.column) for r in lineage.from_columns}
     return found
 
 

@@ -263,8 +263,15 @@ class Scope:
         uses = [column for column in columns if fold(column.parts[0].name) == name]
         if len(uses) == len(columns):
             return True
-        aggregates = (use.find_ancestor(exp.AggFunc, exp.Select) for use in uses)
-        return not is_known_outside and any(isinstance(each, exp.AggFunc) for each in aggregates)
+        aggregates = (
+            call
+            for call in item.find_all(exp.Func)
+            if isinstance(call, exp.AggFunc)
+            or (isinstance(call, exp.Anonymous) and fold(call.name) in builtins.AGGREGATES)
+        )
+        return not is_known_outside and any(
+            use in uses for call in aggregates for use in call.find_all(exp.Column)
+        )
 
 
 #: The other dialects in which a SELECT list may use its own earlier aliases.

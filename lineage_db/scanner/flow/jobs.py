@@ -68,8 +68,10 @@ class Findings:
     routines: set[str] = field(default_factory=set)
     #: The routines that it calls, each with what to report if no job defines it.
     calls: list[tuple[str, Diagnostic]] = field(default_factory=list)
-    #: SQL that writes and was handed to an unknown function, with what to report unless it is seen to run.
-    not_run: dict[str, Diagnostic] = field(default_factory=dict)
+    #: SQL that writes and was handed to an unknown function, with what to report unless some job runs it.
+    handed_on: dict[str, Diagnostic] = field(default_factory=dict)
+    #: The texts that it ran as SQL.
+    scripts: set[str] = field(default_factory=set)
 
     @property
     def id(self) -> str:

@@ -25,6 +25,14 @@ def sql_text(value: Any) -> Any:
     return value
 
 
+def argument_of(value: Symbol, function: str, keyword: str) -> Any:
+    """The first argument of the call that a value derives from, as in `duckdb.connect(path).cursor()`."""
+    for symbol in value.chain():
+        if symbol.arguments and symbol.parent and symbol.parent.name == function:
+            return symbol.arguments.get(0, keyword)
+    return None
+
+
 def _arguments(values: list[Any], depth: int) -> Iterator[str]:
     for value in values:
         if isinstance(value, str) and " " not in value:

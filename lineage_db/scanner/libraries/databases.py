@@ -8,7 +8,8 @@ from dataclasses import replace
 from typing import Any
 
 from lineage_db.scanner.flow.frames import Cell, Frame
-from lineage_db.scanner.libraries.connections import dialect_of, sql_text
+from lineage_db.scanner.flow.names import overlay
+from lineage_db.scanner.libraries.connections import argument_of, dialect_of, sql_text
 from lineage_db.scanner.libraries.context import ScanContext
 from lineage_db.scanner.libraries.data import OnlyRow, Row, RowSet, Values, data_in, foreign, frame_of
 from lineage_db.scanner.libraries.pandas.frame import DataFrame
@@ -23,6 +24,7 @@ from lineage_db.scanner.python.values import (
     words,
 )
 from lineage_db.scanner.sql.dialects import looks_like_sql
+from lineage_db.scanner.weave.document import Fqn
 
 _RUNS_SQL = re.compile(r"exec|^run|query|sql|^get_(records|first|pandas_df|df)")
 _SURELY_RUNS_SQL = words(
@@ -33,6 +35,10 @@ _DATABASE_WORDS = re.compile(r"(?i)cursor|conn|engine|(?:sql|db|api)hook|^(?:con
 _TO_PANDAS = words("df fetch_df fetch_pandas_all fetchdf get_df get_pandas_df to_dataframe to_df to_pandas")
 _ALL_ROWS = words(
     "all arrow execute fetch_arrow_table fetchall fetchmany limit mappings result to_arrow_table"
+)
+_LISTED_FOR_VALUES = re.compile(
+    r"\((?P<before>[^()]*)\)\s*values\s*%s|values\s*%s\s*\)\s*(?:as\s+)?\w+\s*\((?P<after>[^()]*)\)",
+    re.IGNORECASE,
 )
 _ONE_ROW = words("fetchone first get_first one")
 
@@ -81,7 +87,7 @@ def call(scan: ScanContext, function: Symbol, call: Arguments) -> Any:
     ]
     scripts = [each.text() if isinstance(each, Values) else each for each in given]
     if not any(isinstance(each, str) and looks_like_sql(each) for each in scripts):
-        scripts = [each for each in call.values()[1:] if isinstance(each, str) and looks_like_sql(each)]
+        scripts = [each for each in call.values() if isinstance(each, str) and looks_like_sql(each)]
         if not scripts and given and name in _SURELY_RUNS_SQL and _is_database(owner):
             scripts = given
     return _run(scan, function, scripts, call) if scripts else DECLINED
@@ -95,7 +101,9 @@ def _run(scan: ScanContext, function: Symbol, scripts: list[Any], call: Argument
     dialect = dialect_of(function, *(each for each in call.values() if isinstance(each, Symbol)))
     variable = _variables(scan) if dialect == "duckdb" else None
     bound = bound_to(scan, call.get(1, "parameters", "params", "vars", "seq_of_parameters"), function.name)
-    request = replace(scan.request(dialect, variable), bound=bound)
+    request = replace(scan.request(dialect, variable), bound=bound, defaults=_defaults(scan, function, call))
+    if dialect == "duckdb" and (path := argument_of(function, "connect", "database")) is not None:
+        request = replace(request, database_file=text(path))
     rows = None
     for script in scripts:
         rows = scan.session.run(text(script), request) or rows
@@ -107,11 +115,29 @@ def _run(scan: ScanContext, function: Symbol, scripts: list[Any], call: Argument
     if isinstance(job_config, Symbol) and job_config.arguments:
         destination = job_config.memory.get("destination") or job_config.arguments.kwargs.get("destination")
         if destination is not None:
-            scan.storage.write(scan.table(destination), rows, scan.at, sql=text(scripts[-1]))
+            scan.storage.write(_table(scan, function, destination), rows, scan.at, sql=text(scripts[-1]))
     result = Result(scan, rows)
     if function.parent:
         scan.machine.branches.store(function.parent.memory, "last result", result)
     return result.invoke(function.name, Arguments()) if function.name in _TO_PANDAS | _ONE_ROW else result
+
+
+def _defaults(scan: ScanContext, function: Symbol, call: Arguments | None = None) -> Fqn:
+    """What completes a table's name: the project of a BigQuery client, or the database of an Athena query."""
+    dialect = dialect_of(function)
+    project = argument_of(function, "Client", "project") if dialect == "bigquery" else None
+    context = call.kwargs.get("QueryExecutionContext") if call else None
+    schema = context.get("Database") if isinstance(context, dict) else call and call.kwargs.get("database")
+    return overlay(
+        scan.defaults,
+        database=project if is_known(project) else None,
+        schema=schema if dialect == "athena" else None,
+    )
+
+
+def _table(scan: ScanContext, function: Symbol, *names: Any) -> str:
+    """The dataset for a table that is named in a call of a client."""
+    return scan.table(*names, defaults=_defaults(scan, function), dialect=dialect_of(function))
 
 
 def _variables(scan: ScanContext) -> Callable[[str], Frame | None]:
@@ -157,13 +183,23 @@ def _insert_rows(scan: ScanContext, function: Symbol, call: Arguments) -> Any:
 
 def _execute_values(scan: ScanContext, function: Symbol, call: Arguments) -> Any:
     """psycopg2's, whose one `%s` stands for all rows."""
-    statement = text(call.get(1, "sql"))
-    listed = re.search(r"\(([^()]*)\)\s*values\s*%s", statement, re.IGNORECASE)
-    if listed:
-        statement = statement.replace("%s", "(" + ", ".join(["%s"] * len(listed[1].split(","))) + ")", 1)
-    return _run(
-        scan, Symbol("executemany", function), [statement], Arguments([statement, call.get(2, "argslist")])
-    )
+    statement, rows = text(sql_text(call.get(1, "sql"))), call.get(2, "argslist")
+    row = call.get(3, "template") if function.name == "execute_values" else "%s"
+    if row is None and (listed := _LISTED_FOR_VALUES.search(statement)):
+        row = "(" + ", ".join(["%s"] * len((listed["before"] or listed["after"]).split(","))) + ")"
+    if row is None and (unlisted := re.match(r"(?is)\s*insert\s+into\s+(\S+)\s+values\s*%s", statement)):
+        scan.job.scripts.add(statement)
+        return _insert(scan, _table(scan, function, unlisted[1]), rows, None)
+    statement = statement.replace("%s", text(row or "%s"), 1)
+    return _run(scan, Symbol("executemany", function), [statement], Arguments([statement, rows]))
+
+
+def _copy_table(scan: ScanContext, function: Symbol, call: Arguments) -> Any:
+    """BigQuery's client copies one table, or several, into another."""
+    target = _table(scan, function, call.get(1, "destination"))
+    for source in as_list(call.get(0, "sources")):
+        scan.storage.write(target, scan.storage.read(_table(scan, function, source)), scan.at)
+    return Symbol("job")
 
 
 def _write_frame(
@@ -171,7 +207,9 @@ def _write_frame(
 ) -> Callable[[ScanContext, Symbol, Arguments], Any]:
     def model(scan: ScanContext, function: Symbol, call: Arguments) -> Any:
         frame = frame_of(scan, call.get(*rows)) or foreign(scan, "outside the scanned code")
-        dataset = scan.table(call.kwargs.get("database"), call.kwargs.get("schema"), call.get(*table))
+        dataset = _table(
+            scan, function, call.kwargs.get("database"), call.kwargs.get("schema"), call.get(*table)
+        )
         scan.storage.write(dataset, frame, scan.at)
         return Symbol("job")
 
@@ -180,7 +218,7 @@ def _write_frame(
 
 def _load(table: tuple[int, str], files: tuple[int, str]) -> Callable[[ScanContext, Symbol, Arguments], Any]:
     def model(scan: ScanContext, function: Symbol, call: Arguments) -> Any:
-        dataset = scan.table(call.get(*table))
+        dataset = _table(scan, function, call.get(*table))
         for file in as_list(call.get(*files)):
             rows = scan.storage.loaded(scan.file(file), scan.storage.peek(dataset), [], scan.at)
             scan.storage.write(dataset, replace(rows, from_code=True), scan.at)
@@ -190,7 +228,7 @@ def _load(table: tuple[int, str], files: tuple[int, str]) -> Callable[[ScanConte
 
 
 def _dump(scan: ScanContext, function: Symbol, call: Arguments) -> Any:
-    rows = scan.storage.read(scan.table(call.get(0, "table", "source")))
+    rows = scan.storage.read(_table(scan, function, call.get(0, "table", "source")))
     for file in as_list(call.get(1, "tmp_file", "destination_uris")):
         scan.storage.write(scan.file(file), rows, scan.at, replaces=True)
     return Symbol("job")
@@ -258,6 +296,7 @@ _MOVES: dict[str, Callable[[ScanContext, Symbol, Arguments], Any]] = {
     "bulk_load": _load((0, "table"), (1, "tmp_file")),
     "copy_expert": _copy_expert,
     "copy_from": _copy_from,
+    "copy_table": _copy_table,
     "copy_to": _copy_from,
     "execute_batch": _execute_values,
     "execute_values": _execute_values,

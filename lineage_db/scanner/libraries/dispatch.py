@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import builtins
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +11,7 @@ from typing import Any
 from lineage_db.model import Subtype
 from lineage_db.scanner.flow.frames import CONSTANT
 from lineage_db.scanner.flow.jobs import Findings
-from lineage_db.scanner.libraries import databases, declarations, jinja, methods, standard, stores
+from lineage_db.scanner.libraries import databases, declarations, jinja, methods, standard, stores, unknown
 from lineage_db.scanner.libraries.airflow import authoring
 from lineage_db.scanner.libraries.airflow.tasks import Workflow
 from lineage_db.scanner.libraries.context import ScanContext
@@ -41,16 +40,11 @@ _ONLY_LOOKS = words(
 _ALSO_IN_SPARK = words("abs ascii bin chr filter hash hex max min pow round slice sum")
 _HASHES = words("blake2b hash md5 sha1 sha224 sha256 sha384 sha512")
 _FED = object()
-_MOVES_DATA = re.compile(
-    r"(?:read|scan|write|sink|to)_(?:csv|parquet|sql|gbq|excel|ndjson|delta|iceberg|database)\w*"
-    r"|saveAsTable|insertInto|from_catalog|from_options|insert_many|insert_rows_json"
-)
-_WRITING_SQL = re.compile(
-    r"(?is)\s*(?:--[^\n]*\n\s*)*(?:insert\s+(?:into|overwrite)|merge\s+into|create\s+[\w\s]{0,30}(?:table|view)\s.*\bas\b)"
-)
 
 
 class LibraryDispatcher:
+    """Hands each call of a library to its model."""
+
     scan: ScanContext
 
     def __init__(self) -> None:
@@ -78,6 +72,9 @@ class LibraryDispatcher:
         return (
             module.attribute(name) if module.path == "pyspark.sql.functions" and not is_builtin else DECLINED
         )
+
+    def cut_short(self, reason: str) -> None:
+        self.scan.report("W_LIMIT", reason)
 
     def defining(self, function: Function) -> None:
         self.defined.append(function)
@@ -115,8 +112,7 @@ class LibraryDispatcher:
             return Symbol("ds_nodash")
         if (result := self._handed_on(name, call)) is not DECLINED:
             return result
-        if _MOVES_DATA.fullmatch(name):
-            scan.report("W_OPAQUE_CALL", f"{function.path} reads or writes data, and is not traced")
+        unknown.report_unseen_movement(scan, function, call)
         if any(isinstance(each, column.SparkColumn) for each in within(given)):
             return column.computed(given)
         data, owner = data_in(given), function.parent
@@ -139,6 +135,4 @@ class LibraryDispatcher:
             )
         if data:
             return combine(scan, data, Subtype.TRANSFORMATION, masking=name in _HASHES)
-        if call.discarded and any(isinstance(each, str) and _WRITING_SQL.match(each) for each in given):
-            scan.report("W_OPAQUE_CALL", f"SQL is handed to {function.path}, which is not traced")
         return DECLINED

@@ -8,7 +8,7 @@ import posixpath
 import re
 import textwrap
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
 from importlib import import_module
 from itertools import pairwise
@@ -22,6 +22,7 @@ from lineage_db.scanner.python.objects import Function
 from lineage_db.scanner.python.values import (
     DECLINED,
     Arguments,
+    LimitError,
     Native,
     Symbol,
     SymbolicObject,
@@ -217,6 +218,12 @@ def _csv_rows(scan: ScanContext, call: Arguments) -> Any:
     return [Row(scan, scan.storage.read(scan.file(call.get(0))))]
 
 
+def _product(rows: list[tuple[Any, ...]], more: Sequence[Any]) -> list[tuple[Any, ...]]:
+    if len(rows) * len(more) > operations.MAX_LENGTH:
+        raise LimitError(f"a value grows longer than {operations.MAX_LENGTH:,}")
+    return [(*row, each) for row in rows for each in more]
+
+
 def _temporary(scan: ScanContext, call: Arguments) -> Any:
     return _Path(scan, f"{SCRATCH}{scan.machine.steps}", is_handle=True)
 
@@ -241,7 +248,7 @@ _BY_PATH: dict[str, Callable[[ScanContext, Arguments], Any]] = {
     "glob.glob": lambda scan, call: _glob(scan, text(call.get(0))),
     "itertools.chain": lambda _, call: [each for member in call.args for each in as_list(member)],
     "itertools.product": lambda _, call: reduce(
-        lambda rows, more: operations.bounded([(*row, each) for row in rows[:10_000] for each in more]),
+        _product,
         map(operations.elements, call.args),
         list[tuple[Any, ...]]([()]),
     ),

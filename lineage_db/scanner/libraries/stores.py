@@ -1,7 +1,9 @@
-"""Uploads and downloads through the hooks and clients of S3 and GCS."""
+"""Copies of files: uploads and downloads through the clients and hooks of S3 and GCS, and local copies."""
 
 from __future__ import annotations
 
+import posixpath
+import re
 from typing import Any
 
 from lineage_db.scanner.flow.frames import Frame
@@ -9,21 +11,55 @@ from lineage_db.scanner.libraries.context import ScanContext
 from lineage_db.scanner.libraries.data import RowSet
 from lineage_db.scanner.python.values import DECLINED, Arguments, Symbol, text
 
-_Argument = tuple[Any, ...]
-#: By method: the scheme, the bucket, the key, what is sent or where it lands, and whether it is an upload.
-_METHODS: dict[str, tuple[str, _Argument, _Argument, _Argument, bool]] = {
-    "load_file": ("s3", (2, "bucket_name"), (1, "key"), (0, "filename"), True),
-    "load_string": ("s3", (2, "bucket_name"), (1, "key"), (0, "string_data"), True),
-    "load_bytes": ("s3", (2, "bucket_name"), (1, "key"), (0, "bytes_data"), True),
-    "load_file_obj": ("s3", (2, "bucket_name"), (1, "key"), (0, "file_obj"), True),
-    "read_key": ("s3", (1, "bucket_name"), (0, "key"), (None,), False),
-    "put_object": ("s3", (None, "Bucket"), (None, "Key"), (None, "Body"), True),
-    "get_object": ("s3", (None, "Bucket"), (None, "Key"), (None,), False),
-    "upload_file": ("s3", (1, "Bucket"), (2, "Key"), (0, "Filename"), True),
-    "download_file": ("s3", (0, "Bucket", "bucket_name"), (1, "Key", "key"), (2, "Filename"), False),
-    "upload": ("gs", (0, "bucket_name"), (1, "object_name"), (2, "filename", "data"), True),
-    "download": ("gs", (0, "bucket_name"), (1, "object_name"), (2, "filename"), False),
+#: By method: the scheme, and the parameters in order, each as its role and its keywords. `bucket` and `key`
+#: name the object. It is filled from `data`, `sent` (a path) or a `source` object, or saved as `saved`.
+_METHODS = {
+    "load_file": ("s3", "sent:filename key:key bucket:bucket_name"),
+    "load_string": ("s3", "data:string_data key:key bucket:bucket_name"),
+    "load_bytes": ("s3", "data:bytes_data key:key bucket:bucket_name"),
+    "load_file_obj": ("s3", "data:file_obj key:key bucket:bucket_name"),
+    "read_key": ("s3", "key:key bucket:bucket_name"),
+    "put_object": ("s3", "bucket:Bucket key:Key data:Body"),
+    "get_object": ("s3", "bucket:Bucket key:Key"),
+    "upload_file": ("s3", "sent:Filename bucket:Bucket key:Key"),
+    "upload_fileobj": ("s3", "data:Fileobj bucket:Bucket key:Key"),
+    "download_file": ("s3", "bucket:Bucket:bucket_name key:Key:key saved:Filename"),
+    "download_fileobj": ("s3", "bucket:Bucket key:Key saved:Fileobj"),
+    "put": ("s3", "data:Body"),
+    "copy_from": ("s3", "source:CopySource"),
+    "copy": ("s3", "source:CopySource bucket:Bucket key:Key"),
+    "copy_object": (
+        "s3",
+        "source:CopySource:source_bucket_key key:Key:dest_bucket_key source_bucket:source_bucket_name"
+        " bucket:Bucket:dest_bucket_name",
+    ),
+    "upload": ("gs", "bucket:bucket_name key:object_name sent:filename data:data"),
+    "download": ("gs", "bucket:bucket_name key:object_name saved:filename"),
+    "upload_from_filename": ("gs", "sent:filename"),
+    "upload_from_file": ("gs", "data:file_obj"),
+    "upload_from_string": ("gs", "data:data"),
+    "download_to_filename": ("gs", "saved:filename"),
+    **dict.fromkeys(("download_as_bytes", "download_as_string", "download_as_text"), ("gs", "")),
+    "copy_blob": ("gs", "source:blob bucket:destination_bucket key:new_name"),
+    "rewrite": (
+        "gs",
+        "source_bucket:source_bucket source:source_object bucket:destination_bucket key:destination_object",
+    ),
 }
+_CLIENTS = {
+    "s3": re.compile(r"s3|boto3", re.IGNORECASE),
+    "gs": re.compile(r"gcs|storage|bucket|blob", re.IGNORECASE),
+}
+#: The calls that give an object's methods their bucket and key, as in `s3.Bucket(name).upload_file(...)`.
+_HANDLES = {
+    "Bucket": ("bucket",),
+    "Object": ("bucket", "key"),
+    **dict.fromkeys(("bucket", "get_bucket"), ("bucket",)),
+    **dict.fromkeys(("blob", "get_blob"), ("key",)),
+}
+_LOCAL_COPIES = re.compile(
+    r"shutil\.(?:copy|copy2|copyfile|move)|os\.(?:rename|replace)|.*dbutils\.fs\.(?:cp|mv)"
+)
 
 
 class _Download(Symbol):
@@ -47,27 +83,73 @@ def address(scheme: str, bucket: Any, key: Any) -> str:
 
 
 def call(scan: ScanContext, function: Symbol, call: Arguments) -> Any:
+    name = function.name
     if isinstance(function, _Download):
         return function
-    if function.name in ("StringIO", "BytesIO") and isinstance(call.get(0), RowSet | _Download):
+    if name in ("StringIO", "BytesIO") and isinstance(call.get(0), RowSet | _Download):
         return call.get(0)
-    if function.name == "getvalue" and function.parent:
+    if name == "getvalue" and function.parent:
         return function.parent.memory.get("rows", DECLINED)
-    if function.name not in _METHODS or not any(
-        word in function.path.lower() for word in ("s3", "gcs", "boto3")
-    ):
+    if len(call.values()) > 1 and _LOCAL_COPIES.fullmatch(function.path):
+        source, target = text(call.get(0, "src")), text(call.get(1, "dst"))
+        is_folder = target.endswith("/") or ("." in posixpath.basename(source) and "." not in target[1:])
+        return _copy(
+            scan, source, posixpath.join(target, posixpath.basename(source)) if is_folder else target
+        )
+    if name == "copy" and "GCSHook" in function.path:
+        name = "rewrite"
+    if name not in _METHODS or not function.parent:
         return DECLINED
-    scheme, bucket, key, local, uploads = _METHODS[function.name]
-    remote, content = address(scheme, call.get(*bucket), call.get(*key)), call.get(*local)
-    content = content.memory.get("rows", content) if isinstance(content, Symbol) else content
-    storage = scan.storage
-    if uploads and isinstance(content, RowSet):
-        storage.write(scan.file(remote), content.frame, scan.at, replaces=True)
-    elif uploads and function.name not in ("load_file", "upload_file") and "filename" not in call.kwargs:
-        storage.write(scan.file(remote), Frame(from_code=True), scan.at)
-    elif content is None:
-        return _Download(remote)
-    else:
-        source, target = (content, remote) if uploads else (remote, content)
-        storage.write(scan.file(target), storage.read(scan.file(source)), scan.at, replaces=True)
-    return None
+    scheme, parameters = _METHODS[name]
+    if not (_CLIENTS[scheme].search(function.parent.path) or "Bucket" in call.kwargs):
+        return DECLINED
+    roles = _roles(function, parameters, call)
+    return _transfer(scan, scheme, roles) if roles.get("key") or roles.get("source") else DECLINED
+
+
+def _roles(function: Symbol, parameters: str, call: Arguments) -> dict[str, Any]:
+    """The arguments by role. A parameter that the receiver has fixed is not among the method's."""
+    roles = _place(function)
+    if function.name == "copy_blob":  # its receiver is the source's bucket
+        roles = {}
+    left = [each.split(":") for each in parameters.split() if each.partition(":")[0] not in roles]
+    if "S3Hook" in function.path and function.name == "download_file":
+        left = [["key", "key"], ["bucket", "bucket_name"]]
+    return roles | {role: call.get(position, *names) for position, (role, *names) in enumerate(left)}
+
+
+def _place(handle: Symbol) -> dict[str, Any]:
+    place: dict[str, Any] = {}
+    for step in handle.chain_from_root():
+        if step.arguments and step.parent and step.parent.name in _HANDLES:
+            open_roles = [role for role in _HANDLES[step.parent.name] if role not in place]
+            place |= zip(open_roles, step.arguments.values(), strict=False)
+    return place
+
+
+def _transfer(scan: ScanContext, scheme: str, roles: dict[str, Any]) -> Any:
+    bucket, key, source = roles.get("bucket"), roles.get("key"), roles.get("source")
+    bucket = _place(bucket).get("bucket", bucket) if isinstance(bucket, Symbol) else bucket
+    if source is not None:
+        place = {"bucket": roles.get("source_bucket"), "key": source}
+        if isinstance(source, dict):
+            place = {role: source.get(role.title()) for role in place}
+        elif isinstance(source, Symbol) and _place(source):
+            place = _place(source)
+        origin = address(scheme, place.get("bucket"), place.get("key"))
+        origin = origin if "://" in origin else f"{scheme}://{origin.lstrip('/')}"
+        return _copy(scan, origin, address(scheme, bucket or place.get("bucket"), key or place.get("key")))
+    remote, data = address(scheme, bucket, key), roles.get("data")
+    data = data.memory.get("rows", data) if isinstance(data, Symbol) else data
+    if isinstance(data, RowSet):
+        return scan.storage.write(scan.file(remote), data.frame, scan.at, replaces=True)
+    if isinstance(data, _Download) or getattr(data, "is_handle", False) or roles.get("sent") is not None:
+        return _copy(scan, roles.get("sent") or data, remote)
+    if "data" in roles:
+        return scan.storage.write(scan.file(remote), Frame(from_code=True), scan.at)
+    saved = roles.get("saved")
+    return _Download(remote) if saved is None else _copy(scan, remote, saved)
+
+
+def _copy(scan: ScanContext, source: Any, target: Any) -> None:
+    scan.storage.write(scan.file(target), scan.storage.read(scan.file(source)), scan.at, replaces=True)

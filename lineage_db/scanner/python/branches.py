@@ -36,8 +36,13 @@ class Exit(Enum):
 
 
 class Branches:
-    def __init__(self, step: Callable[[int], None]) -> None:
+    """The conditions that are assumed while one side of each is followed."""
+
+    def __init__(self, step: Callable[[int], None], cut_short: Callable[[str], None]) -> None:
         self._step = step
+        self._cut_short = cut_short
+        #: How many unknown conditions have been met.
+        self.forks = 0
         #: The conditions whose one side is being followed.
         self.assumed: dict[Any, bool] = {}
         self._journal: list[tuple[dict[Any, Any], Any, Any]] | None = None
@@ -58,7 +63,7 @@ class Branches:
         return (
             value
             if sides[0] is value.if_true and sides[1] is value.if_false
-            else choose(value.condition, *sides)
+            else self.choose(value.condition, *sides)
         )
 
     def fork(
@@ -70,6 +75,7 @@ class Branches:
     ) -> Any:
         """Both results as one. A side that returns leaves nothing in `local`; one that raises, nothing."""
         self._step(_STEPS_PER_FORK)
+        self.forks += 1
         (yes, yes_changes), (no, no_changes) = (
             self._follow(condition, truth, side, local)
             for truth, side in ((True, if_true), (False, if_false))
@@ -82,16 +88,18 @@ class Branches:
             elif _abandons(no, place, local) or other is _UNSET:
                 other = one
             if one is not _UNSET:
-                self.store(place, slot[1], choose(condition, one, other))
+                self.store(place, slot[1], self.choose(condition, one, other))
         if isinstance(yes, Exit) and isinstance(no, Exit):
             return min(yes, no, key=lambda exit_: exit_.value)
-        return None if isinstance(yes, Exit) or isinstance(no, Exit) else choose(condition, yes, no)
+        return None if isinstance(yes, Exit) or isinstance(no, Exit) else self.choose(condition, yes, no)
 
     def spread(self, operation: Callable[..., Any], values: Sequence[Any], *, deep: bool = False) -> Any:
         """`operation(*values)`, once for each consistent alternative."""
         for value in within(values) if deep else values:
             if isinstance(value, Choice) and len(self.assumed) < _MAX_OPEN_CONDITIONS:
                 break
+            if isinstance(value, Choice):
+                self._cut_short(f"code depends on over {_MAX_OPEN_CONDITIONS} unknown conditions at once")
         else:
             return operation(*values)
 
@@ -99,6 +107,34 @@ class Branches:
             return self.spread(operation, substitute(values, self.settle, DEPTH if deep else 1), deep=deep)
 
         return side() if value.condition in self.assumed else self.fork(value.condition, side, side)
+
+    def choose(self, condition: Any, if_true: Any, if_false: Any) -> Any:
+        """One value that stands for two."""
+        while isinstance(if_true, Choice) and if_true.condition is condition:
+            if_true = if_true.if_true
+        while isinstance(if_false, Choice) and if_false.condition is condition:
+            if_false = if_false.if_false
+        if if_true is if_false or (isinstance(if_true, SCALARS) and if_true == if_false):
+            return if_true
+        if (
+            isinstance(condition, SymbolicObject)
+            and (selected := condition.select(if_true, if_false)) is not DECLINED
+        ):
+            return selected
+        alternatives = [*leaves(if_true), *leaves(if_false)]
+        if len(alternatives) <= MAX_ALTERNATIVES:
+            return Choice(condition, if_true, if_false)
+        for longer, shorter in ((if_true, if_false), (if_false, if_true)):
+            if all(any(_adds_a_clause(one, other) for one in leaves(longer)) for other in leaves(shorter)):
+                return longer
+        merged = reduce(
+            lambda one, other: one.merge(other) if isinstance(one, SymbolicObject) else DECLINED, alternatives
+        )
+        if merged is not DECLINED:
+            return merged
+        if not all(isinstance(each, Symbol | int | float | None) for each in alternatives):
+            self._cut_short(f"a value has over {MAX_ALTERNATIVES} alternatives, and none of them is followed")
+        return Symbol("alternatives")
 
     def _follow(
         self, condition: Any, truth: bool, side: Callable[[], Any], local: dict[str, Any] | None
@@ -118,30 +154,6 @@ class Branches:
             elif local is not None and place is local:
                 place.pop(key, None)
         return result, changes
-
-
-def choose(condition: Any, if_true: Any, if_false: Any) -> Any:
-    while isinstance(if_true, Choice) and if_true.condition is condition:
-        if_true = if_true.if_true
-    while isinstance(if_false, Choice) and if_false.condition is condition:
-        if_false = if_false.if_false
-    if if_true is if_false or (isinstance(if_true, SCALARS) and if_true == if_false):
-        return if_true
-    if (
-        isinstance(condition, SymbolicObject)
-        and (selected := condition.select(if_true, if_false)) is not DECLINED
-    ):
-        return selected
-    alternatives = [*leaves(if_true), *leaves(if_false)]
-    if len(alternatives) <= MAX_ALTERNATIVES:
-        return Choice(condition, if_true, if_false)
-    for longer, shorter in ((if_true, if_false), (if_false, if_true)):
-        if all(any(_adds_a_clause(one, other) for one in leaves(longer)) for other in leaves(shorter)):
-            return longer
-    merged = reduce(
-        lambda one, other: one.merge(other) if isinstance(one, SymbolicObject) else DECLINED, alternatives
-    )
-    return Symbol("alternatives") if merged is DECLINED else merged
 
 
 def _adds_a_clause(longer: Any, shorter: Any) -> bool:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import ast
+from collections import defaultdict
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from lineage_db.scanner.python import builtins, operations
-from lineage_db.scanner.python.branches import Branches, choose
+from lineage_db.scanner.python.branches import Branches
 from lineage_db.scanner.python.modules import Modules
 from lineage_db.scanner.python.objects import Function, Instance, VariableScope
 from lineage_db.scanner.python.statements import Statements
 from lineage_db.scanner.python.values import (
     DECLINED,
+    SCALARS,
     Arguments,
     Choice,
     LimitError,
@@ -24,6 +26,9 @@ from lineage_db.scanner.repository import Repository
 from lineage_db.scanner.weave.document import Location
 
 MAX_STEPS = 1_000_000
+#: How deep a function may call itself, and for how many steps, before the scan stops following it.
+MAX_RECURSION = 40
+_MAX_RECURSIVE_STEPS = 20_000
 
 
 class Dispatcher(Protocol):
@@ -41,6 +46,9 @@ class Dispatcher(Protocol):
     def starred(self, module: Symbol, name: str) -> Any:
         """What `from module import *` binds to a name, or DECLINED."""
 
+    def cut_short(self, reason: str) -> None:
+        """Report that a limit keeps some of the code from being followed."""
+
     def defining(self, function: Function) -> None: ...
 
     def entering(self, function: Function) -> None: ...
@@ -52,7 +60,7 @@ class Dispatcher(Protocol):
 class Machine:
     def __init__(self, repository: Repository, dispatcher: Dispatcher) -> None:
         self.dispatcher = dispatcher
-        self.branches = Branches(self.step)
+        self.branches = Branches(self.step, dispatcher.cut_short)
         self.modules = Modules(self, repository)
         self.scope: VariableScope = VariableScope("")
         self.line = 0
@@ -62,7 +70,8 @@ class Machine:
         #: Where the functions that have been followed begin.
         self.entered: set[Location] = set()
         self.statements = Statements(self)
-        self._active: list[ast.AST] = []
+        #: The calls under way, by function: what each was given, and the step at which it began.
+        self._active: dict[ast.AST, list[tuple[object, int]]] = defaultdict(list)
 
     @property
     def here(self) -> Location:
@@ -94,14 +103,15 @@ class Machine:
 
     def run_function(self, function: Function, call: Arguments) -> Any:
         node = function.node
-        if self._active.count(node) > 2:
+        active, given = self._active[node], (function, call.args, call.kwargs)
+        if len(active) > 2 and self._stops_recursing(function, given):
             return self.call(Symbol(function.label), call)
         self.step()
         self.entered.add(function.at)
         outer = self.scope, self.line
         scope = VariableScope(function.scope.file, function.scope, function.bind(call))
         self.scope, self.line = scope, node.lineno
-        self._active.append(node)
+        active.append((given, self.steps))
         try:
             self.dispatcher.entering(function)
             if isinstance(node, ast.Lambda):
@@ -109,8 +119,18 @@ class Machine:
             self.statements.block(node.body)
         finally:
             self.scope, self.line = outer
-            self._active.pop()
+            active.pop()
         return self._result(scope) if scope.yielded is None else scope.yielded
+
+    def _stops_recursing(self, function: Function, given: object) -> bool:
+        """A call that repeats an earlier one can show nothing new. Any other is followed, up to a limit."""
+        active = self._active[function.node]
+        if _outline(given) == _outline(active[-1][0]):
+            return True
+        if len(active) < MAX_RECURSION and self.steps - active[2][1] < _MAX_RECURSIVE_STEPS:
+            return False
+        self.dispatcher.cut_short(f"{function.label} calls itself, and is not followed to the end")
+        return True
 
     def call(self, function: Any, call: Arguments) -> Any:
         if isinstance(function, Choice):
@@ -187,6 +207,14 @@ class Machine:
         for assumed, value in reversed(returned):
             own = [(c, truth) for c, truth in assumed.items() if c not in self.branches.assumed]
             for condition, truth in reversed(own or [(Symbol("returned"), True)]):
-                value = choose(condition, *((value, result) if truth else (result, value)))
+                value = self.branches.choose(condition, *((value, result) if truth else (result, value)))
             result = value
         return result
+
+
+def _outline(value: Any, depth: int = 2) -> object:
+    """Equal for arguments that would lead a function the same way. Any two unknowns would."""
+    if isinstance(value, list | tuple | dict):
+        members = value.values() if isinstance(value, dict) else value
+        return [_outline(each, depth - 1) for each in members] if depth else id(value)
+    return value if isinstance(value, (Function, Instance, *SCALARS)) else None

@@ -12,9 +12,18 @@ from lineage_db.scanner.python import operations
 from lineage_db.scanner.python.branches import Exit
 from lineage_db.scanner.python.expressions import Expressions
 from lineage_db.scanner.python.modules import Module
-from lineage_db.scanner.python.objects import Class, Function, VariableScope
-from lineage_db.scanner.python.values import Arguments, Native, Symbol, SymbolicObject, leaves, within
+from lineage_db.scanner.python.objects import Class, Function, Instance, VariableScope
+from lineage_db.scanner.python.values import (
+    SCALARS,
+    Arguments,
+    Native,
+    Symbol,
+    SymbolicObject,
+    leaves,
+    within,
+)
 
+_MAX_TURNS = 200
 _BINDINGS = {"staticmethod": "staticmethod", "classmethod": "classmethod"} | dict.fromkeys(
     ("property", "cached_property"), "property"
 )
@@ -123,13 +132,26 @@ class Statements(Expressions):
         now = self.machine.scope.variables
         return any(_holds_a_row(now.get(name)) for name, old in before.items() if now.get(name) is not old)
 
-    def _While(self, node: ast.While) -> None:
-        """One turn stands for all; or two, if the first leaves a row in a variable that was set before."""
-        if operations.truth(self.value(node.test)) is not False:
-            before = dict(self.machine.scope.variables)
-            if self.block(node.body) in (None, Exit.CONTINUE) and self._has_left_a_row(before):
-                self.block(node.body)
-        self.block(node.orelse)
+    def _While(self, node: ast.While) -> Exit | None:
+        """A loop is followed for as long as it is known to go on. After that, one turn stands for all."""
+        machine = self.machine
+        for turn in range(_MAX_TURNS):
+            truths = {operations.truth(each) for each in leaves(self.value(node.test))}
+            if truths == {False} or (turn and truths != {True}):
+                return self.block(node.orelse)
+            before, forks = dict(machine.scope.variables), machine.branches.forks
+            constants = _constants(before)
+            ending = self.block(node.body)
+            if ending not in (None, Exit.CONTINUE):
+                return ending if truths == {True} and ending is Exit.RETURN else None
+            # With `while True`, an unknown condition in the body is what ends the loop.
+            may_end = isinstance(node.test, ast.Constant) and machine.branches.forks > forks
+            if truths != {True} or may_end or _constants(machine.scope.variables) == constants:
+                if self._has_left_a_row(before):  # A second turn sees what the first left in variables.
+                    self.block(node.body)
+                return self.block(node.orelse)
+        machine.dispatcher.cut_short(f"a loop is followed for its first {_MAX_TURNS} turns only")
+        return None
 
     def _With(self, node: ast.With | ast.AsyncWith) -> Exit | None:
         with ExitStack() as stack:
@@ -235,3 +257,16 @@ def _holds_a_row(value: Any) -> bool:
     return any(
         isinstance(one, SymbolicObject) and one.per_row for each in within(value) for one in leaves(each)
     )
+
+
+def _constants(variables: dict[str, Any]) -> list[object]:
+    """What tells one turn of a loop from the last: counters, the length of a queue, the current object."""
+    return [
+        (
+            name,
+            len(value) if isinstance(value, list | dict) else value,
+            *(value[:1] if isinstance(value, list) else ()),
+        )
+        for name, value in variables.items()
+        if isinstance(value, (list, dict, Instance, *SCALARS))
+    ]

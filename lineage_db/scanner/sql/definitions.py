@@ -243,9 +243,9 @@ def _link_files(
     paths = [path.strip(" \n'\"") for path in (found["many"] or found["one"]).split(",")] if found else []
     if is_external and not paths and "CONNECTION" in clauses.keys:
         raise NotTracedError("W_SQL_NOT_TRACED", "where the table's rows are kept is not traced")
-    if paths and not is_external and not clauses.match("... USING { CSV | JSON | TEXT | XML } ..."):
-        if not relation.transient:  # Spark may as well write there
-            raise NotTracedError("W_SQL_NOT_TRACED", "the files behind the table are not traced")
+    is_text = clauses.match("... USING { CSV | JSON | TEXT | XML } ...")
+    if paths and not (is_external or is_text or relation.transient):  # Spark may as well write there
+        raise NotTracedError("W_SQL_NOT_TRACED", "the files behind the table are not traced")
     for path in filter(None, paths):
         if relation.transient and not columns:
             storage = effects.planning.storage

@@ -81,7 +81,7 @@ class SqlSession:
     def run(self, text: str, request: Request) -> Frame | None:
         """The rows of the script's last query. What cannot be traced is reported."""
         job = self.storage.job
-        job.not_run.pop(text, None)
+        job.scripts.add(text)
         known_writes = len(job.writes)
         rows = _Script(self, text, request, 0).follow()
         results = [write.frame for write in job.writes[known_writes:]] + ([rows] if rows else [])

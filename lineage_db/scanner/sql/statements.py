@@ -50,7 +50,7 @@ _TERADATA_ATTRIBUTES = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _COMPOUND_ASSIGNMENT = re.compile(
-    rf"{SKIPPED}|(?P<column>(?:[\w\]\[#＃]+\.)?[\w\]\[]+)\s*(?P<operator>[-+*/%&|^])="
+    rf"{SKIPPED}|(?P<column>(?:[\w\]\[\uff03]+\.)?[\w\]\[]+)\s*(?P<operator>[-+*/%&|^])="
 )
 
 

@@ -49,7 +49,7 @@ class Decorated(SymbolicObject):
 
 def call(scan: ScanContext, function: Symbol, call: Arguments) -> Any:
     name, owner = function.name, function.parent
-    if "task_id" in call.kwargs and name == "partial" and owner:
+    if "task_id" in call.kwargs and name == "partial" and owner and owner.name != "functools":
         return Decorated(
             lambda me, _, mapped: _operator(scan, owner.name, me.options, mapped), None, call.kwargs
         )

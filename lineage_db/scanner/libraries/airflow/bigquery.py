@@ -27,10 +27,14 @@ def _get(mapping: Any, *path: str) -> Any:
 
 def _table(running: RunningTask, reference: Any) -> str:
     reference = running.fill(reference)
-    if not isinstance(reference, dict):
-        return running.scan.table(text(reference).partition("$")[0])
-    table = text(_get(reference, "tableId") or Symbol("table")).partition("$")[0]
-    return running.scan.table(_get(reference, "projectId"), _get(reference, "datasetId"), table)
+    names = [reference]
+    if isinstance(reference, dict):
+        names = [
+            _get(reference, "projectId"),
+            _get(reference, "datasetId"),
+            _get(reference, "tableId") or Symbol("table"),
+        ]
+    return running.scan.table(*names, defaults=running.in_project, dialect="bigquery")
 
 
 def _files(running: RunningTask, addresses: Any) -> list[str]:
@@ -64,7 +68,7 @@ def _job(running: RunningTask) -> None:
     if _get(query, "query") is not None:
         dataset = running.fill(_get(query, "defaultDataset"))
         defaults = overlay(
-            scan.defaults, database=_get(dataset, "projectId"), schema=_get(dataset, "datasetId")
+            running.in_project, database=_get(dataset, "projectId"), schema=_get(dataset, "datasetId")
         )
         _query(
             running,
@@ -98,7 +102,7 @@ def _job(running: RunningTask) -> None:
 def _legacy_query(running: RunningTask) -> None:
     options = running.options
     destination, disposition = options.get("destination_dataset_table"), options.get("write_disposition")
-    _query(running, options.get("sql") or options.get("bql"), destination, disposition, running.scan.defaults)
+    _query(running, options.get("sql") or options.get("bql"), destination, disposition, running.in_project)
 
 
 def _create_table(running: RunningTask) -> None:
@@ -116,7 +120,7 @@ def _create_table(running: RunningTask) -> None:
     if names:
         running.scan.schemas.tell(table, SchemaEvidence("define", tuple(map(Column, names))))
     if view := _get(resource, "view", "query") or _get(resource, "materializedView", "query"):
-        _query(running, view, reference, None, running.scan.defaults)
+        _query(running, view, reference, None, running.in_project)
     objects = [
         f"gs://{text(options.get('bucket'))}/{text(each)}" for each in as_list(options.get("source_objects"))
     ]

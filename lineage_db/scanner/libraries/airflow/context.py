@@ -13,7 +13,15 @@ from lineage_db.scanner.libraries import jinja
 from lineage_db.scanner.libraries.airflow.tasks import Task
 from lineage_db.scanner.libraries.context import ScanContext
 from lineage_db.scanner.libraries.databases import bound_to
-from lineage_db.scanner.python.values import Arguments, Symbol, SymbolicObject, as_list, substitute, text
+from lineage_db.scanner.python.values import (
+    Arguments,
+    Symbol,
+    SymbolicObject,
+    as_list,
+    is_known,
+    substitute,
+    text,
+)
 from lineage_db.scanner.repository import SQL_SUFFIXES
 from lineage_db.scanner.sql.dialects import hinted
 from lineage_db.scanner.weave.document import Fqn, Location
@@ -69,10 +77,18 @@ class RunningTask(SymbolicObject):
     @property
     def defaults(self) -> Fqn:
         """Most databases call `database` what MySQL, Hive and Athena call a schema."""
+        if self.dialect == "bigquery":
+            return self.in_project
         database, schema = self.options.get("database"), self.options.get("schema")
         if self.dialect in ("mysql", "hive", "athena", "spark", "clickhouse"):
             database, schema = None, schema or database
         return overlay(self.scan.defaults, database=self.fill(database), schema=self.fill(schema))
+
+    @property
+    def in_project(self) -> Fqn:
+        """What completes the name of a BigQuery table: the task's project, where that is a constant."""
+        project = self.get("project_id")
+        return overlay(self.scan.defaults, database=project if is_known(project) else None)
 
     def attribute(self, name: str) -> Any:
         return self.task.attribute(name)

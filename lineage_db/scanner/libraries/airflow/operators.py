@@ -13,17 +13,15 @@ from lineage_db.scanner.libraries.airflow.context import RunningTask
 from lineage_db.scanner.libraries.airflow.tasks import Task
 from lineage_db.scanner.libraries.context import ScanContext
 from lineage_db.scanner.libraries.databases import Result
+from lineage_db.scanner.libraries.unknown import HARMLESS_COMMAND
 from lineage_db.scanner.python.objects import Function, Instance
 from lineage_db.scanner.python.values import DECLINED, Arguments, as_list, is_known, text
 from lineage_db.scanner.repository import SQL_SUFFIXES
 from lineage_db.scanner.sql.dialects import hinted, looks_like_sql
 
 _MOVES_NO_DATA = re.compile(
-    r"Empty|Dummy|Sensor|Email|Slack|Discord|Telegram|Notif|Trigger|Branch|Check|LatestOnly|Marker|ShortCircuit"
+    r"Empty|Dummy|Sensor|Email|Slack|Discord|Telegram|Notif|TriggerDag|Branch|Check|LatestOnly|Marker|ShortCircuit"
     r"|Delete|Terminate|Stop|List|Get|Create(?:Empty)?(?:Bucket|Cluster|Dataset|Table)|Approval|HITL|^Base"
-)
-_HARMLESS_COMMAND = re.compile(
-    r"(?:\s*(?:echo|sleep|date|true|exit|mkdir|rm|ls|pwd|cd)\b[^;&|>\n]*[;&\n]*)*\s*"
 )
 
 
@@ -123,7 +121,7 @@ def _script(running: RunningTask, path: str, arguments: Any) -> None:
 
 def _shell(running: RunningTask, command: str) -> None:
     """Follow the Python scripts and SQL that a command names."""
-    for part in re.split(r"&&|\n(?=(?:[^'\"]|'[^']*'|\"[^\"]*\")*+$)", command.replace("\\\n", " ")):
+    for part in re.split(r"(?:&&|[;\n])(?=(?:[^'\"]|'[^']*'|\"[^\"]*\")*+$)", command.replace("\\\n", " ")):
         try:
             words = shlex.split(part, comments=True)
         except ValueError:
@@ -134,11 +132,15 @@ def _shell(running: RunningTask, command: str) -> None:
         sql = [
             word for word in words if word.endswith(SQL_SUFFIXES) or (" " in word and looks_like_sql(word))
         ]
-        if not words or _HARMLESS_COMMAND.fullmatch(part):
+        if not words or HARMLESS_COMMAND.fullmatch(part):
             continue
         if script is not None:
             _script(running, words[script], words[script + 1 :])
         elif sql:
             running.sql(sql, dialect=hinted(words[:1]))
+            if any(word in (">", ">>", "-o") or word.startswith("--destination") for word in words):
+                running.scan.report(
+                    "W_UNKNOWN_OPERATOR", "where a shell command puts a query's rows is not traced"
+                )
         elif not running.task.job.declarations:
             running.scan.report("W_UNKNOWN_OPERATOR", "what a shell command reads and writes is not known")

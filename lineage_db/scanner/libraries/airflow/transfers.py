@@ -34,12 +34,16 @@ class TableArguments:
     columns: str = ""
     #: Rows are matched to its columns by name, and not by position.
     by_name: bool = False
+    dialect: str | None = None
 
     def datasets(self, running: RunningTask) -> list[str]:
         schema = running.get(*self.schema.split())
         names = as_list(running.get(*self.name.split())) or [Symbol("table")]
+        defaults = running.in_project if self.dialect == "bigquery" else None
         return [
-            running.scan.table(None if "." in text(name) else schema, text(name).partition("$")[0])
+            running.scan.table(
+                None if "." in text(name) else schema, name, defaults=defaults, dialect=self.dialect
+            )
             for name in names
         ]
 
@@ -117,12 +121,19 @@ def _redshift_to_s3(running: RunningTask) -> None:
 
 _S3 = FileArguments("s3", "s3_bucket", "s3_key")
 _GCS_OUT = FileArguments("gs", "bucket", "filename")
-_BIGQUERY_OUT = TableArguments("destination_project_dataset_table", columns="schema_fields", by_name=True)
-_BIGQUERY_IN = TableArguments("dataset_table source_project_dataset_table", columns="selected_fields")
+_BIGQUERY_OUT = TableArguments(
+    "destination_project_dataset_table", columns="schema_fields", by_name=True, dialect="bigquery"
+)
+_BIGQUERY_IN = TableArguments(
+    "dataset_table source_project_dataset_table", columns="selected_fields", dialect="bigquery"
+)
 _TRANSFERS: dict[
     str, tuple[FileArguments | TableArguments | QueryArguments, FileArguments | TableArguments]
 ] = {
-    "BigQueryToBigQueryOperator": (TableArguments("source_project_dataset_tables"), _BIGQUERY_OUT),
+    "BigQueryToBigQueryOperator": (
+        TableArguments("source_project_dataset_tables", dialect="bigquery"),
+        _BIGQUERY_OUT,
+    ),
     "BigQueryToGCSOperator": (_BIGQUERY_IN, FileArguments("gs", "", "destination_cloud_storage_uris")),
     "DatabricksCopyIntoOperator": (FileArguments("", "", "file_location"), TableArguments("table_name")),
     "GCSToBigQueryOperator": (FileArguments("gs", "bucket", "source_objects"), _BIGQUERY_OUT),

@@ -12,7 +12,7 @@ from lineage_db.scanner.libraries.context import ScanContext
 from lineage_db.scanner.libraries.data import RowSet, foreign, frame_of
 from lineage_db.scanner.libraries.spark import column
 from lineage_db.scanner.libraries.spark.frame import SparkFrame
-from lineage_db.scanner.libraries.spark.writer import FILE_FORMATS, named_table, options_in
+from lineage_db.scanner.libraries.spark.writer import FILE_FORMATS, dialect_in, named_table, options_in
 from lineage_db.scanner.python.values import DECLINED, Arguments, Symbol, as_list, is_known, text, within
 
 _SESSION = re.compile(r"(?i)spark|sqlContext|hiveContext")
@@ -76,7 +76,12 @@ def _read(scan: ScanContext, function: Symbol, call: Arguments) -> Frame:
             query, scan.request(dialect_of(text(options.get("url", call.get(0))).replace("jdbc:", "")))
         )
     view = scan.session.temporary.get(name.removeprefix("global_temp."))
-    return view or scan.storage.read((scan.session_table if function.name == "table" else scan.table)(name))
+    dataset = (
+        scan.session_table(name)
+        if function.name == "table"
+        else scan.table(name, dialect=dialect_in(options))
+    )
+    return view or scan.storage.read(dataset)
 
 
 def _created(scan: ScanContext, call: Arguments) -> Frame:

@@ -8,6 +8,7 @@ from typing import Any
 from lineage_db.scanner.flow.frames import Frame
 from lineage_db.scanner.libraries.context import ScanContext
 from lineage_db.scanner.python.values import Arguments, Symbol, SymbolicObject, text, words
+from lineage_db.scanner.sql.dialects import hinted
 
 FILE_FORMATS = words("csv json orc parquet text xml")
 _FINISH_V2 = words("append create createOrReplace overwrite overwritePartitions replace")
@@ -20,6 +21,13 @@ def options_in(name: str, call: Arguments) -> dict[str, Any]:
     if name in ("format", "mode", "schema"):
         return {name: call.get(0)}
     return {key.lower(): value for key, value in call.kwargs.items()}
+
+
+def dialect_in(options: dict[str, Any]) -> str | None:
+    """The dialect of the database that a reader or writer reaches."""
+    return hinted(
+        [options.get("format"), text(options.get("url", "")).removeprefix("jdbc:").partition(":")[0]]
+    )
 
 
 def named_table(options: dict[str, Any]) -> Any:
@@ -50,7 +58,7 @@ class SparkWriter(SymbolicObject):
                 self.options = options
             return replace(self, options=options)
         elif named_table(options) or options.get("format") in ("bigquery", "iceberg"):
-            dataset = scan.table(named_table(options) or target)
+            dataset = scan.table(named_table(options) or target, dialect=dialect_in(options))
         else:
             dataset = scan.file(target or options.get("path") or Symbol("path"))
         adds = options.get("mode") == "append" or name in ("append", "overwrite", "overwritePartitions")

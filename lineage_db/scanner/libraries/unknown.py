@@ -1,0 +1,61 @@
+"""Tells the calls that no model knows, and that may move data, from the rest. Those are reported."""
+
+from __future__ import annotations
+
+import re
+
+from lineage_db.scanner.libraries.context import ScanContext
+from lineage_db.scanner.python.values import Arguments, Symbol, as_list, text, within, words
+from lineage_db.scanner.sql.boundaries import hides_a_write
+from lineage_db.scanner.sql.dialects import looks_like_sql
+from lineage_db.scanner.sql.lexer import read_terms
+from lineage_db.scanner.weave.document import Diagnostic
+
+#: Whoever has a method of such a name, it moves data.
+_MOVES_DATA = re.compile(
+    r"(?:read|scan|write|sink|to)_(?:csv|parquet|sql|gbq|excel|ndjson|delta|iceberg|database)\w*"
+    r"|saveAsTable|insertInto|from_catalog|from_options|insert_many|insert_rows_json"
+)
+_DATA_LIBRARIES = words(
+    "asyncpg awsglue awswrangler azure boto3 botocore clickhouse_connect clickhouse_driver dask databricks "
+    "dbutils delta deltalake elasticsearch fsspec ftplib gcsfs google minio pandas_gbq paramiko petl polars "
+    "psycopg psycopg2 pyarrow pyiceberg pymongo pysftp s3fs shutil snowflake sqlalchemy"
+)
+#: What such a library, or a hook, calls a method that moves data.
+_MOVING_VERB = re.compile(
+    r"(?:[a-z_]+_)?(?:bulk|compose|copy|copyfileobj|copytree|cp|download|export|f?put|import|insert|load|merge|move"
+    r"|mv|rename|restore|retrieve|rewrite|save|sink|storbinary|store|sync|transfer|unload|upload|upsert|write"
+    r"|start_job|run_job)(?!\w*_(?:acl|bucket|config|metric|parameter|policy|secret|tagging))(?:_\w+)?"
+)
+_STARTS_A_COMMAND = re.compile(r"os\.(?:system|popen)|subprocess\.(?:run|call|check_call|check_output|Popen)")
+HARMLESS_COMMAND = re.compile(
+    r"(?:\s*(?:echo|sleep|date|true|exit|mkdir|rm|ls|pwd|cd)\b[^;&|>\n]*[;&\n]*)*\s*"
+)
+
+
+def report_unseen_movement(scan: ScanContext, function: Symbol, call: Arguments) -> None:
+    name, path = function.name, function.path
+    is_client = function.root in _DATA_LIBRARIES or "Hook." in path
+    if _MOVES_DATA.fullmatch(name) or (is_client and _MOVING_VERB.fullmatch(name)):
+        scan.report("W_OPAQUE_CALL", f"{path} reads or writes data, and is not traced")
+    elif _STARTS_A_COMMAND.fullmatch(path):
+        command = " ".join(map(text, as_list(call.get(0, "args"))))
+        # A Python script is scanned on its own.
+        if not (
+            HARMLESS_COMMAND.fullmatch(command) or re.match(r"\S*(?:python|executable|pip|git)", command)
+        ):
+            scan.report("W_OPAQUE_CALL", "what a shell command reads and writes is not known")
+    elif path == "exec":
+        scan.report("W_OPAQUE_CALL", "code that is run by exec is not followed")
+    for sql in (each for each in within(call.values()) if isinstance(each, str) and looks_like_sql(each)):
+        # It may only be wrapped here, as by SQLAlchemy's `text`, and run later.
+        if _writes(sql):
+            message = f"SQL is handed to {path}, which is not traced"
+            scan.job.handed_on.setdefault(sql, Diagnostic.of("W_OPAQUE_CALL", message, scan.at))
+
+
+def _writes(sql: str) -> bool:
+    terms = read_terms(sql, None)
+    return bool({"SELECT", "FROM", "USING"} & {key for level in terms.levels() for key in level.keys}) and (
+        hides_a_write(terms)
+    )
