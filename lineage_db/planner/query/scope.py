@@ -250,14 +250,13 @@ class Scope:
 
     def _shows_own(self, name: str, is_known_outside: bool) -> bool:
         """Whether a subquery's form shows that a name, which an outer query may also have, is its own."""
-        item = None if self.steering else self.item
-        if item is None:
-            return not is_known_outside
-        holder = item.parent
-        while isinstance(holder, exp.Query):
+        item = holder = self.item
+        while holder is not None and (holder is item or isinstance(holder, exp.Query)):
             holder = holder.parent
         if isinstance(holder, exp.From | exp.Join | exp.CTE):
             return True  # A query in FROM is hardly ever lateral without saying so.
+        if item is None or self.steering:
+            return not is_known_outside
         # An item, and even more an aggregate, reads at least one column of its own query.
         columns = list(item.find_all(exp.Column))
         uses = [column for column in columns if fold(column.parts[0].name) == name]

@@ -19,14 +19,13 @@ def vetted(
     write: DatasetWrite, names: Names, report: Callable[[str, str, Location], None]
 ) -> DatasetWrite | None:
     """The write without what only stands in for a name: a placeholder as a column, or a glob as a table."""
-    target = names.tables.get(write.dataset)
-    if target and "*" in target.table:
-        report(
-            "W_DYNAMIC_NAME",
-            f"{write.dataset} is named after files that are known only at run time",
-            write.at,
-        )
-        return None
+    frame = write.frame
+    for dataset in (write.dataset, *sorted(frame.sources | frame.consulted)):
+        name = names.tables.get(dataset)
+        # BigQuery reads `dataset.prefix*` as all the tables of that prefix.
+        if name and "*" in name.table and (dataset == write.dataset or not name.schema or name.table[0] == "*"):
+            report("W_DYNAMIC_NAME", f"{dataset} is named after files that are known only at run time", write.at)
+            return None
 
     def unnamed(column: str) -> Cell:
         return warning("W_DYNAMIC_SQL", f"the column {shown(column)} is known only at run time", write.at)
@@ -37,7 +36,6 @@ def vetted(
             return cell
         return union([replace(cell, flows=cell.flows - unknown), *(unnamed(flow.column) for flow in unknown)])
 
-    frame = write.frame
     columns = {name: vet(cell) for name, cell in frame.columns.items() if not has_placeholder(name)}
     lost = [
         replace(cell, flows=frozenset()) if cell.warnings else unnamed(name)

@@ -112,6 +112,7 @@ def select_into(found: Parts, effects: Effects) -> None:
 def fetch(found: Parts, effects: Effects) -> None:
     cursor = effects.variables.get(found["cursor"].value)
     rows = cursor and cursor.rows
+    effects.variables.carried += [rows] if rows else []
     unknown = Frame().opaque("the cursor's query is not known", effects.at)
     _fill(found["names"].split(), rows or unknown, effects)
 

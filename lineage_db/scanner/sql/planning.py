@@ -59,6 +59,8 @@ class Planning:
     #: The dialect that the statement is parsed in, which may be only an attempt.
     dialect: str
     at: Location
+    #: Collects the rows of the variables whose values reach a result.
+    carried: list[Frame]
     #: Another dialect is still to be tried, so a statement that is parsed only in part is refused.
     is_strict: bool = False
 
@@ -137,9 +139,11 @@ class Planning:
         parts: dict[str, list[Cell]] = defaultdict(list, {column.name: [] for column in target.written})
         expressions: dict[str, str] = {}
         for source in (*target.sources, *filter(None, [target.within])):
-            if source.relation.name.startswith(VARIABLE_TABLE) and not source.columns:
-                continue  # A variable in a condition is a value like a parameter.
             rows = catalog.rows(source.relation)
+            if source.relation.name.startswith(VARIABLE_TABLE):
+                if not source.columns:
+                    continue  # A variable in a condition is a value like a parameter.
+                self.carried.append(rows)
             frame = frame.reading(rows, only_steers=source.indirect)
             for edge in source.columns:
                 parts[edge.target.name].append(

@@ -82,14 +82,10 @@ class SqlSession:
         """The rows of the script's last query. What cannot be traced is reported."""
         job = self.storage.job
         job.scripts.add(text)
-        known_writes = len(job.writes)
         rows = _Script(self, text, request, 0).follow()
-        results = [write.frame for write in job.writes[known_writes:]] + ([rows] if rows else [])
-        for filled, at in self.variables.filled:
-            if not any(filled.sources <= result.sources for result in results):
-                message = "a variable is filled from a table, and what it then decides is not traced"
-                job.report("W_SQL_NOT_TRACED", message, at)
-        self.variables.filled.clear()
+        for at in self.variables.dead_ends():
+            message = "a variable is filled from a table, and what it then decides is not traced"
+            job.report("W_SQL_NOT_TRACED", message, at)
         return rows
 
     def query(self, text: str, request: Request) -> Frame:
@@ -135,6 +131,7 @@ class SqlSession:
             self.temporary.queries(dialect),
             dialect,
             request.at,
+            self.variables.carried,
         )
         return Effects(planning, self.temporary, self.variables, sql)
 

@@ -12,6 +12,7 @@ from lineage_db.scanner.sql.lexer import INLINE_ROWS, read_terms
 from lineage_db.scanner.sql.parameters import SKIPPED
 from lineage_db.scanner.sql.planning import NotTracedError
 from lineage_db.scanner.sql.terms import Parts, Span, is_query
+from lineage_db.text.names import fold
 
 _MOVES_NO_DATA = f"""{{ {{ ABORT | ADD | ANALYZE | ASSERT | ATTACH | BEGIN | BREAK | BT | CHECK | CHECKPOINT | CLOSE
     | CLUSTER | COLLECT | COMMENT | COMMIT | COMPUTE | CONTINUE | DBCC | DEALLOCATE | DENY | DESC | DESCRIBE
@@ -40,8 +41,10 @@ _SYNONYMS = (
     ("<verb: INSERT | UPDATE | DELETE | MERGE > TOP () [ PERCENT ] <rest...>", "{verb} {rest}"),
     ("<a...> BULK COLLECT INTO <b...>", "{a} INTO {b}"),
     ("<a: _ ... > { OPTION () | LOG ERRORS ... | WHERE CURRENT OF _ | RETURNING ... INTO ... }", "{a}"),
+    ("<a: MERGE ... UPDATE SET ... > DELETE WHERE ... <b: [ WHEN NOT ... ] >", "{a} {b}"),
     ("INSERT [ INTO ] <name> WITH () <rest...>", "INSERT INTO {name} {rest}"),
 )
+_WRITE_AFTER_CTES = "WITH <ctes: ... () > { INSERT | UPDATE | DELETE | MERGE } [ INTO | FROM ] <name> ..."
 #: Teradata writes a value's title, format and type in brackets after it.
 _TERADATA_ATTRIBUTES = re.compile(
     rf"{SKIPPED}|(?<=[\w)'])\s*\(\s*(?:named\s+(?P<name>\w+)|(?P<attribute>(?:date\s*,\s*)?(?:title|format)\s+'[^']*'"
@@ -49,6 +52,7 @@ _TERADATA_ATTRIBUTES = re.compile(
     r"(?:\s*,\s*(?:title|format)\s+'[^']*')*)\s*\)",
     re.IGNORECASE | re.DOTALL,
 )
+_FINAL = re.compile(rf"{SKIPPED}|(?P<table>\b(?:from|join)\s+[\w.]+(?:\s+(?:as\s+)?\w+)?)\s+final\b", re.I | re.S)
 _COMPOUND_ASSIGNMENT = re.compile(
     rf"{SKIPPED}|(?P<column>(?:[\w\]\[\uff03]+\.)?[\w\]\[]+)\s*(?P<operator>[-+*/%&|^])="
 )
@@ -81,6 +85,9 @@ def follow(statement: Span, effects: Effects) -> Frame | None:
             statement = read_terms(template.format_map(found), effects.dialect)
     if (sql := _in_standard_syntax(str(statement), statement, effects.dialect)) != str(statement):
         statement = read_terms(sql, effects.dialect)
+    found = statement.match(_WRITE_AFTER_CTES) if effects.dialect == "tsql" else None
+    if found and fold(str(found["name"])) in (fold(str(each[:1])) for each in found["ctes"].split()):
+        raise NotTracedError("W_SQL_NOT_TRACED", "a write through a common table expression is not traced")
     for pattern, handler in _FORMS:
         if found := statement.match(pattern):
             return handler(found, effects)
@@ -99,6 +106,8 @@ def _in_standard_syntax(sql: str, statement: Span, dialect: str) -> str:
     if dialect == "mysql" and (found := statement.match("<insert...> DUPLICATE KEY UPDATE <set...>")):
         changed = re.sub(r"(?i)\bvalues\s*\(\s*([\w`]+)\s*\)", r"excluded.\1", str(found["set"]))
         return f"{found['insert']} DUPLICATE KEY UPDATE {changed}"
+    if dialect == "clickhouse":
+        return _FINAL.sub(lambda m: m["table"] or m[0], sql)
     if "`" in sql and dialect not in _KNOW_BACKTICKS:
         return re.sub(SKIPPED, lambda m: f'"{m[0][1:-1]}"' if m[0][0] == "`" else m[0], sql, flags=re.DOTALL)
     return sql

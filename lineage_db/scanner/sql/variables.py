@@ -51,6 +51,13 @@ class Variables:
         self.tables: dict[str, Frame] = {}
         #: Each time that a variable was filled from stored columns: with what, and where.
         self.filled: list[tuple[Frame, Location]] = []
+        #: Those of the rows that went on into a result, or into other variables.
+        self.carried: list[Frame] = []
+
+    def dead_ends(self) -> list[Location]:
+        """Where variables were filled, since the last call, with values that reached no result."""
+        filled, self.filled = self.filled, []
+        return [at for rows, at in filled if rows not in self.carried]
 
     def open_scope(self) -> None:
         self._by_name = self._by_name.new_child()
