@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
 
 from lineage_db.errors import warn
 
@@ -15,8 +17,6 @@ if TYPE_CHECKING:
 #: dbt puts its comment before a statement, or after it.
 DBT_COMMENT = '/* {"app": "dbt"'
 _DBT_NODE = re.escape(DBT_COMMENT) + r'[^\n]*?"node_id": ("(?:[^"\\]|\\.)+")'
-#: Each tells the job that an orchestrator is running on this thread just now, if any.
-JOB_NAMERS: list[Callable[[], Job | None]] = []
 
 
 class JobScope:
@@ -126,6 +126,25 @@ def _airflow_run_id(date: str, text: str) -> str:
     return str(uuid.UUID(digits))
 
 
+def _dagster_step() -> Job | None:
+    """The asset or op that Dagster is running. Dagster is asked only if the program has imported it."""
+    dagster = sys.modules.get("dagster")
+    try:
+        return dagster and _of_dagster_context(dagster.OpExecutionContext.get())
+    except Exception:  # It raises when no step is running.
+        return None
+
+
+@lru_cache(maxsize=1)
+def _of_dagster_context(context: Any) -> Job:
+    assets = context.selected_asset_keys if context.has_assets_def else ()
+    # One step that makes several assets cannot tell which of them a statement is for.
+    name = next(iter(assets)).to_user_string() if len(assets) == 1 else context.op.name
+    name = name if context.has_assets_def else f"{context.job_name}.{name}"
+    attempt = f"{context.run.run_id}/{context.op_handle}/{context.get_mapping_key()}/{context.retry_number}"
+    return _task(_namespace(os.environ, "dagster"), name, attempt, context.run.run_id)
+
+
 def _task(namespace: str, name: str, run: str, root: str | None) -> Job:
     from lineage_db.history.events import Job
 
@@ -165,3 +184,5 @@ _READERS = {
     "OPENLINEAGE_PARENT_ID": _openlineage_parent,
     "AIRFLOW_CTX_DAG_ID": _airflow,
 }
+#: Each tells the job that an orchestrator is running on this thread just now, if any.
+JOB_NAMERS: list[Callable[[], Job | None]] = [_dagster_step]

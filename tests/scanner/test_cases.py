@@ -1,8 +1,8 @@
 """Small scripts and programs, each with all of its edges and diagnostics.
 
-In a file of `cases/`, a line `== title` or `== title | dialect` begins a case, and `=/ name` a further file of it.
-`=> t.a < s.x s.y` expects column edges, and the table edge that they imply. `=> t << s` expects a table edge, and
-`=! CODE` a diagnostic.
+In a file of `cases/`, a line `== title` or `== title | dialect` begins a case, and `=/ name` begins a further
+file of it. `=> t.a < s.x s.y` expects column edges, and the table edge that they imply. `=> t << s` expects a
+table edge, and `=! CODE` a diagnostic.
 """
 
 import re

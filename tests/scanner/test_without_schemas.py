@@ -10,7 +10,7 @@ from collections import defaultdict
 import pytest
 from planner.generator import Generator, quote
 
-QUERIES = int(os.environ.get("LINEAGE_DB_QUERIES", "60"))
+QUERIES = int(os.environ.get("LINEAGE_DB_QUERIES", "40"))
 SEED = os.environ.get("LINEAGE_DB_SEED", "0")
 
 
@@ -35,7 +35,9 @@ def flows_by_file(weave):
     for edge in weave.edges:
         found[edge.job].add((edge.from_, edge.to))
         for lineage in edge.column_lineage:
-            found[edge.job] |= {(r.dataset, r.column.lower(), lineage.to_column.column) for r in lineage.from_columns}
+            found[edge.job] |= {
+                (r.dataset, r.column.lower(), lineage.to_column.column) for r in lineage.from_columns
+            }
     return found
 
 

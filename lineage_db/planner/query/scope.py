@@ -234,7 +234,9 @@ class Scope:
         if not runs or parts[0] in builtins.WITHOUT_BRACKETS - {"user"}:
             return None
         outer = list(self._outwards())[1:]
-        if len(parts) > 1 and any(scope._qualified(parts, written) for scope in outer):
+        if len(parts) > 1 and (
+            self.binding(parts[:1]) or any(scope._qualified(parts, written) for scope in outer)
+        ):
             return None
         is_known_outside = any(scope._known(parts[0]) for scope in outer)
         may_be_outside = any([scope._rivals(parts[0]) for scope in outer])  # noqa: C419 (each is noted)

@@ -106,11 +106,11 @@ def _metadata(call: FunctionCall, scope: Scope) -> Rows:
 def _generated(resolver: Resolver, call: FunctionCall, item: exp.Expr, outer: Scope) -> Rows:
     """Rows made of the arguments, which may be columns of the items before."""
     scope = outer.child()
-    positional, _ = calls.split_named(call.arguments, equals=call.name == "repeat_row")
+    positional, named = calls.split_named(call.arguments, equals=call.name == "repeat_row")
     if isinstance(call.node, exp.Unnest):
         positional = call.node.expressions
     elif not positional:
-        positional = call.arguments
+        positional = [named["input"]] if "input" in named else call.arguments  # Snowflake's FLATTEN
     values = [
         shapes.carry(resolver.value(node, scope), Subtype.TRANSFORMATION, call.node).computed(call.node)
         for node in positional

@@ -16,7 +16,7 @@ from lineage_db.text.names import fold, quote, split_name
 _FILE_SUFFIX = re.compile(
     r"\.(csv|tsv|parquet|jsonl?|ndjson|xlsx?|avro|orc|txt)(\.gz|\.zst)?$", re.IGNORECASE
 )
-_PARTITION = re.compile(r"(?<=.)\$(?:\d{4,}|⟦\w*⟧|__NULL__|__UNPARTITIONED__)+$", re.IGNORECASE)
+_PARTITION = re.compile(r"(?<=.)\$(?:\d+|⟦\w*⟧|__NULL__|__UNPARTITIONED__)+$", re.IGNORECASE)
 #: Where a table goes if its name has no schema, and nothing has chosen one.
 DEFAULT_SCHEMAS: dict[str | None, str] = {
     "tsql": "dbo",

@@ -23,8 +23,14 @@ def vetted(
     for dataset in (write.dataset, *sorted(frame.sources | frame.consulted)):
         name = names.tables.get(dataset)
         # BigQuery reads `dataset.prefix*` as all the tables of that prefix.
-        if name and "*" in name.table and (dataset == write.dataset or not name.schema or name.table[0] == "*"):
-            report("W_DYNAMIC_NAME", f"{dataset} is named after files that are known only at run time", write.at)
+        if (
+            name
+            and "*" in name.table
+            and (dataset == write.dataset or not name.schema or name.table[0] == "*")
+        ):
+            report(
+                "W_DYNAMIC_NAME", f"{dataset} is named after files that are known only at run time", write.at
+            )
             return None
 
     def unnamed(column: str) -> Cell:

@@ -11,7 +11,16 @@ from typing import Any
 from lineage_db.model import Subtype
 from lineage_db.scanner.flow.frames import CONSTANT
 from lineage_db.scanner.flow.jobs import Findings
-from lineage_db.scanner.libraries import databases, declarations, jinja, methods, standard, stores, unknown
+from lineage_db.scanner.libraries import (
+    databases,
+    declarations,
+    jinja,
+    methods,
+    polars,
+    standard,
+    stores,
+    unknown,
+)
 from lineage_db.scanner.libraries.airflow import authoring
 from lineage_db.scanner.libraries.airflow.tasks import Workflow
 from lineage_db.scanner.libraries.context import ScanContext
@@ -30,6 +39,7 @@ _MODELS = (
     declarations.call,
     pandas.call,
     spark.call,
+    polars.call,
     jinja.call,
     stores.call,
     databases.call,

@@ -49,7 +49,7 @@ def report_unseen_movement(scan: ScanContext, function: Symbol, call: Arguments)
         scan.report("W_OPAQUE_CALL", "code that is run by exec is not followed")
     for sql in (each for each in within(call.values()) if isinstance(each, str) and looks_like_sql(each)):
         # It may only be wrapped here, as by SQLAlchemy's `text`, and run later.
-        if _writes(sql):
+        if function.root != "jinja2" and _writes(sql):
             message = f"SQL is handed to {path}, which is not traced"
             scan.job.handed_on.setdefault(sql, Diagnostic.of("W_OPAQUE_CALL", message, scan.at))
 

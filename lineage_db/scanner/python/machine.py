@@ -129,7 +129,9 @@ class Machine:
             return True
         if len(active) < MAX_RECURSION and self.steps - active[2][1] < _MAX_RECURSIVE_STEPS:
             return False
-        self.dispatcher.cut_short(f"{function.label} calls itself, and is not followed to the end")
+        calls = (node.func for node in ast.walk(function.node) if isinstance(node, ast.Call))
+        if any(ast.unparse(each) != function.label for each in calls):  # or else it can move no data
+            self.dispatcher.cut_short(f"{function.label} calls itself, and is not followed to the end")
         return True
 
     def call(self, function: Any, call: Arguments) -> Any:

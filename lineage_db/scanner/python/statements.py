@@ -135,9 +135,11 @@ class Statements(Expressions):
     def _While(self, node: ast.While) -> Exit | None:
         """A loop is followed for as long as it is known to go on. After that, one turn stands for all."""
         machine = self.machine
-        for turn in range(_MAX_TURNS):
-            truths = {operations.truth(each) for each in leaves(self.value(node.test))}
-            if truths == {False} or (turn and truths != {True}):
+        for _ in range(_MAX_TURNS):
+            # One row in a list stands for any number.
+            tests = leaves(self.value(node.test))
+            truths = {None if _holds_a_row(each) else operations.truth(each) for each in tests}
+            if truths == {False}:
                 return self.block(node.orelse)
             before, forks = dict(machine.scope.variables), machine.branches.forks
             constants = _constants(before)

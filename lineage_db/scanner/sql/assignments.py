@@ -12,7 +12,8 @@ from lineage_db.scanner.sql.terms import BRACKETS, VARIABLE, Parts, Span, is_que
 from lineage_db.scanner.sql.variables import VALUE, Variable
 
 _MODES = ("IN", "INOUT", "NOCOPY", "OUT", "VARIADIC")
-_CURSOR = "{ CURSOR <name> ... IS | <called> ... { CURSOR | RESULTSET } ... { FOR | IS | DEFAULT | := } } <query...>"
+_CURSOR = """{ CURSOR <name> ... IS | <called> ... { CURSOR | RESULTSET } ... { FOR | IS | DEFAULT | := } }
+    <query...>"""
 _AFTER_INTO = ("FROM", "WHERE", "UNION", "LIMIT", "FOR", "USING")
 
 
@@ -23,7 +24,7 @@ def parameter_names(listed: Span) -> list[str]:
 
 
 def declare(declaration: Span, effects: Effects) -> None:
-    """`DECLARE a, b INT DEFAULT 0`, `@a INT = 1, @b INT`, `a INT := 1`, a cursor, or the head of a FOR loop."""
+    """`DECLARE a, b INT DEFAULT 0`, `@a INT = 1, @b INT`, `a INT := 1`, a cursor, or a FOR loop's head."""
     variables = effects.variables
     if loop := declaration.match(
         "{ FOR | FOREACH } <names...> { IN | AS } [ _ CURSOR FOR ] <source...> [ LOOP | DO ]"

@@ -11,8 +11,10 @@ def _keys(text: str) -> frozenset[str]:
 
 _OBJECTS = "TABLE | VIEW | PROC | PROCEDURE | FUNCTION | TRIGGER | SCHEMA | DATABASE"
 #: Beginnings of statements that can be nothing else, in any dialect.
-_WRITE = """{ INSERT { INTO | OVERWRITE | IGNORE | ALL } | MERGE INTO | DELETE FROM | UPDATE _ [ AS ] [ _ ] SET
-    | COPY INTO | BULK INSERT | LOAD DATA | CREATE [ OR _ ] [ _ ] [ _ ] { TABLE | VIEW } } ..."""
+_WRITE = """
+    { INSERT { INTO | OVERWRITE | IGNORE | ALL } | MERGE INTO | DELETE FROM | UPDATE _ [ AS ] [ _ ] SET |
+    COPY INTO | BULK INSERT | LOAD DATA | CREATE [ OR _ ] [ _ ] [ _ ] { TABLE | VIEW } } ...
+"""
 _DEFINITION = f"{{ TRUNCATE TABLE | {{ CREATE [ OR _ ] | DROP | ALTER }} {{ {_OBJECTS} }} }} ..."
 _WRITE_VERBS = _keys("BULK COPY CREATE DELETE INSERT LOAD MERGE UPDATE")
 #: T-SQL reserves these, so each begins a statement unless the one before has a place for it.

@@ -133,7 +133,7 @@ def update_or_delete(found: Parts, effects: Effects) -> None:
 def _with_true_targets(sql: str, dialect: str) -> list[str]:
     """An UPDATE or a DELETE that names its target among several tables, as one statement for each target.
 
-    T-SQL and Teradata write `UPDATE a ... FROM accounts a JOIN ...`, and MySQL `UPDATE a JOIN b SET b.x = ...`.
+    T-SQL and Teradata write `UPDATE a ... FROM accounts a`, and MySQL `UPDATE a JOIN b SET b.x = ...`.
     """
     tree = sqlglot.parse_one(sql, read=dialect)
     if not isinstance(tree, exp.Update | exp.Delete):
@@ -154,6 +154,8 @@ def _with_true_targets(sql: str, dialect: str) -> list[str]:
         qualifier = exp.table_(assignment.this.text("table") or first.alias_or_name)
         targets.setdefault(_position_of(qualifier, tables, dialect) or 0, []).append(assignment)
     first.set("joins", None)
+    for table in tables if dialect == "teradata" else ():  # sqlglot would take SET for the last one's alias
+        table.set("alias", table.args.get("alias") or exp.TableAlias(this=exp.to_identifier(table.name)))
     conditions = [join.args["on"].sql(dialect) for join in joins if join.args.get("on")]
     conditions += [where.this.sql(dialect) for where in filter(None, [tree.args.get("where")])]
     ctes = tree.args["with_"].sql(dialect) + " " if tree.args.get("with_") else ""

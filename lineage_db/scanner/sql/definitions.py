@@ -27,9 +27,9 @@ _CONSTRAINT = """{ CONSTRAINT | PRIMARY KEY | FOREIGN KEY | UNIQUE | CHECK | FUL
     | EXCLUDE USING | SUPPLEMENTAL LOG | LIKE | INDEX _ ... { TYPE | CLUSTERED | NONCLUSTERED | UNIQUE }
     | { KEY | INDEX | PROJECTION } [ _ ] [ USING _ ] <columns> } ..."""
 _AFTER_THE_TYPE = """
-    ALIAS AS AUTO_INCREMENT AUTOINCREMENT CASESPECIFIC CHARACTER CHECK CODEC COLLATE COMMENT COMPRESS CONSTRAINT
-    DEFAULT DISTKEY ENCODE FORMAT GENERATED IDENTITY MATERIALIZED NOT NULL OPTIONS PRIMARY REFERENCES SORTKEY
-    TITLE UNIQUE
+    ALIAS AS AUTO_INCREMENT AUTOINCREMENT CASESPECIFIC CHARACTER CHECK CODEC COLLATE COMMENT COMPRESS
+    CONSTRAINT DEFAULT DISTKEY ENCODE FORMAT GENERATED IDENTITY MATERIALIZED NOT NULL OPTIONS PRIMARY
+    REFERENCES SORTKEY TITLE UNIQUE
 """.split()  # noqa: SIM905
 #: A table whose rows are kept somewhere else, in a way that is not traced.
 _KEPT_ELSEWHERE = """... { SERVER _ | PARTITION OF | INHERITS | STORED BY | ORGANIZATION EXTERNAL | USING JDBC
@@ -73,7 +73,9 @@ def create(found: Parts, effects: Effects) -> None:
             _define(relation, columns, clauses, items, effects)
         else:
             effects.write(relation, effects.rows(effects.table(copy["table"] or copy["whole"])), True)
-    elif (found["kind"].head == "VIEW" and "USING" not in clauses.keys) or clauses.match("... { AS EXECUTE | AS _ () | USING TEMPLATE } ..."):
+    elif (found["kind"].head == "VIEW" and "USING" not in clauses.keys) or clauses.match(
+        "... { AS EXECUTE | AS _ () | USING TEMPLATE } ..."
+    ):
         raise NotTracedError("W_SQL_NOT_PARSED", "")
     else:
         _define(relation, columns, clauses, items, effects)

@@ -31,8 +31,9 @@ _HINTS = {
 _ANY_HINT = re.compile("|".join(f"(?P<{dialect}>{words})" for dialect, words in _HINTS.items()))
 #: What only one dialect, or its client, writes.
 _MARKS = {
-    "tsql": r"^[ \t]*GO[ \t]*$|\[\w+\]\.|\b(?:(?:from|into|table|join) +[\[#][^\W\d]|dbo\.|nolock\b|declare +@"
-    r"|set +nocount\b|object_id *\(|print +N?'|begin +(?:try|tran)\b|exec(?:ute)? +sp_|create +or +alter +proc)",
+    "tsql": r"^[ \t]*GO[ \t]*$|\[\w+\]\.|\b(?:(?:from|into|table|join) +[\[#][^\W\d]|dbo\.|nolock\b"
+    r"|declare +@|set +nocount\b|object_id *\(|print +N?'|begin +(?:try|tran)\b"
+    r"|exec(?:ute)? +sp_|create +or +alter +proc)",
     "postgres": r"^\\\w|\bplpgsql\b",
     "oracle": r";\s*^/[ \t]*$|\b(?:varchar2|dbms_output)\b",
     "mysql": r"^delimiter\s|\b(?:engine *= *(?:innodb|myisam)|auto_increment|on +duplicate +key)\b",
@@ -60,9 +61,9 @@ _RELATIVES = {
 }
 _STARTS_LIKE_SQL = re.compile(
     r"(?:\s++|--[^\n]*+|#[ !\w][^\n]*+|/\*.*?\*/|\()*+"
-    r"(?:select|insert|update|delete|merge|create|with|copy|unload|alter|drop|truncate|from|replace|begin|call|use"
-    r"|set|load|export|declare|exec|execute|rename +table|bulk +insert|attach|if +(?:not +)?(?:exists|object_id)"
-    r"|do(?= +\$)|\\copy)\b[\s(;]",
+    r"(?:select|insert|update|delete|merge|create|with|copy|unload|alter|drop|truncate|from|replace|begin|call"
+    r"|use|set|load|export|declare|exec|execute|rename +table|bulk +insert|attach"
+    r"|if +(?:not +)?(?:exists|object_id)|do(?= +\$)|\\copy)\b[\s(;]",
     re.DOTALL | re.IGNORECASE,
 )
 

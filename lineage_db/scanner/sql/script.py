@@ -10,7 +10,15 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from lineage_db.scanner.sql.boundaries import VERBS, begins_a_statement, statement_end
-from lineage_db.scanner.sql.terms import BRACKETS, CLIENT_LINE, END_OF_BATCH, STRING, TERMINATORS, VARIABLE, Span
+from lineage_db.scanner.sql.terms import (
+    BRACKETS,
+    CLIENT_LINE,
+    END_OF_BATCH,
+    STRING,
+    TERMINATORS,
+    VARIABLE,
+    Span,
+)
 
 #: The head of a routine, or of something else that holds statements to run later.
 ROUTINE = """[ { CREATE | ALTER | REPLACE } [ OR _ ] [ DEFINER = _ [ _ ] [ _ ] ]

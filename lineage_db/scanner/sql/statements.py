@@ -14,15 +14,18 @@ from lineage_db.scanner.sql.planning import NotTracedError
 from lineage_db.scanner.sql.terms import Parts, Span, is_query
 from lineage_db.text.names import fold
 
-_MOVES_NO_DATA = f"""{{ {{ ABORT | ADD | ANALYZE | ASSERT | ATTACH | BEGIN | BREAK | BT | CHECK | CHECKPOINT | CLOSE
-    | CLUSTER | COLLECT | COMMENT | COMMIT | COMPUTE | CONTINUE | DBCC | DEALLOCATE | DENY | DESC | DESCRIBE
-    | DETACH | DISABLE | DISCARD | DROP | ENABLE | ET | EXIT | FLUSH | FORCE | GOTO | GRANT | HELP | INSTALL
-    | INVALIDATE | ITERATE | LEAVE | LIST | LISTEN | LS | MSCK | NOTIFY | NULL | OPTIMIZE | PRAGMA | PRINT | PURGE
-    | QUIT | RAISE | RAISERROR | RECONFIGURE | REFRESH | REINDEX | RELEASE | REMOVE | REPAIR | RESET | RESIGNAL
-    | REVOKE | RM | ROLLBACK | SAVE | SAVEPOINT | SHOW | SIGNAL | START | SUMMARIZE | SYSTEM | THROW | TRUNCATE
-    | UNCACHE | UNDROP | UNLOCK | UNSET | USE | VACUUM | WAITFOR | UPDATE STATISTICS | GET [ _ ] DIAGNOSTICS
-    | LOCK {{ TABLE | TABLES }} _ [ IN | READ | WRITE | , ] | COPY ... {INLINE_ROWS} }} ...
-    | LOAD _ | OPEN _ [ () ] | CACHE [ LAZY ] TABLE _ | EXPLAIN <explained> ... }}"""
+_MOVES_NO_DATA = f"""
+    {{ {{ ABORT | ADD | ANALYZE | ASSERT | ATTACH | BEGIN | BREAK | BT | CHECK | CHECKPOINT | CLOSE |
+    CLUSTER | COLLECT | COMMENT | COMMIT | COMPUTE | CONTINUE | DBCC | DEALLOCATE | DENY | DESC | DESCRIBE
+    | DETACH | DISABLE | DISCARD | DROP | ENABLE | ET | EXIT | FLUSH | FORCE | GOTO | GRANT | HELP |
+    INSTALL | INVALIDATE | ITERATE | LEAVE | LIST | LISTEN | LS | MSCK | NOTIFY | NULL | OPTIMIZE | PRAGMA
+    | PRINT | PURGE | QUIT | RAISE | RAISERROR | RECONFIGURE | REFRESH | REINDEX | RELEASE | REMOVE |
+    REPAIR | RESET | RESIGNAL | REVOKE | RM | ROLLBACK | SAVE | SAVEPOINT | SHOW | SIGNAL | START |
+    SUMMARIZE | SYSTEM | THROW | TRUNCATE | UNCACHE | UNDROP | UNLOCK | UNSET | USE | VACUUM | WAITFOR |
+    UPDATE STATISTICS | GET [ _ ] DIAGNOSTICS | LOCK {{ TABLE | TABLES }} _ [ IN | READ | WRITE | , ] |
+    COPY ... {INLINE_ROWS} }} ... | LOAD _ | OPEN _ [ () ] | CACHE [ LAZY ] TABLE _ | EXPLAIN <explained>
+    ... }}
+"""
 _OTHER_OBJECT = """{ CREATE | ALTER } [ OR _ ] [ _ ] [ _ ] [ _ ] { CATALOG | CREDENTIAL | DATABASE | DIRECTORY
     | DOMAIN | EXTENSION | FORMAT | GROUP | INDEX | INTEGRATION | LOGIN | POLICY | PRIVILEGES | ROLE | SCHEMA
     | SECRET | SEQUENCE | SERVER | SESSION | STAGE | STATISTICS | SYSTEM | TABLESPACE | TAG | TYPE | USER
@@ -52,7 +55,9 @@ _TERADATA_ATTRIBUTES = re.compile(
     r"(?:\s*,\s*(?:title|format)\s+'[^']*')*)\s*\)",
     re.IGNORECASE | re.DOTALL,
 )
-_FINAL = re.compile(rf"{SKIPPED}|(?P<table>\b(?:from|join)\s+[\w.]+(?:\s+(?:as\s+)?\w+)?)\s+final\b", re.I | re.S)
+_FINAL = re.compile(
+    rf"{SKIPPED}|(?P<table>\b(?:from|join)\s+[\w.]+(?:\s+(?:as\s+)?\w+)?)\s+final\b", re.I | re.S
+)
 _COMPOUND_ASSIGNMENT = re.compile(
     rf"{SKIPPED}|(?P<column>(?:[\w\]\[\uff03]+\.)?[\w\]\[]+)\s*(?P<operator>[-+*/%&|^])="
 )
@@ -95,6 +100,10 @@ def follow(statement: Span, effects: Effects) -> Frame | None:
 
 
 def _in_standard_syntax(sql: str, statement: Span, dialect: str) -> str:
+    if dialect == "teradata" and (
+        found := statement.match("<a: UPDATE ... { FROM | , } <last> > <b: SET ... >")
+    ):
+        sql = f"{found['a']} {found['last'].parts[-1]} {found['b']}"  # sqlglot would take SET for its alias
     if dialect == "teradata" and not statement.match("CREATE ... TABLE _ [ , ... ] () ..."):
         return _TERADATA_ATTRIBUTES.sub(
             lambda m: f" AS {m['name']}" if m["name"] else "" if m["attribute"] else m[0], sql
@@ -205,7 +214,10 @@ _FORMS: tuple[tuple[str, Callable[[Parts, Effects], Frame | None]], ...] = (
     ("OPEN <cursor> ... FOR <query...>", assignments.open_cursor),
     ("{ SET | FETCH } ...", lambda found, effects: None),
     ("RETURN ...", _return),
-    ("{ CREATE | ALTER } ... { CLONE | SWAP | TRANSFER | RENAME } ...", _untraced("the rows that this moves are not traced")),
+    (
+        "{ CREATE | ALTER } ... { CLONE | SWAP | TRANSFER | RENAME } ...",
+        _untraced("the rows that this moves are not traced"),
+    ),
     ("() ...", _in_brackets),
     ("{ SELECT | WITH | FROM | VALUES | PIVOT | UNPIVOT } ...", changes.query),
 )
