@@ -197,7 +197,8 @@ _FORMS: tuple[tuple[str, Callable[[Parts, Effects], Frame | None]], ...] = (
     ("LOAD DATA ... { INFILE | INPATH } <path> ... INTO TABLE <table> <rest...>", copies.load),
     ("BULK INSERT <table> FROM <path> <rest...>", copies.load),
     (
-        f'<statement: {_CTES} {{ INSERT | UPDATE | DELETE | MERGE }} ... > OUTPUT <rest: {{ " | $ACTION }} ... >',
+        f"<statement: {_CTES} {{ INSERT | UPDATE | DELETE | MERGE }} ... >"
+        ' OUTPUT <rest: { " | $ACTION } ... >',
         _with_output,
     ),
     ("INSERT ... { EXEC | EXECUTE } ...", _untraced("the rows that a routine returns are not traced")),
