@@ -43,7 +43,7 @@ def main(rounds: int) -> None:
         lambda: dbt("ours", "run"),
         lambda: dbt("plain", "run"),
         rounds=rounds,
-        target=1.10,
+        target=1.05,
     )
 
 

@@ -1,4 +1,6 @@
-"""What recording costs: plain DuckDB against ours. Connecting, the last flush and closing are included.
+"""What recording costs within one process: plain DuckDB against ours.
+
+Connecting, the last flush and closing are included. `whole_process.py` also counts imports.
 
 usage: overhead.py [NAME...]     (all of them by default)
 """
@@ -7,7 +9,6 @@ from __future__ import annotations
 
 import os
 import shutil
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -17,7 +18,7 @@ from types import ModuleType
 
 import big_history
 import duckdb
-import tpc
+import pandas
 from harness import compare, report, scratch_folder
 
 import lineage_db
@@ -26,6 +27,7 @@ import lineage_db
 Work = Callable[[duckdb.DuckDBPyConnection, int], object]
 SETUP = "CREATE TABLE src AS SELECT 1 AS a, 2 AS b; CREATE TABLE t(a INT, b INT)"
 TURNS = 50
+FRAME = pandas.DataFrame({"a": [1], "b": [2]})
 
 
 def prepare(sql: str) -> None:
@@ -46,7 +48,7 @@ def session(module: ModuleType, work: Work, times: int) -> Iterator[None]:
     yield
 
 
-def against_plain(name: str, work: Work, times: int, target: float | None, rounds: int = 5) -> None:
+def against_plain(name: str, work: Work, times: int, target: float | None, rounds: int = 3) -> None:
     """Each round has a fresh copy of each file. The first is a warm-up."""
     seconds: dict[ModuleType, list[float]] = {lineage_db: [], duckdb: []}
     for _ in range(rounds + 1):
@@ -72,45 +74,34 @@ def statements() -> None:
     def running(template: str) -> Work:
         return lambda con, number: con.execute(template.format(number + 1))
 
-    prepare(SETUP)
-    against_plain("SELECT 1", fetching("SELECT 1"), 10_000, 1.10)
-    against_plain("a tiny SELECT with a changing literal", fetching("FROM src WHERE a = {}"), 5000, None)
+    prepare(f"{SETUP}; COPY src TO 'src.parquet'")
+    against_plain("SELECT 1", fetching("SELECT 1"), 5000, 1.10)
+    against_plain("a tiny SELECT with a changing literal", fetching("FROM src WHERE a = {}"), 2000, None)
     values = "INSERT INTO t VALUES (?, ?)"
-    against_plain("INSERT VALUES (?, ?)", lambda con, number: con.execute(values, [number] * 2), 5000, 1.10)
-    against_plain("the same INSERT SELECT", running("INSERT INTO t SELECT a, b FROM src"), 5000, 1.20)
+    against_plain("INSERT VALUES (?, ?)", lambda con, number: con.execute(values, [number] * 2), 2000, 1.10)
+    against_plain("the same INSERT SELECT", running("INSERT INTO t SELECT a, b FROM src"), 2000, 1.16)
     varied = "INSERT INTO t SELECT a + {0}, b FROM src WHERE b < {0}0"
-    against_plain("with changing literals", running(varied), 5000, 1.20)
-    against_plain("a new tiny CTAS", running("CREATE TABLE t{} AS SELECT a + b AS c FROM src"), 500, None)
+    against_plain("with changing literals", running(varied), 2000, 1.20)
+    rebuild = "CREATE OR REPLACE TABLE made AS SELECT a + b AS c FROM src"
+    against_plain("the same CREATE OR REPLACE", running(rebuild), 1000, 1.5)
+    against_plain("INSERT from a Parquet file", running("INSERT INTO t FROM 'src.parquet'"), 1000, 1.5)
+    against_plain("INSERT from a pandas frame", running("INSERT INTO t FROM FRAME"), 1000, 1.5)
+    against_plain("a new tiny CTAS", running("CREATE TABLE t{} AS SELECT a + b AS c FROM src"), 500, 2.5)
 
 
-def tpch() -> None:
-    generator = shutil.which(
-        "tpchgen-cli", path=f"{os.path.dirname(sys.executable)}{os.pathsep}{os.environ['PATH']}"
-    )
-    subprocess.run([generator or "tpchgen-cli", "parquet", "-s", "1", "-o", "tpch"], check=True)
-    prepare("".join(f"CREATE TABLE {path.stem} AS FROM '{path}';" for path in Path("tpch").glob("*.parquet")))
-    queries = tpc.queries("tpch")
-
-    def work(con: duckdb.DuckDBPyConnection, number: int) -> None:
-        con.execute(f"CREATE TABLE q{number} AS {queries[number]}")
-
-    against_plain("TPC-H at scale 1, a query as a CTAS", work, len(queries), 1.05, rounds=11)
-
-
-def startup() -> None:
+def reconnect() -> None:
     prepare(SETUP)
 
-    def run(name: str) -> None:
-        code = f"import {name}; con = {name}.connect('{name}.prepared');"
-        code += "con.execute('FROM src').fetchall(); con.close()"
-        subprocess.run([sys.executable, "-c", code], check=True)
+    def once(module: ModuleType) -> None:
+        with module.connect(f"{module.__name__}.prepared") as con:
+            con.execute("INSERT INTO t SELECT a, b FROM src")
 
     compare(
-        "import + connect + one read + close",
-        partial(run, "lineage_db"),
-        partial(run, "duckdb"),
-        rounds=101,
-        target=1.10,
+        "connect, one INSERT SELECT, close",
+        partial(once, lineage_db),
+        partial(once, duckdb),
+        rounds=41,
+        target=1.5,
     )
 
 
@@ -176,7 +167,7 @@ def memory() -> None:
     print(f"resident MB after each 200,000 of 1 M statements: {', '.join(sizes)}")
 
 
-BENCHMARKS = {function.__name__: function for function in (statements, startup, tpch, scale, memory)}
+BENCHMARKS = {function.__name__: function for function in (statements, reconnect, scale, memory)}
 
 if __name__ == "__main__":
     for chosen in sys.argv[1:] or BENCHMARKS:

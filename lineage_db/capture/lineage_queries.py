@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 import duckdb
@@ -26,6 +27,8 @@ class Mention(NamedTuple):
     #: For a call with no `history` argument: where its closing bracket is.
     closes_at: int | None = None
     has_arguments: bool = True
+    #: For the schema: the table or view that follows it.
+    table: str = ""
 
 
 def prepare_lineage_query(session: Session, con: compat.Connection, statement: Statement) -> str:
@@ -34,7 +37,7 @@ def prepare_lineage_query(session: Session, con: compat.Connection, statement: S
     if statement.verb is Verb.EXECUTE and (prepared := session.prepared.get(fold(statement.name[-1]))):
         if find_mentions(prepared.text):
             session.history_alias()
-    elif (mentions := find_mentions(sql)) and not _is_own(statement.name):
+    elif not _is_own(statement.name) and (mentions := _of_ours(session, con, find_mentions(sql))):
         if statement.kind in ("CREATE_VIEW", "CREATE_MACRO", "CREATE_FUNCTION"):
             session.recorder.note_lineage_reader(fold(statement.name[-1]))
         alias = session.history_alias()
@@ -46,6 +49,18 @@ def prepare_lineage_query(session: Session, con: compat.Connection, statement: S
     elif recorder and recorder.lineage_readers.intersection(re.findall(r"[^\s.,;()\"]+", fold(sql))):
         session.history_alias()
     return sql
+
+
+def _of_ours(session: Session, con: compat.Connection, mentions: tuple[Mention, ...]) -> tuple[Mention, ...]:
+    """Without those of a user's table that has the name of one of ours."""
+
+    def is_users(mention: Mention) -> bool:
+        with suppress(duckdb.Error):
+            found = mention.table and session.catalog(con).locate((HISTORY_SCHEMA, mention.table))
+            return bool(found and found.catalog_type != "system")
+        return False
+
+    return tuple(mention for mention in mentions if mention.is_qualified or not is_users(mention))
 
 
 def _is_own(name: tuple[str, ...]) -> bool:
@@ -62,7 +77,7 @@ def find_mentions(sql: str) -> tuple[Mention, ...]:
         is_qualified = index > 0 and tokens[index - 1].text == "."
         after = tokens[index + 1 : index + 3]
         if name == HISTORY_SCHEMA and after[0].text == "." and is_own(name, fold(after[-1].value)):
-            mentions.append(Mention(token, is_qualified))
+            mentions.append(Mention(token, is_qualified, table=after[-1].value))
         elif name in macro_names() and tokens[index + 1].text == "(":
             mentions.append(_call(token, is_qualified, tokens[index + 1 :]))
     return tuple(mentions)

@@ -13,6 +13,7 @@ import duckdb
 from lineage_db.api import Connection, connect
 from lineage_db.cli.names import did_you_mean, known_names, suggestion
 from lineage_db.errors import LineageError
+from lineage_db.recording.location import file_of
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -33,12 +34,12 @@ def opened(
     database: str, history: str | None, *, write: bool = False, create: bool = False
 ) -> Iterator[Connection]:
     """Read-only unless `write`. No file is made unless `create`."""
-    for path in () if create else (database, history):
+    for path in () if create else (file_of(database), history):
         if path and path != ":memory:" and "://" not in path and not os.path.exists(path):
             folder = os.path.dirname(path)
             others = os.listdir(folder or ".") if os.path.isdir(folder or ".") else []
             raise LineageError(f"there is no file {path}{did_you_mean(os.path.basename(path), others)}")
-    for path in (database, history):
+    for path in (file_of(database), history):
         if path and _is_another_kind_of_file(path):
             raise LineageError(f"{path} is not a database file")
     try:

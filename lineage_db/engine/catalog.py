@@ -322,7 +322,10 @@ class LiveCatalog:
         if fold(alias) not in self.databases():
             self.cache.invalidate([DATABASES])
         database = self.databases()[fold(alias)]
-        type_ = "system" if is_own(fold(schema), fold(name)) else database.type
+        type_ = database.type
+        # Where there is no history, even a table with one of our names is the user's.
+        if is_own(fold(schema), fold(name)) and probes.locate(self.con, [(alias, schema, "lineage_meta")]):
+            type_ = "system"
         transient = database.type == "duckdb" and not database.location and database.alias != self.cache.main
         return Relation(
             database.alias, schema, name, kind, type_, None, tuple(outer), database.location, transient

@@ -16,7 +16,7 @@ from lineage_db.engine.compat import Connection
 from lineage_db.errors import LineageError
 from lineage_db.explorer.mirror import Mirror
 from lineage_db.graph.queries import run
-from lineage_db.recording.location import absolute
+from lineage_db.recording.location import BESIDE, absolute, file_of
 
 #: After an update we rest this many times as long as it took, so a busy file leaves us mostly idle.
 _REST = 4
@@ -26,6 +26,9 @@ class Snapshot:
     """`connect` is `lineage_db.connect`. Only the file that holds the history is copied."""
 
     def __init__(self, database: str, history: str | None, connect: Callable[..., Connection]) -> None:
+        database = file_of(database) or database
+        if not history and os.path.exists(beside := absolute(database) + BESIDE):
+            history = beside
         if not (os.path.exists(absolute(database)) or (history and database == ":memory:")):
             raise LineageError(f"there is no file {database}")
         self._database = absolute(database)

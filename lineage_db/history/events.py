@@ -1,4 +1,8 @@
-"""What happened, under the names of that moment. The ledger turns events into records with ids."""
+"""What happened, under the names of that moment. The ledger turns events into records with ids.
+
+Every process that writes imports this, and each generated method costs it time. So actions have only
+`__init__`. They are never changed.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +15,7 @@ from lineage_db.model import Gap, QueryLineage, Relation, with_expressions
 from lineage_db.text.literals import with_literals
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class Wrote:
     """A statement wrote its targets. One that `replaces` starts a new build."""
 
@@ -22,18 +26,18 @@ class Wrote:
     statement_hash: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class Dropped:
     relation: Relation
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class Renamed:
     relation: Relation
     new_name: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class ColumnRenamed:
     #: With its columns after the change.
     relation: Relation
@@ -41,7 +45,7 @@ class ColumnRenamed:
     new_name: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class Altered:
     """Columns were added, dropped or retyped."""
 
@@ -49,7 +53,7 @@ class Altered:
     dropped_column: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class ContainerDropped:
     """A schema went, with all in it. With no schema, a whole temporary or in-memory catalog did."""
 
@@ -57,24 +61,24 @@ class ContainerDropped:
     within: Relation
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class Attached:
     """A catalog is now known by the alias in `within`."""
 
     within: Relation
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class MacroChanged:
     name: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class Missed:
     gap: Gap
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class Reported:
     """Lineage that we did not see run: from another tool's event, a declaration or a scan.
 
@@ -94,14 +98,14 @@ class Reported:
     code_line: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class Retracted:
     """Ends the edges and gaps reported under a scope. Those reported again in the same event go on."""
 
     scope: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class Saved:
     """A record that is already whole, and depends on no other. It is stored as it is."""
 
@@ -111,7 +115,7 @@ class Saved:
     fields: dict[str, Any]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class RunEnded:
     """The block of the event's job is over."""
 
@@ -120,7 +124,7 @@ class RunEnded:
     error: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class TableSize:
     table: Relation
     #: The rows that DuckDB stores, deleted ones included.
@@ -129,7 +133,7 @@ class TableSize:
     row_count: int | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class Measured:
     """The sizes of a database's tables before this process wrote to them. It shows what other tools did."""
 

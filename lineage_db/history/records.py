@@ -101,7 +101,7 @@ class Vacancy(TypedDict):
     since_us: int
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Record:
     TABLE: ClassVar[str]
     record_key: str
@@ -110,7 +110,7 @@ class Record:
         return vars(self)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Node(Record):
     """A table, view or stage, through all its builds and names."""
 
@@ -148,7 +148,7 @@ class Node(Record):
         return self.record_key, self.domain, self.definition_hash == BROKEN, present
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Edge(Record):
     TABLE = "lineage_unresolved"
     source_lineage_key: str
@@ -191,7 +191,7 @@ class Edge(Record):
         return {**vars(self), "source_to_target_columns": forward, "target_to_source_columns": backward}
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class PastStatement(Record):
     """What an edge said before a later statement changed it."""
 
@@ -210,7 +210,7 @@ class PastStatement(Record):
     run_id: str | None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class LogicVersion(Record):
     """One version of the logic that writes an object."""
 
@@ -233,7 +233,7 @@ class LogicVersion(Record):
     run_id: str | None = None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class GapRecord(Record):
     TABLE = "lineage_gap_records"
     code: str
@@ -245,7 +245,7 @@ class GapRecord(Record):
     scope: str | None = None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Run(Record):
     """A run of a named job, or a lone statement."""
 
@@ -264,7 +264,7 @@ class Run(Record):
     rows_written: int | None = None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class NamedStage(Record):
     TABLE = "lineage_named_stages"
     stage_name: str

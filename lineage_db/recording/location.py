@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import replace
 from functools import cache
 
@@ -21,6 +22,8 @@ from lineage_db.text.names import fold, literal
 #: Hidden databases of ours: the file given as `history=`; the stand-in for a database that cannot be
 #: written; and a fresh copy for a transaction whose view of the history is older than its last flush.
 ELSEWHERE, STAND_IN, SNAPSHOT = "lineage_history", "lineage_stand_in", "lineage_snapshot"
+#: What the name of a history ends in, where it is kept beside a file that cannot hold one.
+BESIDE = ".lineage.duckdb"
 
 
 @cache
@@ -108,7 +111,13 @@ def default_path(main: Database) -> str | None:
     """A DuckLake or SQLite file cannot hold a history, so that is kept in a DuckDB file beside it."""
     if main.type in ("duckdb", "motherduck") or not main.location or "://" in main.location:
         return None
-    return f"{main.location}.lineage.duckdb"
+    return f"{absolute(main.location)}{BESIDE}"
+
+
+def file_of(database: str) -> str | None:
+    """The local file behind an argument of `connect`, which may begin with `ducklake:` or `sqlite:`."""
+    path = re.sub(r"^(?:(?:ducklake|sqlite|duckdb):)+", "", database)
+    return None if re.match(r"(?:postgres|mysql|md):|\w\w+://", path) else path
 
 
 def absolute(path: str | os.PathLike[str]) -> str:

@@ -6,6 +6,7 @@ lock, the queue's lock. A finalizer waits for none of them (`capture/group.py`).
 
 from __future__ import annotations
 
+import sys
 import threading
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -159,6 +160,12 @@ class Recorder:
         """Replay the journal of a process that died."""
         with self._lock:
             self._try(self._backend.connect)
+        # Only on request: importing structlog takes as long as a small pipeline's statements.
+        logging = sys.modules.get("logging")
+        if logging and logging.getLogger("lineage_db.events").level == logging.DEBUG:
+            from lineage_db.recording.event_log import EventLog
+
+            self.extension("log", EventLog)
 
     def record(self, committed: Iterable[Pending]) -> None:
         """Stamp, journal and queue what has just been committed. After an interruption, call it again."""

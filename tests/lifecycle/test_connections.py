@@ -1,5 +1,6 @@
 """Cursors, threads, several connections, and the ways in which a connection ends."""
 
+import json
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -191,3 +192,11 @@ def test_a_file_name_may_hold_anything(folder, warnings):
         assert con.lineage.vacuum() == 0
         assert con.execute("SELECT count(*) FROM get_lineage('t', 'TABLE', 'UPSTREAM')").fetchall() == [(1,)]
     assert warnings() == []
+
+
+def test_events_are_logged_on_request(folder, caplog):
+    caplog.set_level("DEBUG", logger="lineage_db.events")
+    with lineage_db.connect(statement_text="blank") as con:
+        con.execute("CREATE TABLE s(a INT); CREATE TABLE t AS SELECT a + 41 AS b FROM s")
+    logged = [json.loads(record.getMessage())["statement"] for record in caplog.records]
+    assert [event.get("sql") for event in logged] == [None, "CREATE TABLE t AS SELECT a + ? AS b FROM s"]

@@ -8,11 +8,13 @@ from pathlib import Path
 import duckdb
 import mysql_server
 import pytest
+from click.testing import CliRunner
 from postgres_server import PostgresServer, programs_folder
 from service.made_events import dataset, done
 from support import IS_DUCKDB_2, gaps, missing, up
 
 import lineage_db
+from lineage_db.cli import main
 from lineage_db.graph.links import read_graph
 from lineage_db.scanner import load_into, scan
 from lineage_db.service.ingest.intake import Intake
@@ -206,3 +208,25 @@ def test_mysql_has_its_database_for_a_schema(con, mysql, table):
     assert readers_of_one_node(con, namespace, "shop.orders", table) == [["ingested", "recorded", "scanned"]]
     named = {node.name: node.outside_name for node in read_graph(con).nodes}
     assert named["my.shop.orders"] == (namespace, "shop.orders")
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "ducklake"])
+def test_a_main_database_that_is_not_duckdbs_keeps_its_history_beside_it(folder, monkeypatch, warnings, kind):
+    with duckdb.connect() as plain:
+        load(plain, kind)
+        (platform,) = plain.execute("PRAGMA platform").fetchone()
+    installed = folder / "home" / ".duckdb" / "extensions" / f"v{duckdb.__version__}" / platform
+    installed.mkdir(parents=True)
+    shutil.move(f"{LOADED_AS[kind]}.duckdb_extension", installed)
+    monkeypatch.setenv("HOME", str(folder / "home"))
+    database = f"{kind}:lake.{kind}"
+    lineage_db.connect(database).execute("SELECT 1").close()
+    assert not os.path.exists(f"lake.{kind}.lineage.duckdb"), "a reader makes no file"
+    with lineage_db.connect(database) as con:
+        con.execute("CREATE TABLE s(a INT); CREATE TABLE t AS SELECT a FROM s")
+    with lineage_db.connect(database) as con:
+        assert (upstream(con, "t.a"), warnings()) == (["lake.main.s.a"], [])
+    shown = CliRunner().invoke(main, ["show", database, "t.a"])
+    assert shown.exit_code == 0 and "s.a" in shown.output, shown.output
+    page = CliRunner().invoke(main, ["export", database, "--to", "html"])
+    assert page.exit_code == 0 and "lake.main.t" in page.output, page.output[:300]
