@@ -92,11 +92,12 @@ def tpch() -> None:
 
 def read() -> None:
     """Each side's file is its own work, so ours has a history."""
-    setup = "import {module}; {module}.connect('{module}_file.duckdb').execute('CREATE TABLE src AS SELECT 1').close()"
+    opening = "import {module}; con = {module}.connect('{module}_file.duckdb')"
+    setup = f"{opening}; con.execute('CREATE TABLE src AS SELECT 1').close()"
     for module in ("lineage_db", "duckdb"):
         timed(setup, module, lambda _: None)
     for name, call in READS.items():
-        code = f"import {{module}}; con = {{module}}.connect('{{module}}_file.duckdb'); {call}; con.close()"
+        code = f"{opening}; {call}; con.close()"
         against_plain(f"import, connect, one read by {name}(), close", code, lambda _: None, 21, 1.15)
 
 

@@ -122,7 +122,8 @@ day = sys.argv[1]
 with lineage_db.connect('shop.duckdb') as con:
     con.execute(f"CREATE OR REPLACE TABLE raw AS SELECT * FROM 'in_{day}.parquet'")
     con.execute("CREATE OR REPLACE VIEW paid AS SELECT id, cents / 100 AS usd, day FROM raw")
-    con.execute(f"CREATE OR REPLACE TABLE mart AS SELECT id, sum(usd) * {day} AS n FROM paid WHERE day < {day} GROUP BY 1")
+    con.execute(f'''CREATE OR REPLACE TABLE mart AS
+        SELECT id, sum(usd) * {day} AS n FROM paid WHERE day < {day} GROUP BY 1''')
     con.execute(f"COPY mart TO 'out_{day}.csv'")
 print(sorted({'sqlglot', 'pyarrow', 'pandas'} & set(sys.modules)))
 """

@@ -1,0 +1,5 @@
+-- The tables of some DuckDB databases, each with a hash of its definition. Last comes the
+-- number of rows that DuckDB stores for it, which includes deleted rows until a checkpoint reclaims them.
+SELECT database_name, schema_oid, schema_name, table_name, md5(sql), estimated_size
+FROM duckdb_tables()
+WHERE NOT internal AND database_name IN ({{ aliases }})
