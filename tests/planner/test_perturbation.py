@@ -1,30 +1,24 @@
-"""Lineage checked by experiment: if changing a source column changes a result column, there is an edge.
-
-The same holds for a single field of a struct or of JSON.
+"""Runs the checks of `experiments.py` on seeded random queries.
 
 LINEAGE_DB_QUERIES=20000 makes the long run, and LINEAGE_DB_SEED picks other queries.
 """
 
-import json
 import os
 import random
-from collections import Counter, defaultdict
 
-import duckdb
 import pytest
 from hypothesis import HealthCheck, Phase, assume, given, seed, settings
 from hypothesis import strategies as st
-from planner import nested, planning
-from planner.generator import MACROS, Generator, quote
+from planner import experiments, planning
+from planner.generator import MACROS
 
 from lineage_db.engine.cache import CatalogCache
-from lineage_db.engine.catalog import LiveCatalog
-from lineage_db.model import FieldEdge, FieldUse
-from lineage_db.planner import plan
 
 QUERIES = int(os.environ.get("LINEAGE_DB_QUERIES", "150"))
 SEED = int(os.environ.get("LINEAGE_DB_SEED", "0"))
-ROWS = 6
+RANDOM = settings(
+    deadline=None, database=None, phases=[Phase.generate], suppress_health_check=[HealthCheck.too_slow]
+)
 
 
 @pytest.fixture(scope="module")
@@ -34,119 +28,19 @@ def con():
 
 
 @pytest.fixture(scope="module")
-def facts():
+def cache():
     return CatalogCache("memory")
 
 
-def fill(con, name, columns):
-    rows = ", ".join(f"({', '.join(row)})" for row in zip(*columns.values(), strict=True))
-    con.execute(
-        f"CREATE OR REPLACE TABLE {name} AS FROM (VALUES {rows}) AS v({', '.join(map(quote, columns))})"
-    )
-
-
-def result(con, sql, names):
-    """Each column's values, in any order."""
-    rows = con.execute(sql).fetchall()
-    return {name: Counter(row[at] for row in rows) for at, name in enumerate(names)}
+@seed(SEED)
+@settings(RANDOM, max_examples=QUERIES)
+@given(number=st.integers(0, 2**48))
+def test_a_column_that_matters_has_an_edge(con, cache, number):
+    assume(experiments.check_columns(con, cache, random.Random(f"{SEED}:{number}")))
 
 
 @seed(SEED)
-@settings(
-    max_examples=QUERIES,
-    deadline=None,
-    database=None,
-    phases=[Phase.generate],
-    suppress_health_check=[HealthCheck.too_slow],
-)
+@settings(RANDOM, max_examples=QUERIES // 6)
 @given(number=st.integers(0, 2**48))
-def test_a_column_that_matters_has_an_edge(con, facts, number):
-    chance = random.Random(f"{SEED}:{number}")
-    generator = Generator(chance)
-
-    def values():
-        return ["0", *(chance.choice(["0", "1", "2", "3", "NULL"]) for _ in range(ROWS - 1))]
-
-    data = {name: {column: values() for column in columns} for name, columns in generator.tables.items()}
-    for name, columns in data.items():
-        fill(con, name, columns)
-    query = generator.query()
-    sql = f"CREATE OR REPLACE TABLE r AS {query.sql}"
-    try:
-        con.execute(sql)
-    except (duckdb.BinderException, duckdb.NotImplementedException):
-        assume(False)
-    lineage = plan(sql, LiveCatalog(con, facts)).lineage
-    assert not lineage.gaps, sql
-
-    names = [column.name for column in lineage.targets[0].written]
-    before = result(con, "FROM r", names)
-    edges = planning.columns(lineage)
-    steering = {entry.rpartition(":")[0] for entry in planning.steering(lineage)}
-    for table, columns in data.items():
-        if table not in sql:
-            continue
-        for column in columns:
-            source = f"{table}.{column}"
-            unlinked = [name for name in names if source not in edges.get(name, ())]
-            if source in steering or not unlinked:
-                continue
-            fill(con, table, {**columns, column: values()[::-1]})
-            after = result(con, query.sql, names)
-            assert [name for name in unlinked if after[name] != before[name]] == [], f"{source} in {sql}"
-        fill(con, table, columns)
-
-
-def leaves(value, path=()):
-    """The paths of the plain values in a struct, a list or parsed JSON, each with its value."""
-    if isinstance(value, dict):
-        return [leaf for key, inner in value.items() for leaf in leaves(inner, (*path, key))]
-    if isinstance(value, list):
-        return [leaf for inner in value for leaf in leaves(inner, path)]
-    return [] if value is None else [(path, value)]
-
-
-def values_by_path(con, table):
-    rows = con.execute(f"SELECT to_json(whole_row) FROM {table} AS whole_row").fetchall()
-    found = defaultdict(Counter)
-    for path, value in (leaf for (row,) in rows for leaf in leaves(json.loads(row))):
-        found[path][value] += 1
-    return found
-
-
-def reached(target, changed):
-    """The paths in a target that a field of its source is said to reach. The empty one is every column."""
-    column, *path = changed
-    start = FieldEdge((), tuple(path), FieldUse.COPY)
-    for source in target.sources:
-        for steer in source.steering:
-            if steer.column.name == column and any(map(start.then, steer.fields or [FieldEdge()])):
-                yield ()
-        for edge in (edge for edge in source.columns if edge.source.name == column):
-            onward = map(start.then, edge.field_edges)
-            yield from ((edge.target.name, *field.target) for field in onward if field)
-
-
-@seed(SEED)
-@settings(max_examples=QUERIES // 6, deadline=None, database=None, phases=[Phase.generate])
-@given(number=st.integers(0, 2**48))
-def test_a_field_that_matters_has_an_edge(con, facts, number):
-    chance = random.Random(f"{SEED}:{number}")
-    data = {path: [chance.randint(1, 4) for _ in range(3)] for path in nested.LEAVES}
-    con.execute(nested.table(data))
-    query = nested.Generator(chance).query()
-    sql = f"CREATE OR REPLACE TABLE r AS {query}"
-    con.execute(sql)
-    lineage = plan(sql, LiveCatalog(con, facts)).lineage
-    assert not lineage.gaps, sql
-
-    before = values_by_path(con, "r")
-    for changed in nested.LEAVES:
-        expected = set(reached(lineage.targets[0], changed))
-        if () in expected or changed[0] not in query:
-            continue
-        con.execute(nested.table({**data, changed: [value + 5 for value in data[changed]]}))
-        after = values_by_path(con, f"({query})")
-        differing = [path for path in {*before, *after} if before[path] != after[path]]
-        unlinked = [path for path in differing if not any(path[: len(to)] == to for to in expected)]
-        assert unlinked == [], f"{changed} in {sql}"
+def test_a_field_that_matters_has_an_edge(con, cache, number):
+    assume(experiments.check_fields(con, cache, random.Random(f"{SEED}:{number}")))
