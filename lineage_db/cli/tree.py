@@ -54,7 +54,10 @@ class LineageTrees:
             for direction in ("UPSTREAM", "DOWNSTREAM")
         )
         roots = run(con, "cli/tree_root", [name])
-        self._root = _TreeNode(*roots[0]) if roots else _TreeNode("", name, None)
+        object_id, object_name, column, keys = roots[0] if roots else ("", name, None, ())
+        #: The walk writes a field's name as its path, which is quoted already.
+        self._follows_field = bool(keys)
+        self._root = _TreeNode(object_id, object_name, display([column, *keys]) if keys else column)
         self._description = (
             run(con, "cli/tree_description", [self._root.object_id, self._root.column]) if roots else []
         )
@@ -102,7 +105,9 @@ class LineageTrees:
         return printable(self._name(node.name, node.column)) + gaps
 
     def _name(self, name: str, column: str | None) -> str:
-        return self._short(name) + (f".{display([column])}" if column else "")
+        if not column:
+            return self._short(name)
+        return f"{self._short(name)}.{column if self._follows_field and '.' in column else display([column])}"
 
 
 def _is_within(path: str, column: str) -> bool:

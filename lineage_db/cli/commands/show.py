@@ -21,7 +21,7 @@ def command(
 ) -> None:
     """Show where a name comes from, and what it feeds.
 
-    NAME is a table, view, file or column.
+    NAME is a table, view, file or column, or a field within a column.
 
     \b
     Examples:
