@@ -31,6 +31,8 @@ class Options(TypedDict, total=False):
     openlineage: Any
     #: The OpenLineage namespace of the database's tables, in place of `duckdb://` and its absolute path.
     namespace: str | None
+    #: False leaves pandas, polars and Arrow alone. True follows them in full on Python 3.11 too.
+    frames: bool | None
 
 
 class Settings:
@@ -63,6 +65,7 @@ class Settings:
         self.namespace = given("namespace") or None
         if not isinstance(self.namespace, str | None):
             raise TypeError(f"namespace must be a string, not {type(self.namespace).__name__}")
+        self.frames = None if given("frames") in (None, "") else bool(switch("frames"))
         self._attaches_late = attaches_late
 
     @property

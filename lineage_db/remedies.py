@@ -22,6 +22,7 @@ REMEDIES = {
     "PYTHON_MODEL": "Run the model with the dbt plugin.",
     "TOO_COMPLEX": "Split the statement, with temporary tables between the parts.",
     "UNKNOWN_ADDRESS": "Give the secret HOST, PORT and DATABASE in place of URI, or put them into ATTACH.",
+    "UNFOLLOWED_FRAME": "Write the step that its message names with the library's own methods, or in SQL.",
     "UNKNOWN_COLUMNS": "Name the columns in place of `*`, or list the PIVOT's values with IN.",
     "UNKNOWN_ORIGIN": "Rebuild it through lineage_db. If it is raw data, say so with"
     " `lineage-db source DB NAME`.",

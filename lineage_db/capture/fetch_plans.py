@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 import weakref
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -49,10 +49,15 @@ class Copy:
 
 
 def lineage_of(
-    fetch: Fetch, session: Session, con: compat.Connection, text: StatementText | None = None
+    fetch: Fetch,
+    session: Session,
+    con: compat.Connection,
+    text: StatementText | None = None,
+    decorate: Callable[[Catalog], Catalog] | None = None,
 ) -> QueryLineage:
     """A fetch as a write to `RESULT`, whose columns are the query's. `con` is any on its database."""
-    catalog = _AsFetched(_catalog(fetch, session, con), fetch, session.recorder.location.instance)
+    catalog: Catalog = _AsFetched(_catalog(fetch, session, con), fetch, session.recorder.location.instance)
+    catalog = decorate(catalog) if decorate else catalog
     policy = session.recorder.policy(text or session.group.statement_text)
     plans = PlanCache.of(session.recorder)
 
@@ -62,7 +67,9 @@ def lineage_of(
         if next(tokenize(fetch.sql)).keyword in _READ_NO_ROWS:
             return Draft(QueryLineage(None))
         read = plan_read(fetch.sql, catalog, fetch.parameters)
-        lineage = QueryLineage(LineageKind.CTAS, (Target(RESULT, read.sources),), read.gaps)
+        lineage = QueryLineage(
+            LineageKind.CTAS, (Target(RESULT, read.sources, written=read.columns),), read.gaps
+        )
         return Draft(lineage, (), read.fixed_literals, read.uses_parameters)
 
     plan, literals = plans.get(fetch.sql, catalog, None, policy, draft)

@@ -69,6 +69,10 @@ class FetchLog:
         """Keep a fetch up to date for as long as anything refers to it, also once the log has dropped it."""
         self._held.add(fetch)
 
+    def has_unheld(self) -> bool:
+        """Whether some fetch's rows went elsewhere than into a frame."""
+        return len(self._fetches) > len(self._held)
+
     def all(self) -> set[Fetch]:
         return {*list(self._fetches.values()), *list(self._held)}
 

@@ -29,6 +29,7 @@ class GroupSettings(Protocol):
 
     history: str | None
     statement_text: StatementText
+    frames: bool | None
 
     def make_recorder(
         self, cursor: compat.Connection, cache: CatalogCache, main: Database, instance: str
@@ -82,6 +83,11 @@ class ConnectionGroup:
     def recorder_if_open(self) -> Recorder | None:
         """The database's recorder, if this or another connection has needed it."""
         return self._recorder or _recorders.get(self._key)
+
+    @property
+    def is_read_only(self) -> bool:
+        """Whether there is no history that it could write to."""
+        return self._key.read_only and not self._key.history
 
     @property
     def fetches(self) -> FetchLog:

@@ -1,4 +1,6 @@
-"""The live catalog, with the query behind each Python relation shown as a temporary view."""
+"""The live catalog, with the query behind each Python relation shown as a temporary view, and each
+followed frame as a table.
+"""
 
 from __future__ import annotations
 
@@ -14,6 +16,7 @@ from lineage_db.text.names import fold
 
 if TYPE_CHECKING:
     from lineage_db.capture.session import Session
+    from lineage_db.frames.following import Followed
 
 _IBIS_FRAME = r"ibis_\w+_[a-z0-9]{26}"
 #: One name for frames whose own names differ from run to run and would each make a gap of their own.
@@ -30,12 +33,23 @@ class PythonCatalog(LiveCatalog):
         self._change_count = recorder.change_count
         self._sees_variables = sees_variables
         self._queries: dict[Relation, str] = {}
+        #: The frames that it has shown as tables, by folded name. It shows none until this is set.
+        self.frames: dict[str, Followed] | None = None
 
     def relation(self, parts: tuple[str, ...], inside: Relation | None = None) -> Relation | None:
         found = super().relation(parts, inside)
+        if found is not None and found.catalog == "temp" and found.kind == ObjectKind.VIEW:
+            # Another frame may be registered under its name, with nothing else changed.
+            self.is_volatile = True
+            frame = self.frames is not None and self._sources.frame(found.name)
+            return (
+                self._as_table(found.name, frame) if frame and not super().view_definition(found) else found
+            )
         if found is not None or len(parts) > 1:
             return found
         (name,) = parts
+        if self.frames is not None and (frame := self.frames.get(fold(name)) or self._held(name)):
+            return self._as_table(name, frame)
         if name.startswith(compat.PYTHON_SOURCE_PREFIX):
             query = self._sources.query(name, self._change_count)
             return _UNNAMED if query is None else self._as_view(name, query)
@@ -43,6 +57,8 @@ class PythonCatalog(LiveCatalog):
             value = self._sources.find_variable(name)
             if isinstance(value, duckdb.DuckDBPyRelation):
                 return self._as_view(name, compat_api.query_of(value))
+            if self.frames is not None and (frame := self._sources.followed(value)):
+                return self._as_table(name, frame)
         return None
 
     def view_definition(self, view: Relation) -> str | None:
@@ -57,6 +73,17 @@ class PythonCatalog(LiveCatalog):
         if query is None and re.fullmatch(_IBIS_FRAME, view.name):
             query = f"FROM {compat.PYTHON_SOURCE_PREFIX}"
         return query and f"CREATE VIEW v AS {query}"
+
+    def _held(self, name: str) -> Followed | None:
+        """The frame under one of DuckDB's own names."""
+        return self._sources.frame(name) if name.startswith(compat.PYTHON_SOURCE_PREFIX) else None
+
+    def _as_table(self, name: str, frame: Followed) -> Relation:
+        from lineage_db.frames.bridge import as_relation
+
+        assert self.frames is not None
+        self.frames[fold(name)] = frame
+        return as_relation(name, frame.names)
 
     def _as_view(self, name: str, query: str) -> Relation:
         view = Relation("temp", "main", name, ObjectKind.VIEW, transient=True)

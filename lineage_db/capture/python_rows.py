@@ -2,18 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from lineage_db.capture.python_catalog import PythonCatalog
 from lineage_db.engine.catalog import LiveCatalog
 from lineage_db.model import Gap, LineageKind, QueryLineage, Target
+from lineage_db.text.names import quote
 from lineage_db.text.statements import Statement
 
 if TYPE_CHECKING:
     from lineage_db.capture.session import Session
+    from lineage_db.frames.following import Followed
 
 IN_MEMORY_SOURCE = "IN_MEMORY_SOURCE"
+_INSERTED = "lineage_inserted_frame"
+
+
+def showing_frames(
+    session: Session, catalog: LiveCatalog, statement: Statement
+) -> tuple[Statement, Mapping[str, Followed]]:
+    """Let the planner see followed frames as tables. This gives the statement to plan, and where they gather.
+
+    The rows that `to_sql` passes to an INSERT are those of its frame, so it is planned as reading that.
+    """
+    if not isinstance(catalog, PythonCatalog) or statement.kind == "CREATE_VIEW":
+        return statement, {}
+    if session.group.settings.frames is False or not session.python.has_frames():
+        return statement, {}
+    from lineage_db.frames.following import being_inserted
+
+    catalog.frames = {}
+    if statement.kind == "INSERT" and (frame := being_inserted()):
+        catalog.frames[_INSERTED] = frame
+        text = f"INSERT INTO {quote(*statement.name)} BY NAME FROM {_INSERTED}"
+        statement = replace(statement, text=text, takes_rows=False, may_read=True)
+    return statement, catalog.frames
 
 
 def has_python_rows(statement: Statement, lineage: QueryLineage) -> bool:
@@ -24,11 +49,24 @@ def has_python_rows(statement: Statement, lineage: QueryLineage) -> bool:
 
 
 def with_python_origins(
-    session: Session, catalog: LiveCatalog, statement: Statement, lineage: QueryLineage
+    session: Session,
+    catalog: LiveCatalog,
+    statement: Statement,
+    lineage: QueryLineage,
+    frames: Mapping[str, Followed],
 ) -> tuple[QueryLineage, Hashable]:
-    """The lineage with possible sources and a gap, and a value that is equal whenever those are the same."""
+    """The lineage with the origins of its rows, and a value that is equal whenever those are the same.
+
+    A followed frame gives way to its sources. Any other rows have possible sources and a gap.
+    """
     from lineage_db.capture.fetch_plans import possible_sources
 
+    if frames:
+        from lineage_db.capture.frame_lineage import without_frames
+
+        lineage = without_frames(lineage, frames, session, catalog.con)
+        if not has_python_rows(statement, lineage):
+            return lineage, lineage
     gaps = lineage.gaps
     if statement.takes_rows:
         message = "its rows were passed in from Python"
@@ -37,8 +75,14 @@ def with_python_origins(
     blind = {gap.relation for gap in gaps if gap.code == IN_MEMORY_SOURCE}
 
     def with_possible(target: Target) -> Target:
-        possible = tuple(relation for relation in fetched if relation != target.relation)
+        possible = tuple(
+            each for each in dict.fromkeys((*target.possible, *fetched)) if each != target.relation
+        )
         return replace(target, possible=possible) if target.relation in blind else target
 
     targets = tuple(map(with_possible, lineage.targets)) if fetched else lineage.targets
-    return replace(lineage, targets=targets, gaps=gaps), (statement.takes_rows, fetched)
+    return replace(lineage, targets=targets, gaps=gaps), (
+        statement.takes_rows,
+        fetched,
+        lineage if frames else None,
+    )

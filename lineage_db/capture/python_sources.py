@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import re
+import sys
 import weakref
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lineage_db.engine import compat
+from lineage_db.text.names import fold
 
-_KEPT_RESULTS = 256
+if TYPE_CHECKING:
+    from lineage_db.frames.following import Followed
+
+_KEPT_RESULTS, _KEPT_FRAMES = 256, 1000
 _SOURCE_NAME = rf"{compat.PYTHON_SOURCE_PREFIX}\w+"
 
 
@@ -30,8 +35,39 @@ class PythonSources:
         #: The query that gave the rows kept under a name, and the recorder's `change_count` when it ran.
         self.results: dict[str, tuple[str, int]] = {}
         self.latest_read: tuple[weakref.ref[Any], str] | None = None
+        #: By folded name.
+        self._frames: dict[str, tuple[Followed, weakref.ref[Any]]] = {}
         self._handles: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
         self._captured: weakref.WeakKeyDictionary[Any, _Captured] = weakref.WeakKeyDictionary()
+
+    def has_frames(self) -> bool:
+        """False as long as no frame has been followed, when asking about one would cost an import."""
+        return "lineage_db.frames.following" in sys.modules
+
+    def followed(self, value: object) -> Followed | None:
+        if value is None or not self.has_frames():
+            return None
+        from lineage_db.frames.following import followed
+
+        return followed(value)
+
+    def note_frame(self, name: str, value: object) -> None:
+        """DuckDB has put an object under a name, or None. It keeps a frame's columns as they are now."""
+        self._frames.pop(fold(name), None)
+        if found := self.followed(value):
+            if len(self._frames) >= _KEPT_FRAMES:
+                del self._frames[next(iter(self._frames))]
+            self._frames[fold(name)] = found, weakref.ref(value)
+
+    def frame(self, name: str) -> Followed | None:
+        """None also for a frame that has changed since: DuckDB sees some changes, and not others."""
+        then, frame = self._frames.get(fold(name), (None, None))
+        now = self.followed(frame and frame())
+        if then is None or now is None or now == then:
+            return then
+        from lineage_db.frames.following import either
+
+        return either(then, now)
 
     def capture(self, handle: Any, query: str) -> None:
         """DuckDB has put a relation under the name of `handle`."""

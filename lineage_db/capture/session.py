@@ -70,6 +70,8 @@ class Session:
         self.profiles: ProfileKeeper | None = None
         #: The SELECT that ran last.
         self.latest_fetch: Fetch | None = None
+        #: The SELECT whose rows the connection itself holds: that of its latest `execute`.
+        self.result: Fetch | None = None
         #: The possible sources that were found last, and the state of the fetches then.
         self.possible: tuple[object, tuple[Relation, ...]] | None = None
         #: The thread that opened the connection, or last made a relation on it.
@@ -85,6 +87,10 @@ class Session:
     @property
     def recorder(self) -> Recorder:
         return self.group.recorder
+
+    @property
+    def has_temporary(self) -> bool:
+        return self._has_temporary
 
     @cached_property
     def plans(self) -> PlanCache:

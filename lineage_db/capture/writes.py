@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lineage_db.capture.plans import Draft, Literals, ReusablePlan, Validity
-from lineage_db.capture.python_rows import has_python_rows, with_python_origins
+from lineage_db.capture.python_rows import has_python_rows, showing_frames, with_python_origins
 from lineage_db.catalog import Catalog
 from lineage_db.engine.catalog import LiveCatalog
 from lineage_db.engine.decorators import BeforeCreateCatalog
@@ -44,10 +44,11 @@ def describe_write(
     before: BeforeCreateCatalog | None = None,
 ) -> list[Pending]:
     """The event of DML or a CREATE that has succeeded, if it wrote anything of the user's."""
-    plan, literals = plan_write(session, live, statement, parameters, before)
+    planned, frames = showing_frames(session, live, statement)
+    plan, literals = plan_write(session, live, planned, parameters, before)
     lineage, origins = plan.lineage, None
-    if has_python_rows(statement, lineage):
-        lineage, origins = with_python_origins(session, live, statement, plan.with_literals(literals))
+    if frames or has_python_rows(planned, lineage):
+        lineage, origins = with_python_origins(session, live, planned, plan.with_literals(literals), frames)
         origins, literals = (origins, *literals.items()), {}
     if not lineage.targets and not lineage.gaps:
         return []

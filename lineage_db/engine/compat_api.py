@@ -20,6 +20,8 @@ from lineage_db.text.names import quote
 
 #: 2.0's relations call these to capture the caller's variables, and to keep the rows of a result.
 BIND, KEEP_ROWS = "_bind", "_register_collection"
+#: Behind `from_df()` and `from_arrow()` on 2.0.
+REGISTER_SOURCE = "_register_source"
 #: Behind `to_arrow_table()` and `to_arrow_reader()` of a 2.0 connection.
 FETCH_ARROW = "_result_as_arrow"
 #: The names under which a query appender's DML sees the buffered rows, and its `source` query.
@@ -32,7 +34,8 @@ _NO_STATEMENT = ")"
 # Where 2.0 gives an object a name, 1.5 prints its address or its rows.
 _ADDRESS = r"\b(?:pandas|arrow)_scan(?:_dumb)?\(0x[0-9a-f, x]+\)"
 _ROWS = r'ColumnDataCollection - \[.*?\]\n AS (?P<alias>\w+|"(?:[^"]|"")+")(?=\()'
-_PRINTED = f"(?s){_ADDRESS}|{_ROWS}"
+_VARIABLE = rf"(?P<variable>\w+) AS \(SELECT \* FROM (?P<scan>{_ADDRESS})\)"
+_PRINTED = rf"(?s){_VARIABLE}|{_ADDRESS}(?: AS (?P<alias_of_frame>\w+_[0-9a-f]{{16}}))?|{_ROWS}"
 
 
 def as_parsed(script: str) -> str:
@@ -61,10 +64,28 @@ def query_of(relation: duckdb.DuckDBPyRelation) -> str:
         return f"FROM {quote(PYTHON_SOURCE_PREFIX + relation.alias)}"
 
     def named(match: re.Match[str]) -> str:
-        alias = match["alias"]
+        if match["variable"]:
+            return f"{match['variable']} AS (SELECT * FROM {_scan_name(match)})"
+        alias = match["alias"] or match["alias_of_frame"]
         return f"{quote(PYTHON_SOURCE_PREFIX + alias)} AS {alias}" if alias else PYTHON_SOURCE_PREFIX
 
     return re.sub(_PRINTED, named, relation.sql_query())
+
+
+def scanned_variables(relation: duckdb.DuckDBPyRelation) -> list[tuple[str, str]]:
+    """The Python variables that a 1.5 relation reads, each with the name that `query_of` gives it."""
+    return [(match["variable"], _scan_name(match)) for match in re.finditer(_VARIABLE, relation.sql_query())]
+
+
+def _scan_name(match: re.Match[str]) -> str:
+    address = re.findall(r"0x\w+", match["scan"])[0]
+    return f"{PYTHON_SOURCE_PREFIX}{match['variable']}_{address}"
+
+
+def connection_of(relation: duckdb.DuckDBPyRelation) -> Connection:
+    """Only 2.0 tells."""
+    con: Connection = getattr(relation, "_con")  # noqa: B009
+    return con
 
 
 def holds_rows(relation: duckdb.DuckDBPyRelation) -> bool:

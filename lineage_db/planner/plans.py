@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from lineage_db.catalog import Catalog
 from lineage_db.errors import warn
-from lineage_db.model import Gap, LineageKind, ObjectKind, QueryLineage, Relation, Source
+from lineage_db.model import Column, Gap, LineageKind, ObjectKind, QueryLineage, Relation, Source
 from lineage_db.planner.context import Context, Parameters
 from lineage_db.planner.gaps import GapCode, UntraceableError
 from lineage_db.planner.limits import deep_stack
@@ -50,6 +50,8 @@ class ReadPlan:
     names: frozenset[str] = frozenset()
     fixed_literals: frozenset[str] | None = None
     uses_parameters: bool = True
+    #: Its output columns in order, as far as their names are known.
+    columns: tuple[Column, ...] = ()
 
 
 #: Resolves a statement, and returns its kind and its writes.
@@ -79,7 +81,8 @@ def plan_read(
     found = _best(_read, lambda thorough: Context(sql, catalog, parameters, dialect, thorough=thorough))
     sources = tuple(source for target in found.lineage.targets for source in target.sources)
     gaps = tuple(replace(gap, relation=None) for gap in found.lineage.gaps)
-    return ReadPlan(sources, gaps, found.names, found.fixed_literals, found.uses_parameters)
+    columns = tuple(column for target in found.lineage.targets for column in target.written)
+    return ReadPlan(sources, gaps, found.names, found.fixed_literals, found.uses_parameters, columns)
 
 
 def _statement(changes: Changes) -> tuple[LineageKind | None, list[PlannedWrite]]:

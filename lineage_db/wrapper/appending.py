@@ -15,9 +15,11 @@ from lineage_db.engine.compat import Connection, named_like
 from lineage_db.errors import log_errors
 from lineage_db.text.names import quote, split_name
 from lineage_db.wrapper import pending_write, trampoline
+from lineage_db.wrapper.frames import note_frame
 from lineage_db.wrapper.registry import Method, hook
 from lineage_db.wrapper.scripts import run_statement
 
+_APPENDED = f"{compat.PYTHON_SOURCE_PREFIX}appended"
 #: Each appender's connection, and the statement that its flush amounts to.
 _appenders: weakref.WeakKeyDictionary[Any, tuple[weakref.ref[Connection], str]] = weakref.WeakKeyDictionary()
 
@@ -31,7 +33,8 @@ def _append(plain: Method, session: Session, con: Connection, table_name: Any, d
             table = session.catalog(con).locate((table_name,))
             listed = ", ".join(quote(str(name)) for name in df.columns) if kwargs.get("by_name") else ""
             name = quote(*(table.parts if table else split_name(table_name)))
-            dml = f"INSERT INTO {name} {listed and f'({listed})'} FROM {compat.PYTHON_SOURCE_PREFIX}"
+            dml = f"INSERT INTO {name} {listed and f'({listed})'} FROM {_APPENDED}"
+            note_frame(session, _APPENDED, df)
     return run_statement(session, con, read_statements(dml)[0], None, run) if dml else run()
 
 

@@ -42,8 +42,13 @@ def _execute(plain: Method, session: Session, con: Connection, query: Any, param
     if type(query) is str and is_plain_query(query) and not session.group.watches_reads:
         result = trampoline.call(plain, con, query, parameters)
         session.note_fetch(query, parameters)
+        session.result = session.latest_fetch
         return result
-    result = _run_script(plain, session, con, query, statements_of(session, query), parameters, parameters)
+    session.result = session.latest_fetch = None
+    statements = statements_of(session, query)
+    result = _run_script(plain, session, con, query, statements, parameters, parameters)
+    if len(statements) == 1 or (statements and statements[-1].is_read):
+        session.result = session.latest_fetch
     if session.pending_write:
         pending_write.watch(con)
     return result
@@ -131,6 +136,7 @@ def _executemany(plain: Method, session: Session, con: Connection, query: Any, p
     from lineage_db.text.statements import Verb
 
     pending_write.replace_result(session, con)
+    session.result = None
     statements = statements_of(session, query)
     if hasattr(parameters, "__next__") and len(statements) == 1:
         parameters = list(parameters)  # as DuckDB does, before it runs anything

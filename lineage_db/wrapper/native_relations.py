@@ -19,6 +19,7 @@ from lineage_db.engine.compat_api import belongs_to, holds_rows, is_refused_whol
 from lineage_db.errors import log_errors
 from lineage_db.text.names import fold, literal, quote, split_name
 from lineage_db.wrapper import trampoline
+from lineage_db.wrapper.frames import note_variables
 from lineage_db.wrapper.registry import ON_ADOPTION, Method, hook
 from lineage_db.wrapper.relations import rebind
 from lineage_db.wrapper.scripts import run_leading, run_statement, run_text
@@ -47,6 +48,10 @@ def _sql(plain: Method, session: Session, con: Connection, query: Any, **kwargs:
         )
 
     relation = run_text(session, con, last, kwargs.get("params"), run)
+    if last.is_read and relation is not None:
+        session.python.latest_read = (weakref.ref(relation), last.text)
+        with log_errors("follow a frame"):
+            note_variables(session, relation, last.text)
     # With parameters the query has run, and the relation's alias, if it is DuckDB's, stands for its rows.
     if last.is_read and relation is not None and not kwargs.get("alias") and holds_rows(relation):
         name = compat.PYTHON_SOURCE_PREFIX + relation.alias
@@ -87,7 +92,7 @@ def _follow(con: Connection, session: Session) -> None:
 ON_ADOPTION.append(_follow)
 
 
-def _owner(relation: DuckDBPyRelation) -> tuple[Session, Connection] | None:
+def owner_of(relation: DuckDBPyRelation) -> tuple[Session, Connection] | None:
     """To ask a connection is to wait for its running query, so those that this thread uses come first."""
     thread = get_ident()
     newest_first = list(SESSIONS.copy().items())[::-1]
@@ -107,7 +112,7 @@ def _patch(*names: str) -> Callable[[Method], Method]:
             run = partial(trampoline.call, plain, relation, *args, **kwargs)
             owner = None
             with log_errors("find a relation's connection"):
-                owner = _owner(relation)
+                owner = owner_of(relation)
             return function(run, *owner, relation, *args, **kwargs) if owner else run()
 
         return method

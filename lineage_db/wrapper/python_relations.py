@@ -15,6 +15,7 @@ from lineage_db.errors import log_errors
 from lineage_db.text.names import quote
 from lineage_db.wrapper import trampoline
 from lineage_db.wrapper.execute import run_unseen
+from lineage_db.wrapper.frames import note_frame
 from lineage_db.wrapper.registry import Method, hook
 from lineage_db.wrapper.scripts import as_one_script, run_leading, run_statement, run_text, text_to_run
 from lineage_db.wrapper.statement_objects import statements_of
@@ -33,6 +34,7 @@ def _submit(
     def run(text: str) -> Any:
         return trampoline.call(plain, con, text, values, *args, **kwargs)
 
+    session.latest_fetch = None
     statements = statements_of(session, sql)
     if len(statements) != 1:
         return run(sql)
@@ -61,6 +63,8 @@ def _bind(plain: Method, session: Session, con: Connection, *args: Any, **kwargs
             for name, handle in compat_api.captured(signature):
                 if isinstance(value := trampoline.variable(name), duckdb.DuckDBPyRelation):
                     session.python.capture(handle, compat_api.query_of(value))
+                else:
+                    note_frame(session, handle.name, value)
     return signature
 
 

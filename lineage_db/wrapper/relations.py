@@ -14,6 +14,7 @@ from lineage_db.engine.compat import Connection
 from lineage_db.own_objects import macro_names
 from lineage_db.text.names import fold, literal, quote, split_name
 from lineage_db.wrapper import trampoline
+from lineage_db.wrapper.frames import note_frame
 from lineage_db.wrapper.registry import Method, hook
 from lineage_db.wrapper.scripts import text_to_run
 
@@ -58,7 +59,11 @@ def rebind(plain: Method, session: Session, con: Connection, *args: Any, **kwarg
     try:
         if recorder:
             recorder.begin_statement(con, runner)
-        return trampoline.call(plain, con, *args, **kwargs)
+        result = trampoline.call(plain, con, *args, **kwargs)
+        if plain.__name__.endswith("register"):
+            name, source, *_ = *args, *(kwargs[key] for key in sorted(kwargs, reverse=True)), None
+            note_frame(session, name, source)
+        return result
     finally:
         session.scope.has_private_objects = True
         session.names_changed()

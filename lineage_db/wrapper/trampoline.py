@@ -9,10 +9,11 @@ from __future__ import annotations
 import os
 import sys
 import threading
+from collections import ChainMap
 from collections.abc import Callable, Mapping
 from functools import partial
 from types import FrameType
-from typing import Any
+from typing import Any, cast
 
 from lineage_db.engine.compat import RELAY_FILES
 
@@ -44,14 +45,31 @@ def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     return eval(_CODE, frame.f_globals, variables)
 
 
+def call_at_line(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Like `call`, for a function that warns: the warning names the user's line."""
+    frame = _above(sys._getframe(1))
+    code = _CODE.replace(
+        co_name="<lineage_db>", co_filename=frame.f_code.co_filename, co_firstlineno=frame.f_lineno
+    )
+    _waiting.calls.append(partial(function, *args, **kwargs))
+    return eval(code, frame.f_globals, {})
+
+
 def variable(name: str) -> object:
     """What DuckDB finds under a name that is not in the catalog; None if nothing."""
-    frame = sys._getframe(1)
+    return _seen_from(sys._getframe(1)).get(name)
+
+
+def variables() -> Mapping[str, Any]:
+    """All that `variable` finds."""
+    return _seen_from(sys._getframe(1))
+
+
+def _seen_from(frame: FrameType) -> Mapping[str, Any]:
     while not _is_hook(frame) and frame.f_back is not None:
         frame = frame.f_back
     caller = _above(frame)
-    variables = _locals(caller)
-    return variables[name] if name in variables else caller.f_globals.get(name)
+    return ChainMap(cast(dict[str, Any], _locals(caller)), caller.f_globals)
 
 
 def _is_hook(frame: FrameType) -> bool:
