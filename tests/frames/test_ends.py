@@ -104,7 +104,7 @@ def test_a_query_over_a_frame_goes_on_with_it(con, fetch):
 
 
 def test_columns_of_one_name_are_told_apart(con):
-    frame = con.sql("SELECT a AS x, b AS x, c + 1 FROM src").to_arrow_table()  # noqa: F841
+    frame = con.sql("SELECT a AS x, b AS x, c + 1 FROM src").df()  # noqa: F841
     con.execute("CREATE TABLE t(p, q, r) AS FROM frame")
     assert [up(con, f"t.{name}", "COLUMN") for name in "pqr"] == [["src.a>t.p"], ["src.b>t.q"], ["src.c>t.r"]]
 
@@ -230,7 +230,7 @@ def test_a_gap_names_the_call_and_leads_to_what_it_was_given(con, watching):
     con.sql("FROM unrelated").df()
     frame = con.sql("FROM src").df().T.T  # noqa: F841
     con.execute("CREATE TABLE t AS FROM frame")
-    (message, *_) = con.sql("SELECT message FROM system_history.lineage_gaps").fetchone()
+    (message,) = con.execute("SELECT message FROM system_history.lineage_gaps").fetchone()
     assert message.startswith("T is not followed (test_ends.py, line ")
     assert (up(con, "t"), traced(con, "t")) == ([], ["src>t"])
 
@@ -249,7 +249,7 @@ def test_subtypes_follow_the_rules_of_sql(con, watching):
     frame.loc[frame["b"] > 0, "a"] = 0
     frame = frame[frame["c"] > 0]
     con.execute("CREATE TABLE t AS SELECT total, a, b FROM frame")
-    columns = "source_column_name, target_column_name, transformation_subtype"
+    columns = "source_column_name, target_column_name, subtype"
     rows = {
         row
         for name in ("t.total", "t.a", "t.b")

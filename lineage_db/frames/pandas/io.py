@@ -43,7 +43,7 @@ def _filtered(filters: Any) -> tuple[str, ...]:
     return tuple(name for each in filters or () for name in _filtered(each))
 
 
-def _read(call: Call, reading: Reading, frame: Any) -> Trace:
+def read(call: Call, reading: Reading, frame: Any) -> Trace:
     labels, levels = frame.columns.tolist() if frame.ndim > 1 else [frame.name], frame.index.names
     trace = Trace.of(reading.file, map(str, labels))
     if reading.is_renamed or not all(isinstance(label, str) for label in labels):
@@ -76,14 +76,14 @@ def _read_file(call: Call) -> Trace | Reading | None:
     reading = Reading(file, is_renamed, _filtered(call["filters"]))
     if isinstance(call.result, dict):
         for sheet in call.result.values():
-            call.library.keep(sheet, _read(call, reading, sheet), call)
+            call.library.keep(sheet, read(call, reading, sheet), call)
         return None
-    return _read(call, reading, call.result) if isinstance(call.result, pd.DataFrame | pd.Series) else reading
+    return read(call, reading, call.result) if isinstance(call.result, pd.DataFrame | pd.Series) else reading
 
 
 @CHUNKS.on("__next__ get_chunk read")
 def _chunk(call: Call) -> Trace:
-    return _read(call, call.before, call.result)
+    return read(call, call.before, call.result)
 
 
 @FUNCTIONS.on("read_sql read_sql_query")

@@ -8,7 +8,9 @@ from typing import Any
 import pandas as pd
 
 from lineage_db.algebra import CONSTANT, Cell, union
+from lineage_db.frames import store
 from lineage_db.frames.calls import Call
+from lineage_db.frames.pandas import io
 from lineage_db.frames.pandas.views import FRAME, FUNCTIONS, View, aligned, is_across, listed, one_key, view
 from lineage_db.frames.trace import LostError, Trace
 from lineage_db.model import Subtype
@@ -154,6 +156,8 @@ def _side_by_side(call: Call, views: list[View], frames: list[Any]) -> Trace:
 def _concat(call: Call) -> Trace:
     given = call["objs"]
     labels = call["keys"]
+    if type(reading := store.get(given)) is io.Reading:
+        return io.read(call, reading, call.result)
     if isinstance(given, Iterator):
         given = next((found[0] for _, found in (call.seen or {}).values() if isinstance(found, tuple)), None)
         if given is None:

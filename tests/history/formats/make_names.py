@@ -6,7 +6,7 @@ from contextlib import chdir
 from pathlib import Path
 
 import lineage_db
-from lineage_db.connection import access
+from lineage_db.capture import access
 from lineage_db.engine.databases import Database
 from lineage_db.history.events import Wrote
 from lineage_db.model import Column, ColumnEdge, LineageKind, QueryLineage, Relation, Source, Target
