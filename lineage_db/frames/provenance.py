@@ -13,7 +13,15 @@ from typing import Any
 
 from lineage_db.algebra import CONSTANT
 from lineage_db.frames import stack, store, values
-from lineage_db.frames.source import COMPREHENSIONS, FUNCTIONS, LOOPS, Binding, Source, source_of
+from lineage_db.frames.source import (
+    COMPREHENSIONS,
+    FUNCTIONS,
+    LOOPS,
+    Binding,
+    Source,
+    notebook_cells,
+    source_of,
+)
 from lineage_db.frames.trace import NOTHING, LostError, Trace, merged
 from lineage_db.frames.values import CONDITIONS, TARGET, VALUE
 from lineage_db.model import Subtype
@@ -80,7 +88,7 @@ def _is_literal(value: object, frame: FrameType | None) -> bool:
 
 def _is_among(value: object, code: CodeType, *, trusts_shared: bool) -> bool:
     """Whether an object is one of the code's constants. A computed small integer is that same object."""
-    if isinstance(value, int) and not (trusts_shared and not code.co_flags & 0x20 and _has_no_numbers(code)):
+    if isinstance(value, int) and not (trusts_shared and _has_no_numbers(code)):
         return False
     return any(
         each is value or (isinstance(each, CodeType) and _is_among(value, each, trusts_shared=False))
@@ -95,11 +103,18 @@ def _has_no_numbers(code: CodeType) -> bool:
 class _Reader:
     """Evaluates expressions to their lineage. `is_now` says that a name still has the value that was used."""
 
-    def __init__(self, code: CodeType, namespace: dict[str, Any], frame: FrameType | None) -> None:
+    def __init__(
+        self,
+        code: CodeType | str,
+        namespace: dict[str, Any],
+        frame: FrameType | None,
+        open_ones: list[Binding] | None = None,
+    ) -> None:
         self.source: Source = source_of(code, namespace)
         self._namespace = namespace
         self._frame = frame
-        self._open: list[Binding] = []
+        #: The bindings that are being evaluated.
+        self._open = open_ones or []
 
     def argument(self, key: Hashable, *, is_scalar: bool = True) -> Trace:
         assert self._frame is not None
@@ -255,7 +270,7 @@ class _Reader:
                 is_mutable = type(self._now(node, True)).__name__ in ("list", "dict", "set", "ndarray")
                 if is_mutable and self.source.is_changed_elsewhere(node):
                     raise LostError
-                return self._bound(self.source.bindings(node), node)
+                return self._name(node)
             case ast.Attribute():
                 return self._attribute(node, is_now)
             case ast.Call():
@@ -336,7 +351,22 @@ class _Reader:
         owner = self.value(function.value, is_now)
         return merged([_whole(owner) if name in ("get", "pop") else owner, self._all(inputs, is_now)])
 
-    def _bound(self, bindings: list[Binding], use: ast.expr) -> Trace:
+    def _name(self, node: ast.Name) -> Trace:
+        bindings = self.source.bindings(node)
+        cells = notebook_cells(self._namespace) if self.source.is_open_global(node) else []
+        if not cells:
+            return self._bound(bindings, node)
+        if not self.source.is_in_function(node):
+            if bindings and not self._bound(bindings, node).is_constant:
+                raise LostError
+            cells = cells[: cells.index(self.source.filename)] if self.source.filename in cells else []
+        for cell in reversed(cells):
+            reader = _Reader(cell, self._namespace, None, self._open)
+            if found := reader.source.final_bindings(node.id):
+                return reader._bound(found, reader.source.tree)
+        raise LostError
+
+    def _bound(self, bindings: list[Binding], use: Any) -> Trace:
         if not bindings:
             raise LostError
         if len(self._open) > _DEEPEST:
@@ -359,6 +389,10 @@ class _Reader:
             return self._parameter(binding.node)
         if binding.inputs is None or (is_alone and _is_empty(binding.inputs[0])):
             raise LostError  # an empty container was filled somewhere that the text does not show
+        owner = self.source.parents.get(binding.node)
+        is_field = isinstance(owner, ast.ClassDef) and isinstance(binding.node, ast.AnnAssign)
+        if is_field and not self._constructed(owner).is_constant:
+            raise LostError  # a dataclass's default, which may not be its value
         found = merged([self.value(each, False) for each in binding.inputs])
         if binding.picks and not self._is_column(binding.inputs[0]):
             found = _whole(found)
@@ -382,6 +416,8 @@ class _Reader:
     def _parameter(self, parameter: ast.arg) -> Trace:
         """Nothing, if the function was given only frames and constants."""
         function = next(each for each in self.source.around(parameter) if isinstance(each, FUNCTIONS))
+        if isinstance(self.source.parents[function], ast.ClassDef) and parameter in function.args.args[:1]:
+            raise LostError  # `self`, whose attributes may be set anywhere
         defaults = [each for each in (*function.args.defaults, *function.args.kw_defaults) if each]
         found = [self.value(each, False) for each in defaults]
         frame = self._frame
@@ -390,17 +426,20 @@ class _Reader:
         if frame is not None and (above := stack.user_above(frame)) is not None:
             found.append(_Reader(above.f_code, above.f_globals, above).argument(None))
         elif getattr(function, "name", "") == "__init__":
-            name = getattr(self.source.parents[function], "name", None)
-            calls = [call for call in self.source.calls if getattr(call.func, "id", "") == name]
-            if not calls:
-                raise LostError
-            operands = (each for call in calls for _, each in self._operands(call))
-            found += (self.value(each, False) for each in operands if not self._is_frame(each, False))
+            found.append(self._constructed(self.source.parents[function]))
         else:
             raise LostError
         if not merged(found).is_constant:
             raise LostError
         return NOTHING
+
+    def _constructed(self, kind: Any) -> Trace:
+        """All that the text gives a class's constructor."""
+        calls = [call for call in self.source.calls if getattr(call.func, "id", "") == kind.name]
+        if not calls:
+            raise LostError
+        operands = (each for call in calls for _, each in self._operands(call))
+        return merged([self.value(each, False) for each in operands if not self._is_frame(each, False)])
 
     def _runs(self, frame: FrameType, function: Any) -> bool:
         first = min(each.lineno for each in (function, *getattr(function, "decorator_list", ())))

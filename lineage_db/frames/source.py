@@ -23,6 +23,8 @@ _MUTATORS = frozenset(
 )
 _WRITING_INTO = frozenset(("copyto", "put", "putmask", "place", "at", "heappush", "insort"))
 _LONGEST = 20_000
+#: By file, the script's code that its text was last checked for.
+_checked: dict[str, CodeType] = {}
 
 
 class Binding(NamedTuple):
@@ -42,7 +44,7 @@ class Source:
     """One file, or one cell of a notebook."""
 
     def __init__(self, filename: str, text: str) -> None:
-        self._filename = filename
+        self.filename = filename
         self.tree = compile(text, filename, "exec", ast.PyCF_ONLY_AST | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
         self.parents: dict[Any, Any] = {}
         self._by_end: dict[tuple[int, int], list[Any]] = defaultdict(list)
@@ -91,7 +93,7 @@ class Source:
         return next(iter(exact or chained), None)
 
     def site(self, node: ast.AST) -> values.Site | None:
-        for site in values.UNPLACED.pop(self._filename, ()):
+        for site in values.UNPLACED.pop(self.filename, ()):
             self._sites[self.node_at(site.code, site.offset)] = site
         site = self._sites.get(node)
         if site is not None and site.method is not None:
@@ -159,6 +161,29 @@ class Source:
                 )
                 return [*earlier[position:], *later]
         return found
+
+    def is_in_function(self, node: ast.AST) -> bool:
+        return any(isinstance(outer, FUNCTIONS) for outer in self.around(node))
+
+    def is_open_global(self, name: ast.Name) -> bool:
+        """Whether a name may have its value from outside this text, as from another cell of a notebook."""
+        if self.home(name) is not self.tree:
+            return False
+        holders, start = list(self.around(name)), (name.lineno, name.col_offset)
+        return self.is_in_function(name) or not any(
+            each.replaces and _end(each.node) <= start and self._always_precedes(each.node, holders)
+            for each in self.bindings(name)
+        )
+
+    def final_bindings(self, name: str) -> list[Binding]:
+        """The places that have made a global's value once the whole text has run."""
+        found = sorted(self._bindings.get((self.tree, name), ()), key=lambda binding: _end(binding.node))
+        for position, binding in reversed(list(enumerate(found))):
+            if binding.replaces and self.parents[binding.node] is self.tree:
+                return found[position:]
+        if found:
+            raise LostError
+        return []
 
     def _always_precedes(self, node: Any, holders: list[Any]) -> bool:
         if isinstance(node, ast.arg) or node in holders:
@@ -273,27 +298,27 @@ class _Lines:
         return isinstance(other, _Lines) and other.lines is self.lines
 
 
-def source_of(code: CodeType, namespace: dict[str, Any]) -> Source:
-    source = _parsed(code.co_filename, _Lines(_lines(code, namespace)))
+def notebook_cells(namespace: dict[str, Any]) -> list[str]:
+    """The file names of the cells that IPython has run, in the order in which each ran last."""
+    shell = getattr(namespace.get("get_ipython"), "__self__", None)
+    counts = getattr(getattr(shell, "compile", None), "_filename_map", {})
+    return sorted(counts, key=counts.__getitem__)
+
+
+def source_of(code: CodeType | str, namespace: dict[str, Any]) -> Source:
+    """The text that holds some code, or that of a file."""
+    filename = code if isinstance(code, str) else code.co_filename
+    if not isinstance(code, str) and code.co_name == "<module>" and _checked.get(filename) is not code:
+        _checked[filename] = code  # a script that is run again may have been edited
+        linecache.checkcache(filename)
+    lines = linecache.getlines(filename, namespace)
+    source = _parsed(filename, _Lines(lines)) if lines else None
     if source is None:
         raise LostError
     return source
 
 
-_checked: dict[str, CodeType] = {}
-
-
-def _lines(code: CodeType, namespace: dict[str, Any]) -> list[str]:
-    if code.co_name == "<module>" and _checked.get(code.co_filename) is not code:
-        _checked[code.co_filename] = code  # a script that is run again may have been edited
-        linecache.checkcache(code.co_filename)
-    lines = linecache.getlines(code.co_filename, namespace)
-    if not lines:
-        raise LostError
-    return lines
-
-
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def _parsed(filename: str, key: _Lines) -> Source | None:
     try:
         return Source(filename, "".join(key.lines)) if len(key.lines) <= _LONGEST else None

@@ -61,6 +61,8 @@ class Trace(NamedTuple):
     is_positional: bool = False
     #: The columns' names, for a lazy frame, which cannot be asked for them.
     names: tuple[str, ...] | None = None
+    #: It is lazy, and finding its columns' types would call one of the user's functions.
+    is_untyped: bool = False
     #: For a pandas Series that is labelled by a frame's columns, such as a row: each entry's cell.
     entries: Mapping[Hashable, Cell] | None = None
 

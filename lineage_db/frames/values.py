@@ -183,14 +183,18 @@ def known_number(value: object) -> Trace | None:
     return found[1] if found else None
 
 
+def _may_be_unwatched(value: object, code: CodeType) -> bool:
+    """Taking a frame's size or one of its labels is not watched, since the libraries do it all the time."""
+    return "index" in code.co_names or (type(value) in (int, float) and not SIZES.isdisjoint(code.co_names))
+
+
 def plain(
     value: Any, caller: FrameType, describe: Describe, key: Hashable = None, *, is_data: bool = False
 ) -> Trace:
     """The lineage of an argument that is no frame."""
     is_data = is_data or (hasattr(type(value), "__array__") and getattr(value, "ndim", 0) > 0)
     is_suspect = is_data or bool(LEFT)
-    # Taking a frame's size is not watched, since the libraries do it all the time.
-    if not is_suspect and (type(value) not in (int, float) or SIZES.isdisjoint(caller.f_code.co_names)):
+    if not is_suspect and not _may_be_unwatched(value, caller.f_code):
         return NOTHING
     if (known := known_number(value)) is not None:
         return known

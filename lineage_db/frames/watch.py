@@ -33,6 +33,8 @@ _SPECIAL = {
     *("__array__", "__array_ufunc__", "__arrow_c_stream__", "__dataframe__", "__getstate__"),
     *("__copy__", "__deepcopy__"),
 }
+#: When these fail, they have changed nothing.
+_ATOMIC = ("__delitem__", "__setattr__", "drop", "dropna", "insert", "rename", "reset_index", "set_index")
 _IN_PLACE = ("inplace", "in_place")
 
 
@@ -340,6 +342,9 @@ def _finish(watched: _Function, call: Call, result: object) -> None:
     except Exception as error:
         store.drop(result)
         _failed(error)
+    except BaseException:  # Ctrl-C
+        store.drop(result)
+        raise
 
 
 def _keep(call: Call, result: object, state: Any) -> None:
@@ -392,11 +397,15 @@ def _abandon(frame: FrameType) -> None:
     if _applying.get(threading.get_ident()) is call:
         del _applying[threading.get_ident()]
     try:
-        if call.mutates and call.before is not None:
+        if call.mutates and call.before is not None and not _is_atomic(call):
             watched.library.keep_lost(call.subject, call.lost("it raised an error"))
     except Exception as error:
         store.drop(call.subject)
         _failed(error)
+
+
+def _is_atomic(call: Call) -> bool:
+    return call.name in _ATOMIC or (call.name == "__setitem__" and type(call["key"]) is str)
 
 
 def _failed(error: Exception) -> None:

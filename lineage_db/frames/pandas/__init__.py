@@ -166,6 +166,9 @@ class Pandas(Library):
         if known is None or (known.index != trace.index and known.cell is CONSTANT):
             store.put(labels, trace.with_cells([union(trace.index)]))
 
+    def holds_trace(self, value: Any) -> bool:
+        return isinstance(value, pd.core.groupby.groupby.BaseGroupBy | pd.core.window.rolling.BaseWindow)
+
     def after_leaving(self, call: Call) -> None:
         if call.name in _EXPOSING and isinstance(call.subject, pd.Series | pd.DataFrame):
             memory.expose(

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from lineage_db.algebra import CONSTANT, Cell, union
@@ -209,11 +208,13 @@ def _construct(call: Call) -> Trace:
 
 def _from_columns(call: Call, made: Any, data: dict[Any, Any]) -> Trace:
     traces = {
-        name: call.trace(data.get(name), name, is_data=np.ndim(data.get(name)) > 0)
+        name: call.trace(data.get(name), name, is_data=pd.api.types.is_list_like(data.get(name)))
         for name in listed(made.columns)
     }
     columns = [name for name in traces if isinstance(data.get(name), pd.Series)]
-    lists = [name for name in traces if np.ndim(data.get(name)) > 0 and not traces[name].is_constant]
+    lists = [
+        name for name in traces if pd.api.types.is_list_like(data.get(name)) and not traces[name].is_constant
+    ]
     base = traces[(columns or lists)[0]] if columns or lists else NOTHING
     if not columns:
         base = base._replace(index=(CONSTANT,) * made.index.nlevels)

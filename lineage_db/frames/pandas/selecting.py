@@ -106,6 +106,10 @@ def positions(this: View, key: Any, *, by_label: bool) -> list[int]:
     """The columns that a key picks, found by letting pandas pick among their numbers."""
     if by_label and type(key) is str and this.labels.nlevels == 1 and (at := this.position(key)) is not None:
         return [at]
+    if by_label and this.labels.nlevels > 1 and not is_mask(key):
+        if found := [at for label in (key if isinstance(key, list) else [key]) for at in this.under(label)]:
+            return found
+        raise LostError("its columns are not known")
     numbers = pd.Series(np.arange(len(this.labels)), index=this.labels)
     return np.atleast_1d(numbers.loc[key] if by_label else numbers.iloc[key]).tolist()  # type: ignore[no-any-return]
 

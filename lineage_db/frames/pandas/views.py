@@ -41,6 +41,11 @@ class View:
         """None if there is no such column."""
         if self.labels is None:
             return 0 if label == self.name else None
+        if self.labels.nlevels > 1:
+            under = self.under(label)
+            if len(under) > 1:
+                raise LostError(f"several columns are called {label!r}")
+            return under[0] if under else None
         try:
             found = self.labels.get_loc(label)
         except (KeyError, TypeError, pd.errors.InvalidIndexError):
@@ -51,6 +56,11 @@ class View:
         if positions.size != 1:
             raise LostError(f"several columns are called {label!r}")
         return int(positions.item())
+
+    def under(self, label: Hashable) -> list[int]:
+        """The columns whose labels begin with this one. pandas' search would warn if they are unsorted."""
+        start = label if isinstance(label, tuple) else (label,)
+        return [at for at, whole in enumerate(self.labels.tolist()) if whole[: len(start)] == start]
 
     def column(self, label: Hashable) -> Cell:
         """A column, or else a level of the index."""
@@ -73,7 +83,7 @@ class View:
 
     def listed(self, labels: Any) -> list[Any]:
         """A label or several, as a list."""
-        if isinstance(labels, tuple) and self.labels is not None and labels in self.labels:
+        if isinstance(labels, tuple) and self.labels is not None and self.position(labels) is not None:
             return [labels]
         return listed(labels)
 

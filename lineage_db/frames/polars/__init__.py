@@ -86,7 +86,7 @@ class Polars(Library):
             unknown = call.doubt("a column", trace.parts()) if call else doubt("a column is not known")
             trace = in_order(trace, names, unknown)
         trace = in_order(trace, names, trace.cell)
-        store.put(frame, trace._replace(is_positional=False) if trace.is_positional else trace)
+        store.put(frame, trace)
 
     def keep_lost(self, frame: Any, lost: Trace) -> None:
         is_lazy = isinstance(frame, pl.LazyFrame)

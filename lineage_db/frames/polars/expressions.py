@@ -231,7 +231,7 @@ class Input:
             elif flow.dataset is FIELD:
                 has_field = True
             elif flow.dataset is UNTYPED:
-                self.trace = self.trace._replace(is_positional=True)
+                self.trace = self.trace._replace(is_untyped=True)
             else:
                 own.append(flow)
         used = {flow.column for flow in trace.cell.flows if flow.dataset is INPUT}
@@ -282,7 +282,7 @@ class Input:
     def names_of(self, expression: Any) -> list[str]:
         """The columns that polars expands an expression to."""
         if self._empty is None:
-            if isinstance(self._frame, pl.LazyFrame) and self.table.trace.is_positional:
+            if isinstance(self._frame, pl.LazyFrame) and self.table.trace.is_untyped:
                 raise LostError("a function has no return_dtype")
             schema = self._frame.collect_schema()
             self._empty = pl.LazyFrame(schema={n: t for n, t in schema.items() if n not in self._without})

@@ -46,7 +46,9 @@ def _input(call: Call) -> Input:
 
 
 def _result(source: Input, cells: dict[str, Cell]) -> Trace:
-    return named(source.trace, cells)._replace(is_positional=source.trace.is_positional)
+    trace = named(source.trace, cells)
+    is_untyped = source.trace.is_untyped and isinstance(source.call.result, pl.LazyFrame)
+    return trace._replace(is_untyped=True) if is_untyped else trace
 
 
 def _arguments(call: Call) -> tuple[Any, ...]:
@@ -65,7 +67,7 @@ def _same(call: Call) -> Trace:
     if not values.is_frame(call.result) and call.name != "to_arrow":
         raise LostError
     trace = _result(source, call.before.cells)
-    return trace._replace(names=None, is_positional=False) if call.name.startswith("to_") else trace
+    return trace._replace(names=None, is_untyped=False) if call.name.startswith("to_") else trace
 
 
 @FRAME.on("select select_seq with_columns with_columns_seq")
@@ -187,7 +189,7 @@ def _explode(call: Call) -> Trace:
 def _spread(call: Call) -> Trace:
     """Columns that are replaced, where they stand, by several."""
     source, old = _input(call), call.before.cells
-    if source.trace.is_positional:
+    if source.trace.is_untyped and isinstance(call.result, pl.LazyFrame):
         raise LostError("a function has no return_dtype")
     chosen = source.all_outputs(call["columns"], *call.extra) if call["columns"] is not None else old
     cells = {}
@@ -319,7 +321,7 @@ def _concat(call: Call) -> Trace:
         return merged([call.trace(item) for item in items])
     tables = [table_of(item, call) for item in items]
     trace = _side_by_side(tables) if how.startswith("horizontal") else stacked(tables)
-    return trace._replace(is_positional=any(table.trace.is_positional for table in tables))
+    return trace._replace(is_untyped=any(table.trace.is_untyped for table in tables))
 
 
 @FRAME.on("join join_asof")
@@ -345,7 +347,7 @@ def _join(call: Call) -> Trace:
     pairs += zip(*by, strict=True)
     sides = Table(left.table.names, left.trace), Table(right.table.names, right.trace)
     trace = joined(*sides, keys, how, pairs, ("", call["suffix"]))  # type: ignore[arg-type]
-    return trace._replace(is_positional=left.trace.is_positional or right.trace.is_positional)
+    return trace._replace(is_untyped=left.trace.is_untyped or right.trace.is_untyped)
 
 
 def _plain_name(key: Any) -> str | None:
