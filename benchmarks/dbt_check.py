@@ -3,8 +3,8 @@
 python benchmarks/dbt_check.py [MODELS [ROUNDS]]
 
 The models lie in ten layers, each joins two of the layer before, and each has a test. dbt compiles with
-its partial parse, which is its quickest. The edit changes a column of the first layer, so most of the
-project lies downstream.
+its partial parse, which is its quickest. The edit changes a column of the first layer, which retypes it in
+all the models downstream.
 """
 
 from __future__ import annotations

@@ -58,8 +58,8 @@ def table(
     fitted = _fitted(widths, width) if width else widths
     if fitted:
         yield from (click.style(line, bold=True) for line in _lines(list(columns), fitted))
-    for row, cells in zip(rows, zip(*columns.values(), strict=True), strict=True):
-        lines = _lines(cells, fitted) if fitted else _record(list(columns), cells, width or 0)
+    for row, texts in zip(rows, zip(*columns.values(), strict=True), strict=True):
+        lines = _lines(texts, fitted) if fitted else _record(list(columns), texts, width or 0)
         yield from (click.style(line, fg="yellow") if row.get("gaps") else line for line in lines)
 
 
@@ -86,9 +86,9 @@ def _grouped(rows: Sequence[Row]) -> list[Row]:
     for groups in objects.values():
         for number, group in enumerate(groups.values()):
             row = _merged(group, names)
-            merged.append(
-                {**row, **{key: None for key in ("object_domain", "object_name") if number and key in row}}
-            )
+            if number:
+                row.update((key, None) for key in ("object_domain", "object_name") if key in row)
+            merged.append(row)
     return merged
 
 

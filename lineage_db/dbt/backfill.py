@@ -114,16 +114,8 @@ class _Inference:
         table = self._catalog.relation(resource.parts)
         if not lineage.targets or table is None or table.columns is None or resource.kind == "seed":
             return lineage
-        target, present = lineage.targets[0], {fold(column.name) for column in table.columns}
-        written = tuple(column for column in target.written if fold(column.name) in present)
-        sources = tuple(
-            replace(
-                source,
-                columns=tuple(edge for edge in source.columns if fold(edge.target.name) in present),
-                counted=tuple(column for column in source.counted if fold(column.name) in present),
-            )
-            for source in target.sources
-        )
+        lineage = materializations.into_columns(lineage, {fold(column.name) for column in table.columns})
+        written = {fold(column.name) for column in lineage.targets[0].written}
         gaps = [
             Gap(
                 "COLUMN_MISMATCH",
@@ -132,10 +124,9 @@ class _Inference:
                 column.name,
             )
             for column in table.columns
-            if fold(column.name) not in {fold(each.name) for each in written}
+            if fold(column.name) not in written
         ]
-        target = replace(target, sources=sources, written=written)
-        return replace(lineage, targets=(target,), gaps=(*lineage.gaps, *gaps))
+        return replace(lineage, gaps=(*lineage.gaps, *gaps))
 
     def _of_python(self, model: Resource, node: Node) -> QueryLineage:
         table = as_relation(node, node.catalog_name)

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Container
+from dataclasses import replace
 
 from lineage_db.dbt.manifest import Project, Resource, as_list
-from lineage_db.text.names import literal, quote
+from lineage_db.model import Column, QueryLineage, Source, Target
+from lineage_db.text.names import fold, literal, quote
 
 _SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to", "dbt_is_deleted")
 
@@ -64,6 +67,28 @@ def external_path(project: Project, model: Resource) -> str:
     )
     location: str = model.config.get("location") or f"{model.parts[-1]}{suffix}"
     return location if "://" in location else os.path.normpath(os.path.join(project.root, location))
+
+
+def into_columns(lineage: QueryLineage, names: Container[str]) -> QueryLineage:
+    """The lineage of a query whose table takes only the columns of these folded names."""
+
+    def taken(columns: tuple[Column, ...]) -> tuple[Column, ...]:
+        return tuple(column for column in columns if fold(column.name) in names)
+
+    def from_source(source: Source) -> Source:
+        edges = tuple(edge for edge in source.columns if fold(edge.target.name) in names)
+        return replace(source, columns=edges, counted=taken(source.counted))
+
+    def into(target: Target) -> Target:
+        return replace(
+            target,
+            sources=tuple(map(from_source, target.sources)),
+            written=taken(target.written),
+            logic=tuple(each for each in target.logic if fold(each.column) in names),
+        )
+
+    gaps = tuple(gap for gap in lineage.gaps if gap.column is None or fold(gap.column) in names)
+    return replace(lineage, targets=tuple(map(into, lineage.targets)), gaps=gaps)
 
 
 def _csv_options(seed: Resource) -> str:

@@ -48,22 +48,18 @@ class Metadata:
         has_news = [self._define(resource) for resource in built]
         fingerprint = digest([_facts(each) for each in self._project.resources.values()])
         if any(has_news) or self._batch.store.settings().get(self._scope) != fingerprint:
-            self.annotate(self._scope)
+            annotation.replace_scope(self._batch, self._scope, self._annotations())
             self._declare_readers()
             self._batch.settings[self._scope] = fingerprint
 
-    def annotate(self, scope: str) -> None:
-        """Make the manifest's tags, descriptions, source marks and names all that `scope` says."""
-        resources = [
-            each for each in self._project.resources.values() if each.is_built or each.kind == "source"
-        ]
-        self._load(resources)
-        wanted: dict[Node, list[Annotation]] = {}
-        # A table that is a source of one package and a model of another gets the model's description.
-        for resource in sorted(resources, key=lambda each: each.is_built):
-            if node := self.node_of(resource):
-                wanted.setdefault(node, []).extend(_annotations(resource, node))
-        annotation.replace_scope(self._batch, scope, wanted)
+    def add_tags(self) -> None:
+        """Add the manifest's tags to those that the history has, and take none off."""
+        for node, wanted in self._annotations().items():
+            for each in wanted:
+                if each["kind"] == TAG and each["value"] not in annotation.values(
+                    node, TAG, each["column_id"], each["path"]
+                ):
+                    annotation.add(self._batch, node, each)
 
     def node_of(self, resource: Resource) -> Node | None:
         """The history's record of a resource's table, view or file. None while there is no such thing."""
@@ -78,6 +74,18 @@ class Metadata:
         node = self.node_of(resource)
         return bool(node and annotation.values(node, DEFINITION))
 
+    def _annotations(self) -> dict[Node, list[Annotation]]:
+        resources = [
+            each for each in self._project.resources.values() if each.is_built or each.kind == "source"
+        ]
+        self._load(resources)
+        wanted: dict[Node, list[Annotation]] = {}
+        # A table that is a source of one package and a model of another gets the model's description.
+        for resource in sorted(resources, key=lambda each: each.is_built):
+            if node := self.node_of(resource):
+                wanted.setdefault(node, []).extend(_annotations_of(resource, node))
+        return wanted
+
     def _find(self, resource: Resource) -> Node | None:
         batch = self._batch
         if resource.option("external_location") and resource.kind == "source":
@@ -86,11 +94,11 @@ class Metadata:
             read = plan_read(f"SELECT 1 FROM {resource.entry['relation_name']}", cast(Catalog, self.catalog))
             return self._holder(read.sources[0].relation) if read.sources else None
         place = self._place(resource)
-        node = place and self._holder(place)
+        node = self._holder(place) if place else None
         if place is None or (node and node.columns):
             return node
         relation = self.catalog.relation(resource.parts)
-        return relation and batch.writer("DBT", batch.now_us).observe(relation)
+        return batch.writer("DBT", batch.now_us).observe(relation) if relation else None
 
     def _place(self, resource: Resource) -> Relation | None:
         if fold(resource.parts[0]) not in map(fold, self._batch.aliases):
@@ -177,7 +185,7 @@ def read_files_from(con: compat.Connection, project: Project) -> None:
 
 
 def _facts(resource: Resource) -> object:
-    """All that `annotate` and `_declare_readers` take from a resource."""
+    """All that `_annotations` and `_declare_readers` take from a resource."""
     reads = (
         resource.depends_on,
         resource.code,
@@ -188,7 +196,7 @@ def _facts(resource: Resource) -> object:
     return resource.unique_id, said, reads if resource.kind in _READERS else None
 
 
-def _annotations(resource: Resource, node: Node) -> Iterator[Annotation]:
+def _annotations_of(resource: Resource, node: Node) -> Iterator[Annotation]:
     yield annotation.make(ALIAS, resource.unique_id)
     if resource.kind == "source":
         yield annotation.make(SOURCE)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import cast
 
 import duckdb
@@ -19,7 +19,8 @@ from lineage_db.dbt.manifest import Project, Resource, as_list
 from lineage_db.dbt.review.production import Production
 from lineage_db.engine import compat
 from lineage_db.engine.decorators import DryRunCatalog
-from lineage_db.model import QueryLineage
+from lineage_db.history.events import Wrote
+from lineage_db.model import LineageKind, QueryLineage
 from lineage_db.text.names import fold, literal, quote
 from lineage_db.text.scripts import split_script
 from lineage_db.text.tokens import tokenize
@@ -154,7 +155,7 @@ class DryBuild:
         if outcome.is_uncertain and reason:
             outcome.notes.append(f"was not checked: {reason}")
         if outcome.before and outcome.before.error and outcome.before.columns:
-            self._replace(outcome, outcome.before.columns, None, {})
+            self._replace(outcome, outcome.before.columns)
 
     def _fail(self, outcome: Outcome, error: duckdb.Error, is_touched: bool) -> None:
         resource, message = outcome.resource, first_line(error)
@@ -214,7 +215,7 @@ class DryBuild:
         # Lineage that production never recorded must not make old paths of a tag look new.
         is_comparable = outcome.is_edited is None and outcome.key in self._production.links
         if is_touched or outcome.is_reshaped or is_comparable or (outcome.before and outcome.before.error):
-            self._replace(outcome, outcome.after, query, selected)
+            self._replace(outcome, outcome.after)
 
     def _keeps_table(self, outcome: Outcome) -> bool:
         """Whether dbt would write into the table that is there, not make a new one."""
@@ -289,26 +290,28 @@ class DryBuild:
             if list(header) != list(before):
                 outcome.notes.append("has another header, and is loaded by position until a full refresh")
         if outcome.is_reshaped:
-            self._replace(outcome, outcome.after, query, header)
+            self._replace(outcome, outcome.after)
 
-    def _replace(self, outcome: Outcome, columns: Columns, query: str | None, selected: Columns) -> None:
-        """Make the resource's table anew, with no rows. The copy records its lineage, for the tags."""
+    def _replace(self, outcome: Outcome, columns: Columns) -> None:
+        """Make the resource an empty table of these columns, and give the copy's history its lineage."""
         name = quote(*outcome.resource.parts)
-        values = ", ".join(
-            f"CAST({quote(c.name) if key in selected else 'NULL'} AS {c.type}) AS {quote(c.name)}"
-            for key, c in columns.items()
-        )
+        declared = ", ".join(f"{quote(column.name)} {column.type}" for column in columns.values())
         if outcome.before is None:
             self._copy.execute(f"CREATE SCHEMA IF NOT EXISTS {quote(*outcome.resource.parts[:-1])}")
         elif outcome.before.is_view:
             self._copy.execute(f"DROP VIEW {name}")
         try:
-            self._copy.execute(
-                f"CREATE OR REPLACE TABLE {name} AS SELECT {values} FROM {query or '(SELECT 1)'} LIMIT 0"
-            )
+            self._copy.execute(f"CREATE OR REPLACE TABLE {name} ({declared})")
         except (duckdb.CatalogException, duckdb.DependencyException) as error:  # a foreign key holds it
             outcome.is_uncertain = outcome.is_reshaped
             outcome.notes.append(f"could not be made anew in the copy: {first_line(error)}")
+            return
+        if outcome.lineage:
+            lineage = materializations.into_columns(outcome.lineage, columns)
+            targets = tuple(replace(target, replaces=False) for target in lineage.targets)
+            self._session.note_actions(
+                "INSERT", [Wrote(QueryLineage(LineageKind.DML, targets, lineage.gaps))]
+            )
 
     def _define(self, scripts: Iterable[str | None]) -> None:
         """Run the macros, types and ATTACHes of hooks, under the guards of a migration's dry run."""

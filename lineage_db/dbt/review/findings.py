@@ -57,7 +57,7 @@ def review_project(copy: compat.Connection, project: Project, *, full_refresh: b
 def _add_tags(copy: compat.Connection, project: Project) -> None:
     """Beside those that the database has: a branch that takes a tag off must not hide where it would go."""
     with editing(copy) as batch, metadata_of(batch, project) as metadata:
-        metadata.annotate("review")
+        metadata.add_tags()
 
 
 class _Reviewer:

@@ -39,9 +39,10 @@ class Production:
 
 
 def read_production(con: compat.Connection, project: Project) -> Production:
-    nodes = {key: node for key, node in read_nodes(con, None).items() if node.status != "DROPPED"}
+    nodes = {key: node for key, node in read_nodes(con, detailed=False).items() if node.status != "DROPPED"}
     shapes = read_shapes(con, compat.evaluate(con, "current_database()"))
-    for node in nodes.values():
+    graph = read_graph(con)
+    for node in graph.nodes:
         if (shape := shapes.get(fold(node.name))) and shape.error:
             shapes[fold(node.name)] = shape._replace(columns={fold(c.name): c for c in node.columns})
     built = [
@@ -52,7 +53,7 @@ def read_production(con: compat.Connection, project: Project) -> Production:
         if node_id in nodes
     ]
     links = defaultdict(list)
-    for link in read_graph(con).links:
+    for link in graph.links:
         if link.target.status != "DROPPED":
             links[fold(link.target.name)].append(link)
     reads = con.execute(render("dbt/sql/recorded_readers")).fetchall()
