@@ -14,7 +14,7 @@ from lineage_db.capture import writes
 from lineage_db.capture.plans import storable_lineage
 from lineage_db.capture.session import Session
 from lineage_db.engine import compat
-from lineage_db.engine.cache import ROUTINES
+from lineage_db.engine.cache import DATABASES, ROUTINES
 from lineage_db.engine.catalog import LiveCatalog
 from lineage_db.engine.decorators import BeforeCreateCatalog
 from lineage_db.errors import describe, log_errors, warn
@@ -320,6 +320,8 @@ class AttachHandler(Handler):
             return
         session, recorder = self.session, self.recorder
         session.scope.has_private_objects |= session.transaction is not None
+        if session.transaction is not None:
+            recorder.changed(session.id, [DATABASES])  # a rollback undoes it
         now = recorder.databases_changed(session.catalog(self.con))
         actions: list[Action] = []
         for key, database in now.items():

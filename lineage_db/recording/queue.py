@@ -1,4 +1,4 @@
-"""The committed events of one history that are not flushed yet: in memory, and in a journal."""
+"""The committed events that one consumer has not taken yet: in memory, and in a journal."""
 
 from __future__ import annotations
 
@@ -42,14 +42,21 @@ class EventQueue:
         """Whether this thread is in the middle of one of the methods, as a finalizer may find it."""
         return bool(self._lock._is_owned())  # type: ignore[attr-defined]
 
-    def add(self, committed: Iterable[Pending], listeners: Iterable[Callable[[Event], None]] = ()) -> None:
+    def add(
+        self,
+        committed: Iterable[Pending],
+        listeners: Iterable[Callable[[Event], None]] = (),
+        *,
+        stamp: bool = True,
+    ) -> None:
         """Stamp, journal and queue events. One that was added before an interruption is passed over."""
         with self._lock:
             for pending in committed:
                 event = pending.event
                 if event.time_us and (pending in self._pending or event.time_us <= self._discarded_us):
                     continue
-                event.time_us = clock.now_us()
+                if stamp:
+                    event.time_us = clock.now_us()
                 self._text_size += 100 + len(event.sql or "")
                 if self._journal:
                     self._write_down(self._journal, pending)

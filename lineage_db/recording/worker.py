@@ -1,65 +1,74 @@
-"""The thread that delivers in the background, so that no statement waits for the server."""
+"""The thread that delivers to a server in the background, so that no statement waits for the network."""
 
 from __future__ import annotations
 
 import os
 import threading
-import time
 from collections.abc import Callable
-
-#: The seconds between two deliveries. Within these limits they take a fiftieth of the process's time.
-SHORTEST_PAUSE, LONGEST_PAUSE, _REST = 1.0, 10.0, 50
+from contextlib import nullcontext
 
 _WORKERS: set[BackgroundWorker] = set()
 _halted = threading.local()
 
 
 class BackgroundWorker:
-    """A thread that calls `deliver` now and then, and less often while that fails."""
+    """A thread that calls `work` whenever it is woken, and after each pause that `work` asks for."""
 
-    def __init__(self, waiting: threading.Condition, deliver: Callable[[], bool]) -> None:
-        """`deliver` runs under the lock of `waiting`, and says whether the server could be reached."""
-        self._waiting = waiting
-        self._deliver = deliver
+    def __init__(
+        self,
+        name: str,
+        work: Callable[[], float | None],
+        *,
+        first_pause: float | None = 0,
+        lock: threading.Condition | None = None,
+        finish: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`work` runs under `lock`, and returns the seconds until it is due again, or None for never.
+
+        `finish` is the last thing that the thread does.
+        """
+        self._work, self._finish, self._lock = work, finish, lock
         self._alarm = threading.Event()
-        self._is_failing = self._is_stopped = False
-        self.thread = threading.Thread(target=self._work, name="lineage_db worker", daemon=True)
+        self._is_stopped = False
+        # A finalizer tells our threads by their names, and closes no connection on them.
+        self.thread = threading.Thread(
+            target=self._run, args=[first_pause], name=f"lineage_db {name}", daemon=True
+        )
         _WORKERS.add(self)
         self.thread.start()
 
-    def hurry(self) -> None:
-        if not self._is_failing:
-            self._alarm.set()
+    def wake(self) -> None:
+        self._alarm.set()
 
     def stop(self) -> None:
-        """It starts no further delivery. The caller holds the lock, which a plain `join` would not let go."""
+        """It starts no further work."""
         self._is_stopped = True
         self._alarm.set()
-        if self.thread is not threading.current_thread():
-            with self._waiting:
-                if self._waiting.wait_for(lambda: self not in _WORKERS, SHORTEST_PAUSE):
-                    self.thread.join(SHORTEST_PAUSE)
 
-    def _work(self) -> None:
-        pause = SHORTEST_PAUSE
+    def join(self, seconds: float) -> bool:
+        """Wait for the thread to end, and say whether it has. The caller may hold the lock."""
+        with self._lock or nullcontext():
+            if self._lock is None or self._lock.wait_for(lambda: self not in _WORKERS, seconds):
+                self.thread.join(seconds)
+        return not self.thread.is_alive()
+
+    def _run(self, pause: float | None) -> None:
         while True:
             self._alarm.wait(pause)
-            started = time.thread_time()
-            with self._waiting:
+            with self._lock or nullcontext():
+                self._alarm.clear()
                 if self._is_stopped:
                     _WORKERS.discard(self)
-                    self._waiting.notify_all()
-                    return
-                self._is_failing = not self._deliver()
-                if not self._is_stopped:
-                    self._alarm.clear()  # what asked for haste meanwhile has mostly been delivered
-            pause = 2 * pause if self._is_failing else _REST * (time.thread_time() - started)
-            pause = min(max(pause, SHORTEST_PAUSE), LONGEST_PAUSE)
+                    if self._lock:
+                        self._lock.notify_all()
+                    break
+                pause = self._work()
+        self._finish()
 
 
 def _halt() -> None:
     """A child forked in the middle of a delivery would inherit locks that no thread of its own will free."""
-    _halted.locks = [worker._waiting for worker in sorted(_WORKERS.copy(), key=id)]
+    _halted.locks = [worker._lock for worker in sorted(_WORKERS.copy(), key=id) if worker._lock]
     for lock in _halted.locks:
         lock.acquire()
 

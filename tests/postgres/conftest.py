@@ -7,7 +7,7 @@ from postgres_server import PostgresServer, Relay, programs_folder
 from support import missing
 
 import lineage_db
-from lineage_db.recording import worker
+from lineage_db.recording.postgres import backend
 
 
 @pytest.fixture(scope="session")
@@ -41,8 +41,8 @@ def url(server, folder, state, monkeypatch):
 @pytest.fixture
 def no_worker(monkeypatch):
     """Events are delivered only by a query, a flush or closing, so the test chooses their order."""
-    monkeypatch.setattr(worker, "SHORTEST_PAUSE", 600)
-    monkeypatch.setattr(worker, "LONGEST_PAUSE", 600)
+    monkeypatch.setattr(backend, "SHORTEST_PAUSE", 600)
+    monkeypatch.setattr(backend, "LONGEST_PAUSE", 600)
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sqlite3
-import threading
 import time
 from typing import Any
 
@@ -15,6 +14,7 @@ from lineage_db.exports.openlineage.sender import Sender, SendError
 from lineage_db.history.events import Event
 from lineage_db.recording.extension import Extension
 from lineage_db.recording.recorder import Recorder
+from lineage_db.recording.worker import BackgroundWorker
 
 # All in seconds.
 #: Statements are gathered for this long, so that repeats and throw-away names fold away.
@@ -41,45 +41,40 @@ class Emitter(Extension):
             warn(f"{path} cannot be used, so OpenLineage events wait in memory", error)
             self._outbox = Outbox(None)
         self._translator = Translator()
-        self._wake = threading.Event()
         # Moments on the monotonic clock.
         self._translate_at = self._retry_at = 0.0
         self._sending_since: float | None = None
         self._give_up_at: float | None = None
         self._pause = FIRST_RETRY
-        self._thread = threading.Thread(target=self._run, name="lineage_db openlineage", daemon=True)
-        self._thread.start()
+        self._worker = BackgroundWorker("openlineage", self._work, finish=self._last_work)
 
     def on_event(self, event: Event) -> None:
         if self._sender.is_disabled:
             return
         if is_first := not len(self._inbox):
             self._translate_at = time.monotonic() + GATHER
-        if self._inbox.add(event) and (is_first or len(self._inbox) == 1):
-            self._wake.set()
+        if self._inbox.offer(event) and (is_first or len(self._inbox) == 1):
+            self._worker.wake()
 
     def close(self) -> None:
         self._give_up_at = time.monotonic() + CLOSING_TIME
-        self._wake.set()
-        if threading.current_thread() is self._thread:
-            return  # the garbage collector closes a connection on whichever thread it happens to run
-        while self._thread.is_alive():
+        self._worker.stop()
+        while not self._worker.join(0.01):
             now, since = time.monotonic(), self._sending_since
             if since is not None and now > since + PATIENCE:
                 self._sender.abort()
                 if now > self._give_up_at + PATIENCE:
                     warn("the OpenLineage transport does not return, so its thread is left to end by itself")
                     return
-            self._thread.join(0.01)
 
-    def _run(self) -> None:
-        while self._give_up_at is None:
-            self._wake.clear()
-            if (pause := self._guarded_round()) != 0 and self._give_up_at is None:
-                self._sender.hang_up()
-                self._wake.wait(pause)
+    def _work(self) -> float | None:
+        if (pause := self._guarded_round()) != 0 and self._give_up_at is None:
+            self._sender.hang_up()
+        return pause
+
+    def _last_work(self) -> None:
         try:
-            self._finish(self._give_up_at)
+            self._finish(self._give_up_at or 0)
         except Exception as error:
             warn("the last OpenLineage events could not be stored", error)
         finally:
@@ -113,10 +108,11 @@ class Emitter(Extension):
 
     def _translate(self) -> None:
         self._translate_at = time.monotonic() + GATHER
-        batch = self._inbox.peek()
+        batch = self._inbox.take()
         if (made := list(self._translator.translate(batch))) and self._outbox.add(made):
             self._warn_once(f"more than {LIMIT:,} OpenLineage events wait, so the oldest are given up")
-        self._inbox.discard(len(batch))
+        if batch:
+            self._inbox.discard_through(batch[-1].time_us)
 
     def _send_next(self) -> bool:
         """Whether it is worth going on at once."""

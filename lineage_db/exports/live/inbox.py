@@ -3,74 +3,45 @@
 from __future__ import annotations
 
 import os
-import threading
+from dataclasses import replace
+from functools import partial
 
-from lineage_db.errors import warn
+from lineage_db.errors import Warnings
 from lineage_db.history import events, journal
 from lineage_db.history.events import Action, Event
+from lineage_db.recording.pending import Pending
+from lineage_db.recording.queue import EventQueue
 
 _JOURNAL_ID = "openlineage"
+_WITHOUT_JOURNAL = "a crash would now lose the latest OpenLineage events, since their log cannot be written"
 _CHANGES = (events.Dropped, events.Renamed, events.ColumnRenamed, events.Altered, events.ContainerDropped)
 
 
-class Inbox:
+class Inbox(EventQueue):
+    """A queue like the recorder's, of the events that are worth telling."""
+
     def __init__(self, path: str | None) -> None:
         """With a path it outlives a crash, and starts with what the last process left there."""
+        super().__init__(Warnings(), _WITHOUT_JOURNAL)
         self._path = path
-        self._lock = threading.RLock()
-        self._journal: journal.Journal | None = None
-        self._events = journal.read(path, _JOURNAL_ID) if path and os.path.exists(path) else []
+        self._may_start_journal = path is not None
+        if path and os.path.exists(path):
+            self.restore(journal.read(path, _JOURNAL_ID))
 
-    def __len__(self) -> int:
-        return len(self._events)
-
-    def add(self, event: Event) -> bool:
-        """Whether the event is one to tell of."""
+    def offer(self, event: Event) -> bool:
+        """Queue an event if it is one to tell of, and say whether it is."""
         if not any(map(_is_news, event.actions)):
             return False
-        with self._lock:
-            self._events.append(event)
-            self._write_down()
+        if self._path and self._may_start_journal:
+            self._may_start_journal = False
+            self.start_journal(partial(journal.Journal, self._path, _JOURNAL_ID))
+        self.add([Pending(replace(event))], stamp=False)  # a copy, since a queue adds up the rows of repeats
         return True
 
-    def peek(self) -> list[Event]:
-        with self._lock:
-            return list(self._events)
-
-    def discard(self, count: int) -> None:
-        with self._lock:
-            del self._events[:count]
-            if self._journal and self._events:
-                try:
-                    self._journal.keep_only(self._events)
-                except OSError as error:
-                    self._give_up_file(error)
-            elif not self._events:
-                self.close()
-
     def close(self) -> None:
-        with self._lock:
-            if self._journal:
-                self._journal.close(remove=False)
-                self._journal = None
-            if self._path and not self._events:
-                journal.discard(self._path)
-
-    def _write_down(self) -> None:
-        try:
-            if self._journal:
-                self._journal.append(self._events[-1])
-            elif self._path:
-                self._journal = journal.Journal(self._path, _JOURNAL_ID)
-                for event in self._events:
-                    self._journal.append(event)
-        except OSError as error:
-            self._give_up_file(error)
-
-    def _give_up_file(self, error: OSError) -> None:
-        warn("a crash would now lose the latest OpenLineage events, since their log cannot be written", error)
-        self.close()
-        self._path = None
+        self.close_journal()
+        if self._path and not len(self):
+            journal.discard(self._path)
 
 
 def _is_news(action: Action) -> bool:

@@ -32,9 +32,9 @@ class Translator:
         latest = {event.repeat_key or id(event): event for event in batch}
         renamed_later = _built_to_be_renamed(batch)
         for event in batch:
-            is_told = latest[event.repeat_key or id(event)] is event
-            event = event.exact() if is_told else event
-            step = _Step(self._hidden, event, renamed_later, is_told=is_told)
+            step = _Step(
+                self._hidden, event, renamed_later, is_told=latest[event.repeat_key or id(event)] is event
+            )
             try:
                 for action in event.actions:
                     yield from step.apply(action)

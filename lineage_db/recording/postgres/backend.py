@@ -12,6 +12,7 @@ transaction is open then, so the user's CHECKPOINT or DETACH never waits for the
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -36,6 +37,8 @@ from lineage_db.recording.postgres.server import Head, Server
 from lineage_db.recording.postgres.server_lock import ServerLock
 from lineage_db.recording.worker import BackgroundWorker
 
+#: The seconds between two deliveries. Within these limits they take a fiftieth of the process's time.
+SHORTEST_PAUSE, LONGEST_PAUSE, _REST = 1.0, 10.0, 50
 #: While the server is away, events beyond this many wait on disk only.
 _MAX_IN_MEMORY = 5000
 #: A segment is delivered this many events at a time, so that other writers get their turn.
@@ -55,9 +58,11 @@ class PostgresBackend:
         self._has_segments = self._is_writer = self._is_closing = False
         #: How many deliveries have failed in the background.
         self._failures = 0
+        self._is_failing = False
+        self._pause = SHORTEST_PAUSE
         #: The changed names whose views are still to be derived, and when they changed.
         self._postponed: dict[str, int] = {}
-        self._worker = BackgroundWorker(waiting, self._deliver_in_background)
+        self._worker = BackgroundWorker("delivery", self._work, first_pause=self._pause, lock=waiting)
 
     def connect(self) -> None:
         self._store()  # attach it while that is still allowed
@@ -80,7 +85,8 @@ class PostgresBackend:
 
     def flush_in_background(self) -> bool:
         self._replica.see(self._flusher.databases(), self._flusher.origin())
-        self._worker.hurry()
+        if not self._is_failing:
+            self._worker.wake()
         return True
 
     def spill(self) -> bool:
@@ -128,6 +134,7 @@ class PostgresBackend:
             with suppress(duckdb.Error):
                 self._replica.close(self._cursor)
             self._worker.stop()
+            self._worker.join(SHORTEST_PAUSE)
 
     def _store(self) -> Store:
         return self._replica.store(self._cursor, {})
@@ -155,6 +162,13 @@ class PostgresBackend:
         writer_cleanup.postpone_views(batch, attached=())  # should we die first
         postponed, batch.changed_names = batch.changed_names, {}
         return postponed
+
+    def _work(self) -> float:
+        started = time.thread_time()
+        self._is_failing = not self._deliver_in_background()
+        pause = 2 * self._pause if self._is_failing else _REST * (time.thread_time() - started)
+        self._pause = min(max(pause, SHORTEST_PAUSE), LONGEST_PAUSE)
+        return self._pause
 
     def _deliver_in_background(self) -> bool:
         try:
