@@ -7,6 +7,7 @@ import shutil
 import threading
 from types import SimpleNamespace
 
+import pyarrow
 import pytest
 from support import ROOT, copy_examples, missing
 
@@ -59,7 +60,7 @@ def zoo(tmp_path_factory):
                 FROM clean JOIN legacy USING (id)
             """)
         early = con.sql("SELECT epoch_us(current_timestamp)").fetchall()[0][0]
-        con.register("frame", con.sql("SELECT 1 AS n").to_arrow_table())
+        con.register("frame", pyarrow.table({"n": [1]}))
         con.execute(f"""
             CREATE TABLE mixed AS SELECT points, n, gone FROM scored, frame;
             UPDATE mixed SET n = points + 1 WHERE gone > 0;

@@ -3,6 +3,7 @@
 import os
 import random
 
+import pyarrow
 import pytest
 
 import lineage_db
@@ -36,7 +37,7 @@ STATEMENTS = [
 
 def generate(con, chance):
     con.execute("CREATE TABLE t0 AS SELECT 1 AS a, 2 AS b, 3 AS c; CREATE TABLE t1 AS FROM t0")
-    con.register("frame", con.sql("SELECT 1 AS n").to_arrow_table())
+    con.register("frame", pyarrow.table({"n": [1]}))
     tables = ["t0", "t1"]
     for index, template in enumerate(chance.sample(STATEMENTS, 14), 2):
         (s, u), (x, y), t = chance.sample(tables, 2), chance.sample("abc", 2), f"t{index}"

@@ -3,6 +3,7 @@ import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import pyarrow
 import pytest
 from click.testing import CliRunner
 from support import ROOT
@@ -57,7 +58,7 @@ def shop(tmp_path_factory):
             DROP TABLE gone; DROP TABLE forgotten;
             CREATE OR REPLACE TABLE base AS SELECT 1 AS a, 2 AS b;
         """)
-        con.register("frame", con.sql("SELECT 1 AS a").to_arrow_table())
+        con.register("frame", pyarrow.table({"a": [1]}))
         con.execute("CREATE TABLE from_frame AS SELECT a FROM frame")
         raw, clean, mart = (
             Relation("", "", name, location="hive://lake") for name in ("raw", "clean", "mart")

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pyarrow
 import pytest
 from click.testing import CliRunner
 from jsonschema import FormatChecker, validators
@@ -110,7 +111,7 @@ def build():
         con.execute(CHANGES)
         for name in map(quote, NAMES):
             con.execute(f"CREATE TABLE {name} AS SELECT email AS {name} FROM customers")
-        con.register("frame", con.sql("SELECT 1 AS a").to_arrow_table())
+        con.register("frame", pyarrow.table({"a": [1]}))
         con.execute("CREATE TABLE from_frame AS FROM frame")
     with lineage_db.connect("shop.duckdb", openlineage=client) as con:
         con.execute("ALTER TABLE kept RENAME TO habits")
