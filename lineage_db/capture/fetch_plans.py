@@ -100,7 +100,7 @@ def sources_of(fetch: Fetch, session: Session, con: compat.Connection) -> tuple[
 def copy_before_change(session: Session, con: compat.Connection, names: Collection[str]) -> None:
     """DDL on some folded bare names is about to run. Give each fetch that mentions one a stand-in."""
     log, copies = session.group.fetches, dict[Relation, Copy]()
-    for fetch in log.all():
+    for fetch in log.mentioning(names):
         for parts in _mentioned(fetch, names):
             relation = _catalog(fetch, session, con).locate(parts)
             if relation is not None and relation.catalog_type != "system":

@@ -7,8 +7,10 @@ from __future__ import annotations
 
 import re
 import weakref
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from typing import TYPE_CHECKING, Any
+
+from lineage_db.text.names import fold
 
 if TYPE_CHECKING:
     from lineage_db.capture.fetch_plans import Copy
@@ -51,6 +53,8 @@ class FetchLog:
         self._text_size = 0
         #: Moves whenever the fetches, or what they read, have changed.
         self.version = 0
+        #: The text of all fetches, as of a version.
+        self._text = (0, "")
 
     def note(self, sql: str, parameters: Any, job: Job | None, search_path: SearchPath | None) -> Fetch:
         if parameters is not None and not takes_names(sql):
@@ -73,7 +77,13 @@ class FetchLog:
         """Whether some fetch's rows went elsewhere than into a frame."""
         return len(self._fetches) > len(self._held)
 
-    def all(self) -> set[Fetch]:
+    def mentioning(self, names: Collection[str]) -> list[Fetch]:
+        """The fetches whose text may have one of some folded names. Most often one search finds none."""
+        if self._text[0] != self.version:
+            self._text = (self.version, fold(" ".join(fetch.sql for fetch in self._all())))
+        return list(self._all()) if any(name in self._text[1] or '"' in name for name in names) else []
+
+    def _all(self) -> set[Fetch]:
         return {*list(self._fetches.values()), *list(self._held)}
 
     def of_job(self, job: Job | None) -> list[Fetch]:

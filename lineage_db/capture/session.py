@@ -9,7 +9,6 @@ import itertools
 import os
 import threading
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import duckdb
@@ -78,6 +77,7 @@ class Session:
         self.thread = threading.get_ident()
         self.interrupts = InterruptGate()
         self._has_temporary = False
+        self._plans: PlanCache | None = None
         self._context: tuple[int, int, Origin, Policy] | None = None
         self._pid = os.getpid()
         #: How often statements had run unseen when the transaction was last known.
@@ -92,11 +92,13 @@ class Session:
     def has_temporary(self) -> bool:
         return self._has_temporary
 
-    @cached_property
+    @property
     def plans(self) -> PlanCache:
-        from lineage_db.capture.plans import PlanCache
+        if self._plans is None:  # not `cached_property`, whose lock in Python 3.11 would come before ours
+            from lineage_db.capture.plans import PlanCache
 
-        return PlanCache.of(self.recorder)
+            self._plans = PlanCache.of(self.recorder)
+        return self._plans
 
     @property
     def policy(self) -> Policy:

@@ -90,13 +90,13 @@ class Flusher:
         encrypted = frozenset(db.alias for db in databases.values() if db.encrypted)
         return Policy(mode, encrypted, self._secret_copies)
 
-    def measure(self, *, every_row: bool = False) -> None:
+    def measure(self, *, every_row: bool = False) -> bool:
         """Note the sizes of the tables in each file that is new to us. Call it before any write of ours.
 
-        The next flush holds them against the history, to find what other tools wrote.
+        The next flush holds them against the history, to find what other tools wrote. Says whether it looked.
         """
         if self._measured[0] == self._cache.databases_version and not every_row:
-            return
+            return False
         from lineage_db.history import live_relations
 
         with self._catalog_lock, log_errors("measure the tables"):
@@ -113,6 +113,7 @@ class Flusher:
                     Event(self.origin(), "RECONCILE", (measured,), time_us=clock.now_us())
                 )
             self._measured = version, {database.location for database in databases}
+        return True
 
     def measure_again(self) -> None:
         """Statements have run that we did not see."""

@@ -59,7 +59,6 @@ class PendingEvents:
                 event.rows += dropped.event.rows or 0
         repeats.append(pending)
 
-    def take(self) -> list[Pending]:
-        """All of them, for a flush. They stay until they are discarded, and no later repeat replaces them."""
+    def end_repeats(self) -> None:
+        """No later repeat replaces one of the events that are here now."""
         self._repeats = {}
-        return list(self._entries)

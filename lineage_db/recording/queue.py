@@ -72,10 +72,16 @@ class EventQueue:
                 clock.stay_after(pending.event.time_us)
             self._pending = PendingEvents((*restored, *self._pending))
 
+    def end_repeats(self) -> None:
+        """Something has happened for which it matters which events came before."""
+        with self._lock:
+            self._pending.end_repeats()
+
     def take(self) -> list[Event]:
         """The waiting events. They go on waiting until `discard_through`."""
         with self._lock:
-            taken = self._pending.take()
+            self._pending.end_repeats()
+            taken = list(self._pending)
         return [pending.event.exact() for pending in taken]
 
     def discard_through(self, time_us: int) -> None:

@@ -201,11 +201,21 @@ class Recorder:
 
     def before_write(self) -> None:
         """Call it before a statement that may change a table's rows, or commit such a change."""
-        if self._location.is_durable and not self._inherited:
-            self._flusher.measure()
+        if self._location.is_durable and not self._inherited and self._flusher.measure():
+            self._queue.end_repeats()
 
     def end_statement(self, con: compat.Connection, runner: object) -> None:
         self._cache.end_statement(con, runner)
+
+    @contextmanager
+    def accounted(self) -> Iterator[None]:
+        """A context for statements that DuckDB counts, but that are no outside changes."""
+        runner = object()
+        try:
+            self.begin_statement(self._cursor, runner)
+            yield
+        finally:
+            self.end_statement(self._cursor, runner)
 
     def databases_changed(self, catalog: LiveCatalog) -> dict[str, Database]:
         """A database was attached, detached or given another alias. Returns those that `catalog` now sees."""
@@ -284,7 +294,7 @@ class Recorder:
 
     def flush(self) -> Store:
         """Bring the history up to date, and return it. Use the store only within `paused`."""
-        with self._lock, self._accounted(), self._backend.reading() as store:
+        with self._lock, self.accounted(), self._backend.reading() as store:
             if self._is_suspended or self._is_flushing:
                 return store
             is_settled = not self._flusher.is_reconcile_due or not self._location.can_be_written
@@ -296,7 +306,7 @@ class Recorder:
     @contextmanager
     def edit(self, *, every_view: bool = False) -> Iterator[Batch]:
         """Apply the waiting events, let the caller change more, and write it all in one transaction."""
-        with self._lock, self._accounted():
+        with self._lock, self.accounted():
             if self._refusal:
                 raise self._refusal
             try:
@@ -316,7 +326,7 @@ class Recorder:
 
     def snapshot(self) -> str:
         """The alias of a flushed copy of the history, which even an older transaction can see."""
-        with self._lock, self._accounted():
+        with self._lock, self.accounted():
             store = self.flush()
             if self._copied != self.history_version:
                 home_alias = self._location.home_alias(self._flusher.databases())
@@ -328,7 +338,7 @@ class Recorder:
         """Take our objects out of the database, and forget what waits."""
         if self._location.is_shared:
             raise LineageError("a shared history is removed on its server, by DROP SCHEMA lineage_db CASCADE")
-        with self._lock, self._accounted():
+        with self._lock, self.accounted():
             store = self._location.store(self._cursor, self._flusher.databases())
             if settings := store.settings(of_any_format=True):
                 store.run_all(schema.uninstall(store.alias, settings.get("macros", "").split()))
@@ -371,22 +381,12 @@ class Recorder:
             if not (lasts or self._is_journaling or len(self._temporary) >= _MAX_WAITING):
                 return
             if not (self._is_journaling or self._is_suspended):
-                with self._accounted():
+                with self.accounted():
                     self._try(self._backend.start_journal)
                     with log_errors("find the views that read lineage"):
                         self._lineage_readers |= locations.views_that_read_lineage(self._cursor)
             self._add(self._temporary)
             self._temporary, self._is_journaling = PendingEvents(), not self._is_suspended
-
-    @contextmanager
-    def _accounted(self) -> Iterator[None]:
-        """Our own statements are no outside changes."""
-        runner = object()
-        try:
-            self.begin_statement(self._cursor, runner)
-            yield
-        finally:
-            self.end_statement(self._cursor, runner)
 
     def _try(self, step: Callable[[], object]) -> None:
         if self._refusal:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import nullcontext
 from threading import get_ident
 from typing import Any
 
@@ -55,11 +56,10 @@ def _table_function(
 @hook("register", "unregister", "create_function", "remove_function")
 def rebind(plain: Method, session: Session, con: Connection, *args: Any, **kwargs: Any) -> Any:
     """These change what a name means, and 2.0 counts some of them as statements."""
-    recorder, runner = session.group.recorder_if_open, object()
+    recorder = session.group.recorder_if_open
     try:
-        if recorder:
-            recorder.begin_statement(con, runner)
-        result = trampoline.call(plain, con, *args, **kwargs)
+        with recorder.accounted() if recorder else nullcontext():
+            result = trampoline.call(plain, con, *args, **kwargs)
         if plain.__name__.endswith("register"):
             name, source, *_ = *args, *(kwargs[key] for key in sorted(kwargs, reverse=True)), None
             note_frame(session, name, source)
@@ -67,7 +67,5 @@ def rebind(plain: Method, session: Session, con: Connection, *args: Any, **kwarg
     finally:
         session.scope.has_private_objects = True
         session.names_changed()
-        if recorder:
-            if plain.__name__.endswith("function"):
-                recorder.catalog_cache.invalidate([ROUTINES])
-            recorder.end_statement(con, runner)
+        if recorder and plain.__name__.endswith("function"):
+            recorder.catalog_cache.invalidate([ROUTINES])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -32,7 +32,10 @@ def run_text(
     """Run one statement of the user's. `run` is given its text, which for a lineage query may be another."""
     text = text_to_run(session, con, statement)
     if statement.is_read:
-        result = run(text)
+        # DuckDB counts these two among the statements that may change the catalog.
+        recorder = session.group.recorder_if_open if statement.kind in ("EXPLAIN", "PIVOT") else None
+        with recorder.accounted() if recorder else nullcontext():
+            result = run(text)
         note_read(session, con, statement.sent, parameters)
         return result
     if text != statement.sent:

@@ -116,3 +116,13 @@ def test_a_macro_of_the_users_with_one_of_our_names_stays_theirs(folder):
         assert con.execute("FROM get_lineage(7)").fetchall() == [(7,)]
         con.lineage.remove()
         assert con.execute("FROM query('FROM get_' || 'lineage(7)')").fetchall() == [(7,)]
+
+
+def test_our_own_repeated_writes_between_another_connections_statements_are_no_outside_change(con):
+    con.execute("CREATE TABLE t AS FROM src").lineage.flush()
+    with duckdb.connect("shop.duckdb") as plain:
+        for _ in range(5):
+            con.execute("INSERT INTO t FROM src")
+            plain.execute("SET threads = 2")
+    con.execute("INSERT INTO t FROM src")
+    assert gaps(con) == []
