@@ -40,6 +40,7 @@ WITH logins(name, password) AS (VALUES ('bob', 'hunter2')) FROM logins
 INSERT INTO users (name, password) SELECT name, 'hunter2' FROM s
 MERGE INTO u USING s ON a = b WHEN NOT MATCHED THEN INSERT (name, token) VALUES (s.name, 'hunter2')
 UPDATE users SET name = s.name, password = 'hunter2' FROM s
+UPDATE users SET is_ours = token = 'hunter2'
 CREATE TABLE t(a INT, password VARCHAR DEFAULT 'hunter2')
 CREATE SECRET s (TYPE s3, SECRET 'hunter2', SESSION_TOKEN 'hunter2')
 CREATE USER bob IDENTIFIED BY 'hunter2'

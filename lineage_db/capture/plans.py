@@ -73,6 +73,8 @@ class ReusablePlan:
     #: The literals that name files, which may change in their digits: position, path and stage name.
     paths: tuple[tuple[int, str, str], ...]
     number: int = field(default_factory=_numbers.__next__, init=False)
+    #: The literals that only the names of the written columns show to be secrets. It is never stored then.
+    secrets: frozenset[str] = field(default=frozenset(), init=False)
     #: The scope and the catalog version under which its answers were last known to hold.
     checked: tuple[object, int] | None = field(default=None, init=False)
     _last: tuple[tuple[str, ...], Literals] | None = field(default=None, init=False)
@@ -211,7 +213,8 @@ def _make(
         question: answer for question, answer in recording.answers.items() if question[0] != "parse_tree"
     }
     # What is hidden in one statement may be harmless in the next, and the other way round.
-    values = None if literals and (_has_secrets(text) or secrets_of(drafted, None)) else values
+    secrets = secrets_of(drafted, None)
+    values = None if literals and (secrets or _has_secrets(text)) else values
     paths, fixed, shown = [], [], []
     in_expressions = _literals_in(lineage) if literals else set()
     for position, written in enumerate(literals):
@@ -232,6 +235,7 @@ def _make(
     plan = ReusablePlan(
         lineage, depends_on, is_partial, answers, tuple(fixed), digest, tuple(shown), tuple(paths)
     )
+    plan.secrets = secrets
     return plan, not uses_parameters
 
 
@@ -244,7 +248,9 @@ def storable_lineage(lineage: QueryLineage, policy: Policy, text: str) -> QueryL
 
 def _may_be_stored(plan: ReusablePlan, text: str, literals: tuple[str, ...], policy: Policy) -> bool:
     """A stored plan holds no more of a statement than its edges may. A digest can give a literal away."""
-    if _has_secrets(text) or compat.PYTHON_SOURCE_PREFIX in text:  # such a name never comes again
+    if plan.secrets or _has_secrets(text):
+        return False
+    if compat.PYTHON_SOURCE_PREFIX in text:  # such a name never comes again
         return False
     paths = {literal(path): "" for _, path, _ in plan.paths}
     queries = [

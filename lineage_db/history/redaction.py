@@ -31,6 +31,10 @@ def secrets_of(lineage: QueryLineage, sql: str | None) -> frozenset[str]:
         for edge in source.columns:
             if edge.expression and "'" in edge.expression:
                 known |= secrets_in(edge.expression, name=edge.target.name)
+    for logic in (logic for target in lineage.targets for logic in target.logic):
+        if logic.expression and "'" in logic.expression:
+            own, _, definitions = logic.expression.partition("; ")
+            known |= secrets_in(own, name=logic.column) | secrets_in(definitions)
     return known
 
 

@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from exports.openmetadata_server import OpenMetadata
 
 from lineage_db.cli import main
+from lineage_db.service.ingest.intake import Intake
 
 DAG = """
 from airflow import DAG
@@ -89,3 +90,9 @@ def test_events_that_a_filter_drops_are_not_counted_as_sent(weave, export, serve
     )
     result = export(weave, "--to", "openlineage", "--as-runs", "--send")
     assert (result.stderr, len(server.requests)) == ("Sent 2 events. The client's filters dropped 2.\n", 2)
+
+
+def test_a_scan_that_comes_back_as_runs_is_not_taken_for_observed(weave, export, con):
+    intake = Intake.open(con)
+    intake.accept(list(map(intake.parse, json.loads(export(weave, "--to", "ol").stdout))))
+    assert con.execute("SELECT DISTINCT origin FROM system_history.lineage_trace").fetchall() == [("declared",)]

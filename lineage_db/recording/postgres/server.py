@@ -199,9 +199,11 @@ def _format_version(connection: Postgres) -> int:
 def _upgrade(connection: Postgres) -> None:
     """Rewrite the records in today's format, unless another writer just has. Call it under the lock."""
     if (format_version := _format_version(connection)) < FORMAT_VERSION:
+        [(keeps_strings,)] = connection.execute(_sql("keeps_strings")).fetchall()
         connection.execute(_sql("changes").format(position=0))
         while page := connection.execute(f"FETCH {migration.PAGE} changes").fetchall():
-            _, tables, keys, texts = zip(*migration.upgraded(page, format_version), strict=True)
+            upgraded = migration.upgraded(page, format_version, keeps_strings=keeps_strings)
+            _, tables, keys, texts = zip(*upgraded, strict=True)
             connection.execute(_sql("rewrite"), (list(tables), list(keys), list(texts)))
         connection.execute("UPDATE lineage_db.format SET version = %s", (FORMAT_VERSION,))
 

@@ -187,7 +187,9 @@ class GraphEdges:
         job = events.Job(first.job_namespace or "", first.job_name) if first.job_name else None
         event = events.Event(self._batch.origin, "OPENLINEAGE", (), job=job, time_us=run.time_us)
         lineage = QueryLineage(LineageKind.DML)
-        report = events.Reported(lineage, scope.name, "observed" if run.kind == RUN else "declared")
+        # A scan that was exported with --as-runs says in this facet that nothing ran.
+        is_observed = run.kind == RUN and "lineage_db_origin" not in self._sets.of_job(first.job_facets).gists
+        report = events.Reported(lineage, scope.name, "observed" if is_observed else "declared")
         writer = _ReportWriter(self._batch, event, report)
         writer.query_id = run.id
         written: dict[Node, None] = {}

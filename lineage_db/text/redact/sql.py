@@ -121,18 +121,11 @@ class _Finder:
         if phrase.clause not in ("FROM", "JOIN", "WITH", "CREATE") and self._has_secret_alias(items):
             items, is_secret = items[:-1], True
         signs = _GIVES | _COMPARES | ({"TO"} if phrase.clause == "SET" else set())
-        at = next((i for i, item in enumerate(items) if item.keyword in signs), None)
-        if at is None or items[0].keyword == "LAMBDA":
-            if is_secret:
-                self._hide(items)
-        else:
-            left, sign, right = items[:at], items[at].keyword, items[at + 1 :]
-            if self._names(left) or (sign in _GIVES and (is_secret or any(map(_is_secret_key, left)))):
-                self._hide(right)
-                if [_kind(item) for item in (*left, *right)] == ["word", "quoted"]:
-                    self._literals.add(_token(right[0]))  # a string, in Python and in some dialects
-            elif sign in _COMPARES and self._names(right):
-                self._hide(left)
+        at = [] if items and items[0].keyword == "LAMBDA" else [i for i, item in enumerate(items) if item.keyword in signs]
+        if is_secret and not at:
+            self._hide(items)
+        for start, middle, end in zip([-1, *at], at, [*at[1:], len(items)], strict=False):
+            self._read_sign(items[start + 1 : middle], items[middle].keyword, items[middle + 1 : end], is_secret)
         for before, item in pairwise(items):
             is_option = _kind(before) == "word" and (_kind(item) == "string" or phrase.clause != "CREATE")
             if is_option and _kind(item) in ("string", "group") and self._names([before]):
@@ -142,6 +135,14 @@ class _Finder:
                 second.keyword == "||" and _kind(first) == "string" and awaits_secret(_token(first).value)
             ):
                 self._hide([third])
+
+    def _read_sign(self, left: Sequence[Item], sign: str, right: Sequence[Item], is_secret: bool) -> None:
+        if self._names(left) or (sign in _GIVES and (is_secret or any(map(_is_secret_key, left)))):
+            self._hide(right)
+            if [_kind(item) for item in (*left, *right)] == ["word", "quoted"]:
+                self._literals.add(_token(right[0]))  # a string, in Python and in some dialects
+        elif sign in _COMPARES and self._names(right):
+            self._hide(left)
 
     def _read_pairs(self, group: Bracketed) -> None:
         """A name and its value as neighbours: `json_object('password', ...)`, `concat('Bearer ', ...)`."""
