@@ -41,7 +41,7 @@ def attached(kind: str, path: str, oid: int, query: Callable[[str], list[Row]]) 
     name = schema = secret = None
     with suppress(duckdb.Error, ValueError):
         [(name, schema)] = query(render("engine/sql/attach_options", oid=oid))
-        secrets = dict(query(render("engine/sql/server_secrets", kind=literal(kind))))
+        secrets: dict[str, str] = dict(query(render("engine/sql/server_secrets", kind=literal(kind))))
         secret = secrets.get(name.lower()) if name else secrets.get(f"__default_{kind}", "")
     location = locate(kind, path, secret)
     default = "public" if kind == "postgres" else location.split("/", 3)[3] or "main"

@@ -95,4 +95,6 @@ def test_events_that_a_filter_drops_are_not_counted_as_sent(weave, export, serve
 def test_a_scan_that_comes_back_as_runs_is_not_taken_for_observed(weave, export, con):
     intake = Intake.open(con)
     intake.accept(list(map(intake.parse, json.loads(export(weave, "--to", "ol").stdout))))
-    assert con.execute("SELECT DISTINCT origin FROM system_history.lineage_trace").fetchall() == [("declared",)]
+    assert con.execute("SELECT DISTINCT origin FROM system_history.lineage_trace").fetchall() == [
+        ("declared",)
+    ]

@@ -141,7 +141,9 @@ def test_an_expression_with_no_alias_is_stored_without_its_literals_and_still_jo
 def test_an_expression_is_judged_by_the_column_that_it_fills(con):
     con.execute("CREATE TABLE t AS SELECT a || 'hunter2' AS password, b || 'kept' AS other FROM src")
     con.execute("INSERT INTO t SELECT 'hunter2', c FROM src; INSERT INTO t SELECT 'hunter2b', c FROM src")
-    con.execute("CREATE VIEW v AS WITH c AS (SELECT a || 'hunter2' AS token FROM src) SELECT token AS x FROM c")
+    con.execute(
+        "CREATE VIEW v AS WITH c AS (SELECT a || 'hunter2' AS token FROM src) SELECT token AS x FROM c"
+    )
     con.lineage.flush()
     con.execute("ALTER TABLE src ADD d INT")  # so that the view is derived again
     stored = everything_stored(con)

@@ -121,11 +121,17 @@ class _Finder:
         if phrase.clause not in ("FROM", "JOIN", "WITH", "CREATE") and self._has_secret_alias(items):
             items, is_secret = items[:-1], True
         signs = _GIVES | _COMPARES | ({"TO"} if phrase.clause == "SET" else set())
-        at = [] if items and items[0].keyword == "LAMBDA" else [i for i, item in enumerate(items) if item.keyword in signs]
+        at = (
+            []
+            if items and items[0].keyword == "LAMBDA"
+            else [i for i, item in enumerate(items) if item.keyword in signs]
+        )
         if is_secret and not at:
             self._hide(items)
         for start, middle, end in zip([-1, *at], at, [*at[1:], len(items)], strict=False):
-            self._read_sign(items[start + 1 : middle], items[middle].keyword, items[middle + 1 : end], is_secret)
+            self._read_sign(
+                items[start + 1 : middle], items[middle].keyword, items[middle + 1 : end], is_secret
+            )
         for before, item in pairwise(items):
             is_option = _kind(before) == "word" and (_kind(item) == "string" or phrase.clause != "CREATE")
             if is_option and _kind(item) in ("string", "group") and self._names([before]):
