@@ -44,8 +44,7 @@ def attached(kind: str, path: str, oid: int, query: Callable[[str], list[Row]]) 
         secrets: dict[str, str] = dict(query(render("engine/sql/server_secrets", kind=literal(kind))))
         secret = secrets.get(name.lower()) if name else secrets.get(f"__default_{kind}", "")
     location = locate(kind, path, secret)
-    default = "public" if kind == "postgres" else location.split("/", 3)[3] or "main"
-    return location, schema or default
+    return location, schema or default_schema(location)
 
 
 def locate(kind: str, connection: str, secret: str | None) -> str:
@@ -68,6 +67,19 @@ def locate(kind: str, connection: str, secret: str | None) -> str:
             database = settings.get("user") or getpass.getuser()
     # Several hosts are replicas of one database.
     return server_location(kind, host.partition(",")[0], port.partition(",")[0], database)
+
+
+def written_location(kind: str, connection: str) -> str | None:
+    """The location, if the connection string alone tells it. A scan knows no secret and no environment."""
+    given = _settings(connection)
+    if "host" not in given or (kind == "postgres" and "database" not in given):
+        return None
+    host, port = (given.get(key, "").partition(",")[0] for key in ("host", "port"))
+    return server_location(kind, host, port, given.get("database", ""))
+
+
+def default_schema(location: str) -> str:
+    return "public" if location.startswith("postgres") else location.split("/", 3)[3] or "main"
 
 
 def _settings(text: str, *, is_secret: bool = False) -> Settings:

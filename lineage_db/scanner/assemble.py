@@ -29,7 +29,7 @@ from lineage_db.scanner.weave.document import (
     WeaveEdge,
     WeaveJob,
 )
-from lineage_db.text.names import fold
+from lineage_db.text.names import fold, split_name
 from lineage_db.text.redact import scrub, scrub_text, secrets_in
 
 _ANSWERED_BY_DECLARING = ("W_DYNAMIC_SQL", "W_OPAQUE_CALL", "W_SQL_NOT_TRACED", "W_UNKNOWN_OPERATOR")
@@ -78,11 +78,14 @@ class Assembly:
         return self._graph.edges()
 
     def datasets(self) -> list[WeaveDataset]:
-        return [
-            WeaveDataset(name, origin, None, None if fqn else "file", fqn, self._graph.fields(name))
-            for name, origin in sorted(self._origins.items())
-            for fqn in [self._names.tables.get(name)]
-        ]
+        return [self._dataset(name, origin) for name, origin in sorted(self._origins.items())]
+
+    def _dataset(self, name: str, origin: Provenance) -> WeaveDataset:
+        fqn, namespace = self._names.tables.get(name), None
+        if fqn and (outside := self._names.on_server(name)):
+            *database, schema, table = split_name(outside.name)
+            fqn, namespace = replace(fqn, database="".join(database), schema=schema, table=table), outside.namespace
+        return WeaveDataset(name, origin, namespace, None if fqn else "file", fqn, self._graph.fields(name))
 
     def diagnostics(self) -> set[Diagnostic]:
         return {replace(each, message=scrub_text(shown(each.message))) for each in self._diagnostics}

@@ -22,7 +22,8 @@ from lineage_db.scanner import load_into, scan
 from lineage_db.service.ingest.intake import Intake
 
 AZURE = "acct.dfs.core.windows.net"
-#: As DuckDB has it (a path, or a catalog's type, path and table); in an event; in code; and exported.
+#: As DuckDB has it (a path, or a catalog's type, path and table); in an event; in code (a path, or an
+#: ATTACH or the scan's namespace, and a table); and exported.
 NAMES = [
     ("s3a://lake/a.csv", ("s3n://lake", "/a.csv"), "S3://lake/a.csv", ("s3://lake", "a.csv")),
     ("gcs://lake/b/", ("gs://lake/b", "/"), "gcs://lake/b", ("gs://lake", "b")),
@@ -38,13 +39,13 @@ NAMES = [
     (
         ("postgres", "host=DB dbname=shop", "public.g"),
         ("postgresql://me:pw@db", "SHOP.public.g"),
-        ("postgres://db:5432", "shop.public.g"),
+        ("ATTACH 'postgresql://me:pw@db/shop' AS pg", "pg.g"),
         ("postgres://db:5432", "shop.public.g"),
     ),
     (
         ("mysql", "mysql://me:pw@db/shop", "crm.h"),
         ("jdbc:mysql://db:3306/crm", "h"),
-        ("mysql://db", "crm.h"),
+        ("ATTACH 'host=db database=shop' AS my (TYPE mysql)", "my.crm.h"),
         ("mysql://db:3306", "crm.h"),
     ),
     (
@@ -77,7 +78,8 @@ def test_each_dataset_is_one_node(con, monkeypatch):
     intake.accept([intake.parse(done(1, inputs, ["ingested"]))])
     for number, (_, _, scanned, _) in enumerate(NAMES):
         namespace, source = ("x", f"read_csv('{scanned}')") if isinstance(scanned, str) else scanned
-        Path("job.sql").write_text(f"INSERT INTO scanned (a) SELECT a FROM {source}")
+        attach, namespace = (f"{namespace};", "x") if namespace.startswith("ATTACH") else ("", namespace)
+        Path("job.sql").write_text(f"{attach} INSERT INTO scanned (a) SELECT a FROM {source}")
         load_into(con, replace(scan("job.sql"), namespace=namespace, name=str(number)))
     readers = {}
     for link in read_graph(con).links:

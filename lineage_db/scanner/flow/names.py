@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from lineage_db.scanner.placeholders import shown
 from lineage_db.scanner.weave.document import Fqn
-from lineage_db.text.datasets import file_location
+from lineage_db.text.datasets import DatasetName, file_location, table_name
 from lineage_db.text.names import fold, quote, split_name
 
 _FILE_SUFFIX = re.compile(
@@ -42,6 +42,8 @@ class Engine(NamedTuple):
     dialect: str | None = None
     #: DuckDB files: for each folded alias, and for "" as the main file, the file's own catalog name.
     files: tuple[tuple[str, str], ...] = ()
+    #: For each folded alias of a database on a server, its location and its default schema.
+    servers: tuple[tuple[str, tuple[str, str]], ...] = ()
 
 
 class Spelling(NamedTuple):
@@ -69,6 +71,8 @@ class Names:
         self._known: dict[tuple[tuple[str, ...], Fqn, Engine], str] = {}
         #: Files have no entry.
         self.tables: dict[str, Fqn] = {}
+        #: The tables of attached servers, each with all the names on a server that it stood for.
+        self._on_servers: dict[str, set[DatasetName]] = {}
         #: The dataset that each spelling was taken for.
         self.spellings: dict[Spelling, str] = {}
 
@@ -83,7 +87,14 @@ class Names:
             name = ".".join(quote(part) if "." in part or '"' in part else part for part in written if part)
             self._known[key] = self.spellings[spelling] = self._by_folded.setdefault(fold(name), name)
             self.tables.setdefault(self._known[key], fqn)
+            if outside := _on_server(_plain_parts(parts), given, dict(engine.servers)):
+                self._on_servers.setdefault(self._known[key], set()).add(outside)
         return self._known[key]
+
+    def on_server(self, name: str) -> DatasetName | None:
+        """What other tools call a table, if an ATTACH told its server, and no other ATTACH told another."""
+        found = self._on_servers.get(name, ())
+        return next(iter(found)) if len({(each.namespace, fold(each.name)) for each in found}) == 1 else None
 
     def file(self, path: str) -> str:
         path = file_location(shown(path))
@@ -106,6 +117,15 @@ def _in_file(name: Fqn, files: Mapping[str, str]) -> Fqn | None:
         return replace(name, database=files[fold(name.schema)], schema="main")
     catalog = files.get(fold(name.database))
     return replace(name, database=catalog, schema=name.schema or "main") if catalog else None
+
+
+def _on_server(parts: list[str], name: Fqn, servers: Mapping[str, tuple[str, str]]) -> DatasetName | None:
+    """`parts` are as they were written, and `name` is what USE and the defaults make of them."""
+    is_alias = len(parts) < 3 and fold(name.schema) in servers
+    if (server := servers.get(fold(name.schema if is_alias else name.database))) is None:
+        return None
+    location, schema = server
+    return table_name(location, (schema if is_alias or name.schema in ("", "main") else name.schema, name.table))
 
 
 def _complete(parts: list[str], defaults: Fqn) -> Fqn:

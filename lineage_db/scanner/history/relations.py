@@ -7,6 +7,7 @@ from dataclasses import replace
 from lineage_db.engine.catalog import LiveCatalog
 from lineage_db.model import Column, ObjectKind, Relation
 from lineage_db.scanner.weave.document import Weave, WeaveDataset
+from lineage_db.text.datasets import dotted
 
 
 def relations(weave: Weave, catalog: LiveCatalog) -> dict[str, Relation]:
@@ -22,6 +23,8 @@ def _relation(dataset: WeaveDataset, namespace: str, catalog: LiveCatalog) -> Re
         stage = Relation("", "", name, ObjectKind.STAGE, "file") if name[0] in "@{" else catalog.stage(name)
         return replace(stage, columns=columns)
     parts = tuple(filter(None, (fqn.database, fqn.schema, fqn.table))) if fqn else ()
+    if parts and (dataset.namespace or "").startswith(("postgres://", "mysql://")):
+        return Relation("", "", dotted(parts), catalog_type="external", location=dataset.namespace, columns=columns)
     found = catalog.relation(parts or (name,))
     if found is not None and not found.transient and found.catalog_type != "system":
         return found

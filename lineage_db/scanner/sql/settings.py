@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import posixpath
+import re
 
+from lineage_db.engine import servers
+from lineage_db.scanner.placeholders import has_placeholder
 from lineage_db.scanner.flow.names import Engine, overlay
 from lineage_db.scanner.sql.terms import Span
 from lineage_db.scanner.weave.document import Fqn
@@ -17,12 +20,14 @@ _USES_DATABASES = ("snowflake", "tsql")
 
 
 class SessionSettings:
-    """The current database and schema, and the DuckDB files that are attached."""
+    """The current database and schema, and the databases that are attached."""
 
     def __init__(self) -> None:
         self._used: dict[str, str] = {}
         #: By folded alias: the name that a file has when it is opened on its own.
         self._attached: dict[str, str] = {}
+        #: By folded alias: the location and the default schema of a database on a server.
+        self._servers: dict[str, tuple[str, str]] = {}
 
     def defaults(self, given: Fqn) -> Fqn:
         """What completes a bare name after the statements so far."""
@@ -31,13 +36,18 @@ class SessionSettings:
     def engine(self, dialect: str | None, main_file: str | None) -> Engine:
         main = _catalog_name(main_file) if main_file else None
         files = {"": main, fold(main): main} if main else {}
-        return Engine(dialect, tuple((files | self._attached).items()))
+        return Engine(dialect, tuple((files | self._attached).items()), tuple(self._servers.items()))
 
     def apply(self, statement: Span, dialect: str | None) -> bool:
         """False for a statement of any other kind."""
         if attach := statement.match(
             "ATTACH [ DATABASE | OR REPLACE | IF NOT EXISTS ] <path: ' > [ AS <alias> ] ..."
         ):
+            alias = fold(attach["alias"].value)
+            self._servers.pop(alias, None)
+            if alias and (server := _server(attach["path"].value, str(statement))):
+                self._servers[alias] = server
+                return True
             name = _catalog_name(attach["path"].value)
             if name and "TYPE" not in statement[len(statement) - 1 :].inside.keys:
                 self._attached[fold(attach["alias"].value or name)] = name
@@ -69,6 +79,17 @@ class SessionSettings:
         else:
             self._used |= {"schema": name.partition(",")[0]} | ({"database": outer[-1]} if outer else {})
         return True
+
+
+def _server(path: str, statement: str) -> tuple[str, str] | None:
+    """The location and default schema of a PostgreSQL or MySQL database whose address ATTACH spells out."""
+    options = statement.rpartition("(")[2]
+    kind = re.match(r"(postgres|mysql)\w*:", path) or re.search(r"(?i)\btype\s+'?(postgres|mysql)", options)
+    location = kind and servers.written_location(kind[1].lower(), re.sub(r"^\w+:(?!//)", "", path))
+    if not location or has_placeholder(location):
+        return None
+    schema = re.search(r"(?i)\bschema\s+'?(\w+)", options)
+    return location, schema[1] if schema else servers.default_schema(location)
 
 
 def _catalog_name(path: str) -> str | None:
