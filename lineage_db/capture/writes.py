@@ -59,7 +59,7 @@ def describe_write(
     event = session.event(statement.kind, (Wrote(lineage, plan.depends_on, statement_hash),))
     event.new_literals = literals or None
     if traits.keeps_text and not plan.is_partial:
-        event.sql = text_of(session, statement)
+        event.sql = text_of(session, statement, plan.secrets)
     if traits.is_repeatable:
         event.repeat_key = (plan.number, event.origin.session, event.job, origins, statement_hash)
     return [Pending(event, traits.collapses, traits.is_bare)]
@@ -147,8 +147,8 @@ def note_objects(session: Session, lineage: QueryLineage) -> None:
             )
 
 
-def text_of(session: Session, statement: Statement) -> str | None:
-    return storable_text(statement.text, session.group.statement_text)
+def text_of(session: Session, statement: Statement, secrets: frozenset[str] = frozenset()) -> str | None:
+    return storable_text(statement.text, session.group.statement_text, secrets)
 
 
 def created_kind(statement: Statement) -> ObjectKind:

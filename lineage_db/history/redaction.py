@@ -51,7 +51,7 @@ def scrub_event(event: Event) -> Event:
     actions = []
     for action in event.actions:
         if isinstance(action, Wrote | Reported):
-            action = replace(action, lineage=_scrub_lineage(action.lineage, event.sql))
+            action = replace(action, lineage=scrub_lineage(action.lineage, event.sql))
         elif isinstance(action, Saved):
             scrub_record(action.table, action.fields)
         actions.append(with_stored_names(action))
@@ -84,7 +84,8 @@ def rename_columns(node: dict[str, Any], change: Callable[[str], str]) -> None:
             named["name"] = change(named["name"])
 
 
-def _scrub_lineage(lineage: QueryLineage, sql: str | None) -> QueryLineage:
+def scrub_lineage(lineage: QueryLineage, sql: str | None) -> QueryLineage:
+    """A lineage without the secrets of its statement."""
     known = secrets_of(lineage, sql)
     gaps = tuple(replace(gap, message=scrub_text(gap.message, known)) for gap in lineage.gaps)
     lineage = with_expressions(replace(lineage, gaps=gaps), lambda expression: scrub(expression, known))

@@ -84,7 +84,10 @@ class Assembly:
         fqn, namespace = self._names.tables.get(name), None
         if fqn and (outside := self._names.on_server(name)):
             *database, schema, table = split_name(outside.name)
-            fqn, namespace = replace(fqn, database="".join(database), schema=schema, table=table), outside.namespace
+            fqn, namespace = (
+                replace(fqn, database="".join(database), schema=schema, table=table),
+                outside.namespace,
+            )
         return WeaveDataset(name, origin, namespace, None if fqn else "file", fqn, self._graph.fields(name))
 
     def diagnostics(self) -> set[Diagnostic]:

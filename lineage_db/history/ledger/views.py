@@ -13,6 +13,7 @@ from lineage_db.history.ledger import columns, edges
 from lineage_db.history.ledger.nodes import as_relation
 from lineage_db.history.ledger.writes import Writer
 from lineage_db.history.records import BROKEN, Node
+from lineage_db.history.redaction import scrub_lineage
 from lineage_db.history.store import literals
 from lineage_db.model import LineageKind, ObjectKind, Relation
 from lineage_db.text.names import fold
@@ -88,7 +89,7 @@ def _plan(batch: Batch, writer: Writer, node: Node, view: Relation, *, is_redefi
     last = max(batch.edges_into(node), key=lambda edge: edge.event_us, default=None)
     catalog = _WithRecordedText(batch.catalog, view, last.query_text if last else None)
     plan = plan_view(view, cast(Catalog, catalog))
-    lineage = batch.redact(plan.lineage)
+    lineage = batch.redact(scrub_lineage(plan.lineage, catalog.view_definition(view)))
     if is_redefined:
         node.statement_hash = None
     elif last:

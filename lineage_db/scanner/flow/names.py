@@ -125,7 +125,9 @@ def _on_server(parts: list[str], name: Fqn, servers: Mapping[str, tuple[str, str
     if (server := servers.get(fold(name.schema if is_alias else name.database))) is None:
         return None
     location, schema = server
-    return table_name(location, (schema if is_alias or name.schema in ("", "main") else name.schema, name.table))
+    return table_name(
+        location, (schema if is_alias or name.schema in ("", "main") else name.schema, name.table)
+    )
 
 
 def _complete(parts: list[str], defaults: Fqn) -> Fqn:

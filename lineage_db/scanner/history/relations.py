@@ -24,7 +24,9 @@ def _relation(dataset: WeaveDataset, namespace: str, catalog: LiveCatalog) -> Re
         return replace(stage, columns=columns)
     parts = tuple(filter(None, (fqn.database, fqn.schema, fqn.table))) if fqn else ()
     if parts and (dataset.namespace or "").startswith(("postgres://", "mysql://")):
-        return Relation("", "", dotted(parts), catalog_type="external", location=dataset.namespace, columns=columns)
+        return Relation(
+            "", "", dotted(parts), catalog_type="external", location=dataset.namespace, columns=columns
+        )
     found = catalog.relation(parts or (name,))
     if found is not None and not found.transient and found.catalog_type != "system":
         return found

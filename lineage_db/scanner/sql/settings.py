@@ -6,8 +6,8 @@ import posixpath
 import re
 
 from lineage_db.engine import servers
-from lineage_db.scanner.placeholders import has_placeholder
 from lineage_db.scanner.flow.names import Engine, overlay
+from lineage_db.scanner.placeholders import has_placeholder
 from lineage_db.scanner.sql.terms import Span
 from lineage_db.scanner.weave.document import Fqn
 from lineage_db.text.names import fold
