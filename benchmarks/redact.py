@@ -5,7 +5,8 @@ python benchmarks/redact.py
 
 from __future__ import annotations
 
-import timeit
+import time
+from collections.abc import Callable
 from functools import partial
 
 from harness import compare
@@ -20,17 +21,24 @@ STATEMENT = (
 AWKWARD = ("a://b:", "password = f(", "token='", "token: {", "'token',", "\\", "eyJ")
 
 
+def cpu_seconds(function: Callable[[str], str], *texts: str) -> float:
+    started = time.process_time()
+    for text in texts:
+        function(text)
+    return time.process_time() - started
+
+
 def main() -> None:
-    for name, sql in (("no secret", STATEMENT), ("a secret", f"{STATEMENT} HAVING token = 'x'")):
-        seconds = min(timeit.repeat(partial(scrub, sql), number=200, repeat=10)) / 200
-        print(f"a statement of {len(sql)} characters with {name}: {seconds * 1e6:.1f} µs")
+    for name, ending in (("no secret", ""), ("a secret", " HAVING token = 'x'")):
+        texts = [f"{STATEMENT}{ending} LIMIT {number}" for number in range(1000)]
+        print(f"a new statement of 200 characters with {name}: {cpu_seconds(scrub, *texts) * 1e3:.1f} µs")
     for function in (scrub, scrub_text):
         for unit in AWKWARD:
             long, short = (f"token@ {unit * (size // len(unit))}" for size in (40_000, 10_000))
             compare(
                 f"{function.__name__} of {unit!r} repeated, 40 kB / 10 kB",
-                lambda text=long, function=function: function(text) and None,
-                lambda text=short, function=function: function(text) and None,
+                partial(cpu_seconds, function, long),
+                partial(cpu_seconds, function, short),
                 rounds=3,
                 target=6,
             )

@@ -182,5 +182,5 @@ def test_no_text_makes_it_fail(texts):
 
 def test_a_statement_with_no_hint_of_a_secret_loads_no_rules():
     code = "import sys, lineage_db.text.redact as r; r.scrub(sys.argv[1]); print(*sys.modules)"
-    loaded = python(code, "FROM 's3://b/x' WHERE o_orderkey = '1'").stdout.split()
+    loaded = python(code, "FROM 's3://b/x' WHERE o_orderkey = '1' AND passengers = author").stdout.split()
     assert [name for name in loaded if ".redact." in name] == ["lineage_db.text.redact.hints"]

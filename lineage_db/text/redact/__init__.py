@@ -7,6 +7,7 @@ hold the rules are imported only when one is there. `docs/privacy.md` says what 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from functools import lru_cache
 from typing import Any
 
 from lineage_db.text.redact.hints import HIDDEN, may_hold_secret
@@ -24,6 +25,8 @@ __all__ = [
     "without_credentials",
 ]
 
+_REMEMBERED_LENGTH = 8000
+
 
 def scrub(sql: str, known: Collection[str] = (), *, name: str | None = None) -> str:
     """SQL, or a piece of it, without its secrets.
@@ -33,6 +36,14 @@ def scrub(sql: str, known: Collection[str] = (), *, name: str | None = None) -> 
     """
     if not (known or may_hold_secret(sql) or (name and may_hold_secret(name))):
         return sql
+    if len(sql) <= _REMEMBERED_LENGTH:
+        return _scrub_remembered(sql, frozenset(known), name)
+    return _scrub_remembered.__wrapped__(sql, frozenset(known), name)
+
+
+@lru_cache(maxsize=256)
+def _scrub_remembered(sql: str, known: frozenset[str], name: str | None) -> str:
+    """A statement that runs in a loop is read once."""
     from lineage_db.text.redact.sql import scrub_sql
 
     return scrub_sql(sql, known, name)

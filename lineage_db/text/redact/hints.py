@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 HIDDEN = "***"
 
 KINDS_OF_KEY = (
@@ -10,7 +12,10 @@ KINDS_OF_KEY = (
 )
 #: Warehouses are full of `order_key`, so "key" is a hint only after one of these.
 _BEFORE_KEY = (*KINDS_OF_KEY, "?", "&")
-_WORDS = ("pass", "secret", "token", "cred", "auth", "bearer", "crypt", "hmac", "salt", "pepper", "cookie")
+_WORDS = ("secret", "token", "bearer", "crypt", "hmac", "salt", "pepper", "cookie")
+#: These also begin `passenger`, `credit` and `author`, so what follows them counts.
+_STEMS = ("pass", "cred", "auth")
+_STEM_AND_ENDING = r"pass(?![abd-oq-vx-z])|cred(?:ential|s)|auth(?:oriz|(?![a-z]))"
 #: A text with the first of a pair is searched for the others. A single character is found the fastest.
 _PAIRS = (
     ("w", ("pw", "jwt")),
@@ -33,6 +38,9 @@ def may_hold_secret(text: str) -> bool:
     lowered = text.lower()
     for word in _WORDS:
         if word in lowered:
+            return True
+    for stem in _STEMS:
+        if stem in lowered and re.search(_STEM_AND_ENDING, lowered):
             return True
     for first, others in _PAIRS:
         if first in lowered:
