@@ -105,7 +105,7 @@ def select_into(found: Parts, effects: Effects) -> None:
         _fill(names.split(), effects.fetch(query), effects)
     elif table := targets.match("<kind...> [ TABLE ] <name> [ ON _ ]"):
         is_temporary = bool({"TEMP", "TEMPORARY"} & set(table["kind"].keys))
-        effects.build(effects.table(table["name"], temporary=is_temporary), query, [])
+        effects.build(effects.new_table(table["name"].parts, temporary=is_temporary), query, [])
     else:
         raise NotTracedError("W_SQL_NOT_PARSED", "")
 

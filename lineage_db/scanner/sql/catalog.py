@@ -134,7 +134,8 @@ class StaticCatalog(Catalog):
         return self._stored(self.destination(parts, ObjectKind.TABLE, temporary=False))
 
     def destination(self, parts: tuple[str, ...], kind: ObjectKind, temporary: bool) -> Relation:
-        if temporary or parts == (RESULT,) or fold(parts[0]) in ("_session", "pg_temp"):
+        temporary |= parts[-1][:1] in _WIDE_SIGNS.values() or fold(parts[0]) in ("_session", "pg_temp")
+        if temporary or parts == (RESULT,):
             return self._temporary(parts[-1])
         dataset = self._storage.names.table(parts, self._defaults, self._engine)
         *_, catalog, schema, name = ("", "", *parts)

@@ -54,7 +54,7 @@ def create(found: Parts, effects: Effects) -> None:
     is_temporary = bool(_TEMPORARY & set(modifiers.keys)) and not (
         "GLOBAL" in modifiers.keys and found["kind"].head == "TABLE"
     )
-    relation = effects.table(found["name"], temporary=is_temporary)
+    relation = effects.new_table(found["name"].parts, temporary=is_temporary)
     clauses, query = _split_at_query(rest)
     listed = clauses.match("[ , ... | ON CLUSTER _ ] <columns> ...") if BRACKETS in clauses.keys else None
     if clauses.head == ",":  # Teradata's options come first
@@ -150,7 +150,7 @@ def sp_rename(found: Parts, effects: Effects) -> None:
 
 
 def rename_table(old: Relation, new: Relation, effects: Effects) -> None:
-    target = effects.table((new.name,), temporary=True) if old.transient else new
+    target = effects.new_table((new.name,), temporary=True) if old.transient else new
     effects.write(target, effects.rows(old), True)
 
 

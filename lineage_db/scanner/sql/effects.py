@@ -96,16 +96,18 @@ class Effects:
     def describe(self, relation: Relation, evidence: SchemaEvidence) -> None:
         self.planning.storage.schemas.tell(relation.id or "", evidence)
 
-    def table(self, name: Span | exp.Expr | tuple[str, ...], *, temporary: bool = False) -> Relation:
+    def new_table(self, parts: tuple[str, ...], *, temporary: bool = False) -> Relation:
+        """A table that the statement makes. Its schema is not asked for, so the job does not depend on that."""
+        return self.planning.catalog().destination(parts, ObjectKind.TABLE, temporary)
+
+    def table(self, name: Span | exp.Expr | tuple[str, ...]) -> Relation:
         if isinstance(name, exp.Expr):
             table = name.this if isinstance(name, exp.Schema) else name
             if not isinstance(table, exp.Table) or not isinstance(table.this, exp.Identifier | exp.Dot):
                 raise NotTracedError("W_SQL_NOT_TRACED", "the target is not a table")
             name = tuple(part.name for part in table.parts)
         parts = name.parts if isinstance(name, Span) else name
-        catalog = self.planning.catalog()
-        found = None if temporary else catalog.relation(parts)
-        return found or catalog.destination(parts, ObjectKind.TABLE, temporary)
+        return self.planning.catalog().relation(parts) or self.new_table(parts)
 
     def rows(self, relation: Relation) -> Frame:
         if relation.transient:
