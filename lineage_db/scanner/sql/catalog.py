@@ -18,6 +18,8 @@ from lineage_db.text.names import fold
 #: The table into which a query is planned, to learn its result.
 RESULT = "lineage_db_result"
 _FILE_FORMATS = ("parquet", "csv", "json", "delta", "orc", "avro", "text")
+#: The table that stands in for the rows whose values are bound to parameters.
+PARAMETER_TABLE = "lineage_db_parameters"
 #: Begins the names of the tables that stand in for a script's variables.
 VARIABLE_TABLE = "lineage_db_variable_"
 #: The schemas through which a temporary table can be named.

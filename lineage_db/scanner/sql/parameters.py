@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 
 from lineage_db.scanner.placeholders import PATTERN, placeholder
+from lineage_db.scanner.sql.terms import Span
 
 #: Strings, quoted names and comments: a pattern that begins with this can leave them as they are.
 SKIPPED = r"'(?:[^'\\]++|\\[^']|\\|'')*+'|\"[^\"]*+\"|`[^`]*+`|--[^\n]*+|/\*.*?\*/"
@@ -17,6 +18,7 @@ _PARAMETER = re.compile(
     r"|(?<![\w@⟧])(?P<marked>[@$]\w+)(?![\w/.$])",
     re.DOTALL,
 )
+_IDENTIFIER = re.compile(r"\b(?:identifier|table)\(\s*(?:'(?P<text>[^']+)'|(?P<variable>[$:]\w+))\s*\)", re.I)
 _PSQL = (None, "postgres", "redshift")
 _BEFORE_A_TABLE = re.compile(r"\b(?:from|into|join|table|update)\s+$", re.IGNORECASE)
 # Where only a value can stand, a placeholder hides no column.
@@ -62,3 +64,39 @@ def fill(sql: str, value: Callable[[int | str], str | None], dialect: str | None
     if re.search(r"[%?:$@&{]", sql):
         sql = _PARAMETER.sub(replace_parameter, sql)
     return _AS_VALUE.sub(replace_value, sql) if "⟦" in sql else sql
+
+
+def fill_statement(
+    statement: Span,
+    value: Callable[[int | str], str | None],
+    text_of: Callable[[str], str | None],
+    dialect: str | None,
+) -> str:
+    """Like `fill`, but the variables that the statement assigns to stay.
+
+    `text_of` gives the text in a variable, for `IDENTIFIER($name)`.
+    """
+
+    def name(match: re.Match[str]) -> str:
+        return match["text"] or text_of(match["variable"].lstrip(":")) or placeholder(match["variable"])
+
+    source, pieces, position = statement.source, [], statement.terms[0].start
+    for at, term in enumerate(statement.terms):
+        if term.key in ("@", ":") and _is_assigned(statement.keys, at):
+            pieces += [source[position : term.start], source[term.start : term.end].replace(":", "")]
+            position = term.end
+    pieces.append(source[position : statement.terms[-1].end])
+    pieces[::2] = [fill(_IDENTIFIER.sub(name, piece), value, dialect) for piece in pieces[::2]]
+    return "".join(pieces)
+
+
+def _is_assigned(keys: list[str], at: int) -> bool:
+    """Whether the `@a` or the `:` at a position is that of a variable which the statement declares or fills."""
+    if keys[0] in ("INSERT", "UPDATE", "DELETE", "MERGE", "COPY", "CREATE"):
+        return False
+    if keys[0] == "DECLARE" and keys[at - 1] in ("DECLARE", ","):
+        return True
+    is_left_side = keys[at + 1 : at + 2] in (["="], [":="], ["+="]) and "FROM" not in keys[:at]
+    return is_left_side or (
+        "INTO" in keys[:at] and not {"FROM", "WHERE", "USING"} & set(keys[keys.index("INTO") : at])
+    )

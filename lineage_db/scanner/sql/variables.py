@@ -75,7 +75,11 @@ class Variables:
         scopes = self._by_name.maps
         next((scope for scope in scopes if fold(name) in scope), scopes[0])[fold(name)] = variable
 
-    def forget_texts(self, sql: str) -> None:
+    def only_text(self, name: str) -> str | None:
+        variable = self.get(name)
+        return variable.texts[0] if variable and len(variable.texts) == 1 else None
+
+    def mark_as_run(self, sql: str) -> None:
         """After a text has run, the next one that its variable is given takes its place."""
         for name in re.findall(r"[@$]?\w+", sql):
             if (variable := self.get(name)) and variable.texts:
