@@ -35,7 +35,14 @@ class Context:
     """
 
     def __init__(
-        self, sql: str, catalog: Catalog, parameters: Parameters, dialect: str, *, thorough: bool = False
+        self,
+        sql: str,
+        catalog: Catalog,
+        parameters: Parameters,
+        dialect: str,
+        *,
+        thorough: bool = False,
+        edges_only: bool = False,
     ) -> None:
         self.sql = sql
         self.catalog = catalog
@@ -43,6 +50,7 @@ class Context:
         self.dialect = dialect
         self.is_duckdb = dialect == "duckdb"
         self.thorough = thorough
+        self.edges_only = edges_only
         self.parser = Parser(catalog, dialect, prefer_engine=thorough)
         self.relations: list[Relation] = []
         self.stored: dict[tuple[object, ...], Rows] = {}
@@ -71,7 +79,10 @@ class Context:
         """The statement's tree. None for a kind of statement that has no lineage."""
         tree = self.parser.statement(self.sql)
         self.parser.parsed.clear()
-        self.literals.compare(tree)
+        if self.edges_only:
+            self.literals.fix_all()
+        else:
+            self.literals.compare(tree)
         return tree
 
     def fixed_literals(self) -> frozenset[str] | None:

@@ -58,9 +58,22 @@ class ReadPlan:
 Work = Callable[[Changes], tuple[LineageKind | None, list[PlannedWrite]]]
 
 
-def plan(sql: str, catalog: Catalog, parameters: Parameters = None, *, dialect: str = "duckdb") -> Plan:
-    """The lineage of one statement. What cannot be traced is a gap, not an error."""
-    return _best(_statement, lambda thorough: Context(sql, catalog, parameters, dialect, thorough=thorough))
+def plan(
+    sql: str,
+    catalog: Catalog,
+    parameters: Parameters = None,
+    *,
+    dialect: str = "duckdb",
+    edges_only: bool = False,
+) -> Plan:
+    """The lineage of one statement. What cannot be traced is a gap, not an error.
+
+    `edges_only` saves the work for a plan's logic, and for telling which literals it depends on.
+    """
+    return _best(
+        _statement,
+        lambda thorough: Context(sql, catalog, parameters, dialect, thorough=thorough, edges_only=edges_only),
+    )
 
 
 def plan_view(view: Relation, catalog: Catalog) -> Plan:

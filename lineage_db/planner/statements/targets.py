@@ -74,7 +74,7 @@ def to_target(context: Context, write: PlannedWrite) -> tuple[Target, list[Gap]]
         within = Source(write.relation, tuple(own_edges), tuple(own_steering), indirect, own_counted)
     written = tuple(map(Column, dict.fromkeys(f.name for f in (*write.fields, *write.generated) if f.name)))
     target, gaps = Target(write.relation, tuple(sources), within, written, write.replaces), _gaps(write)
-    if write.has_logic and (sources or own_edges or own_counted or gaps):
+    if write.has_logic and not context.edges_only and (sources or own_edges or own_counted or gaps):
         target = replace(
             target,
             logic=logic.of_columns(context, (*write.fields, *write.generated)),

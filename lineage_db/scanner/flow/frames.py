@@ -92,7 +92,7 @@ class Frame:
         return union(cells)
 
     def only(self, columns: Mapping[str, Cell]) -> Frame:
-        return replace(self, columns=columns, rest=())
+        return Frame(columns, (), self.sources, self.consulted, self.steering, self.from_code, self.suffixed)
 
     def select(self, names: Iterable[str], at: Location) -> Frame:
         return self.only({name: self.column(name, at) for name in names})
@@ -131,12 +131,14 @@ class Frame:
 
     def reading(self, other: Frame, *, only_steers: bool = False) -> Frame:
         """With all that `other` reads, and none of its columns."""
-        return replace(
-            self,
-            sources=self.sources if only_steers else self.sources | other.sources,
-            consulted=self.consulted | other.consulted | (other.sources if only_steers else frozenset()),
-            steering=union([self.steering, other.steering]),
-            from_code=self.from_code or other.from_code,
+        return Frame(
+            self.columns,
+            self.rest,
+            self.sources if only_steers else self.sources | other.sources,
+            self.consulted | other.consulted | (other.sources if only_steers else frozenset()),
+            union([self.steering, other.steering]),
+            self.from_code or other.from_code,
+            self.suffixed,
         )
 
     def beside(self, other: Frame) -> Frame:

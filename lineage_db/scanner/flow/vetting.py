@@ -33,6 +33,12 @@ def vetted(
             )
             return None
 
+    cells = (frame.steering, *frame.columns.values(), *(rest.cell for rest in frame.rest))
+    if not has_placeholder(
+        "".join([*frame.columns, *(flow.column for cell in cells for flow in cell.flows)])
+    ):
+        return write
+
     def unnamed(column: str) -> Cell:
         return warning("W_DYNAMIC_SQL", f"the column {shown(column)} is known only at run time", write.at)
 

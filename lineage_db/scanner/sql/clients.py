@@ -40,7 +40,7 @@ _VERSIONED_COMMENT = re.compile(r"/\*!\d*(.*?)\*/", re.DOTALL)
 
 def as_sent(script: str) -> str:
     """A script with what its client would change before the server sees it. Lines keep their numbers."""
-    first, *others = _DELIMITER.split(script)
+    first, *others = _DELIMITER.split(script) if "delimiter" in script.lower() else [script]
     for delimiter, text in zip(others[::2], others[1::2], strict=True):
         first += re.sub(rf"{re.escape(delimiter)}(?=[ \t]*(?:--.*)?$)", ";", text, flags=re.MULTILINE)
     script = _VERSIONED_COMMENT.sub(r" \1 ", first)  # MySQL runs these, and its dumps put views in them

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 #: Tried in turn where nothing names a dialect.
 FALLBACKS = ("duckdb", "postgres", "snowflake", "bigquery", "spark", "tsql", "mysql")
@@ -70,11 +71,13 @@ _STARTS_LIKE_SQL = re.compile(
 
 def hinted(texts: Iterable[object]) -> str | None:
     """The dialect named by the first of some class names, connection ids or URLs that names just one."""
-    for text in (each[:200].lower() for each in texts if isinstance(each, str)):
-        named = {match.lastgroup for match in _ANY_HINT.finditer(text)}
-        if len(named) == 1:
-            return named.pop()
-    return None
+    return next(filter(None, (_named_in(each[:200]) for each in texts if isinstance(each, str))), None)
+
+
+@lru_cache(maxsize=1024)
+def _named_in(text: str) -> str | None:
+    named = {match.lastgroup for match in _ANY_HINT.finditer(text.lower())}
+    return named.pop() if len(named) == 1 else None
 
 
 def recognised(script: str) -> str | None:

@@ -69,7 +69,7 @@ class Planning:
 
     def writes(self, sql: str) -> list[Written]:
         catalog = self.catalog()
-        lineage = planner.plan(sql, catalog, dialect=self.dialect).lineage
+        lineage = planner.plan(sql, catalog, dialect=self.dialect, edges_only=True).lineage
         if self.is_strict and any(gap.code == "UNPARSED_SQL" for gap in lineage.gaps):
             raise NotTracedError("W_SQL_NOT_PARSED", "")
         if lineage.gaps and not lineage.targets:
@@ -119,7 +119,7 @@ class Planning:
             others = [f"{_OTHERS}{len(key)}{key}"] if stars else []
             assumed[key] = [*{fold(name): name for name in reversed(names)}.values()][::-1] + others
         catalog = self.catalog(assumed)
-        lineage = planner.plan(sql, catalog, dialect=self.dialect).lineage
+        lineage = planner.plan(sql, catalog, dialect=self.dialect, edges_only=True).lineage
         if len(lineage.targets) != 1:
             return found
         second = self._written(lineage.targets[0], lineage, catalog).frame

@@ -85,17 +85,18 @@ def moves_no_data(statement: Span) -> bool:
 
 def follow(statement: Span, effects: Effects) -> Frame | None:
     """Apply a statement, and return its rows if it is a query."""
-    for pattern, template in _SYNONYMS:
-        if found := statement.match(pattern):
-            statement = read_terms(template.format_map(found), effects.dialect)
+    for _ in _SYNONYMS:  # one may lead to another
+        synonym = next(statement.matches(_SYNONYMS), None)
+        if synonym is None:
+            break
+        statement = read_terms(synonym[1].format_map(synonym[0]), effects.dialect)
     if (sql := _in_standard_syntax(str(statement), statement, effects.dialect)) != str(statement):
         statement = read_terms(sql, effects.dialect)
     found = statement.match(_WRITE_AFTER_CTES) if effects.dialect == "tsql" else None
     if found and fold(str(found["name"])) in (fold(str(each[:1])) for each in found["ctes"].split()):
         raise NotTracedError("W_SQL_NOT_TRACED", "a write through a common table expression is not traced")
-    for pattern, handler in _FORMS:
-        if found := statement.match(pattern):
-            return handler(found, effects)
+    for parts, handler in statement.matches(_FORMS):
+        return handler(parts, effects)
     raise NotTracedError("W_SQL_NOT_PARSED", "")
 
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from typing import NamedTuple, TypeVar
 
 from lineage_db.scanner.flow.names import table_parts
 
@@ -17,6 +17,7 @@ TERMINATORS = frozenset((";", END_OF_BATCH, CLIENT_LINE))
 #: How a query with common table expressions begins. WITH has other uses too.
 CTE = "WITH [ RECURSIVE ] _ [ () ] AS [ [ NOT ] MATERIALIZED ] () ..."
 
+_Meaning = TypeVar("_Meaning")
 _NOTATION = {
     "[": "(?:",
     "]": ")?",
@@ -43,9 +44,14 @@ class Term(NamedTuple):
 class Span:
     """Adjacent terms of a source text. An empty one is false."""
 
+    __slots__ = ("_outline", "head", "keys", "source", "terms")
+
     def __init__(self, source: str, terms: Sequence[Term]) -> None:
         self.source = source
         self.terms = terms
+        self.keys = [term.key for term in terms]
+        self.head = self.keys[0] if terms else ""
+        self._outline = " ".join(self.keys) + " " if terms else ""
 
     def __len__(self) -> int:
         return len(self.terms)
@@ -55,14 +61,6 @@ class Span:
 
     def __str__(self) -> str:
         return self.source[self.terms[0].start : self.terms[-1].end] if self.terms else ""
-
-    @cached_property
-    def keys(self) -> list[str]:
-        return [term.key for term in self.terms]
-
-    @property
-    def head(self) -> str:
-        return self.terms[0].key if self.terms else ""
 
     @property
     def inside(self) -> Span:
@@ -110,21 +108,25 @@ class Span:
         So does `<name: A B >`, for the pattern inside.
         """
         found = _compiled(pattern).fullmatch(self._outline)
-        if found is None:
-            return None
-        parts = {"": self}
-        for name in found.re.groupindex:
-            start, end = (self._outline.count(" ", 0, max(0, place)) for place in found.span(name))
-            parts[name] = self[start:end]
-        return parts
+        return found and self._parts(found)
 
-    @cached_property
-    def _outline(self) -> str:
-        return " ".join([*self.keys, ""])
+    def matches(self, forms: Iterable[tuple[str, _Meaning]]) -> Iterator[tuple[Parts, _Meaning]]:
+        """Like `match` for each of some patterns, with what each stands for."""
+        for pattern, meaning in forms:
+            if found := _compiled(pattern).fullmatch(self._outline):
+                yield self._parts(found), meaning
+
+    def _parts(self, found: re.Match[str]) -> Parts:
+        parts, count = {"": self}, self._outline.count
+        for name in found.re.groupindex:
+            start, end = found.span(name)
+            parts[name] = self[count(" ", 0, start) : count(" ", 0, end)] if end > start else _NOTHING
+        return parts
 
 
 #: What `Span.match` gives.
 Parts = dict[str, Span]
+_NOTHING = Span("", ())
 
 
 def is_query(span: Span) -> bool:
