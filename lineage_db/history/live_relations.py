@@ -78,8 +78,8 @@ def count_rows(
         counting = (f"(SELECT system.main.count(*) FROM {quote(*table.parts)})" for table in page)
         try:
             counts.update(zip(page, compat.run(cursor, f"SELECT {', '.join(counting)}")[0], strict=True))
-        except duckdb.CatalogException:
-            continue  # another thread has just dropped one, so these stay uncounted
+        except (duckdb.ProgrammingError, duckdb.IOException):
+            continue  # one was just dropped by another thread, or is damaged, so these stay uncounted
     return counts
 
 

@@ -7,7 +7,7 @@ from lineage_db.history.ids import derive
 from lineage_db.history.ledger import addresses, columns, edges, logic, paths
 from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.ledger.rebuilds import move_outputs
-from lineage_db.history.records import Edge, NamedStage, Node
+from lineage_db.history.records import POSSIBLE, Edge, NamedStage, Node
 from lineage_db.model import Column, LineageKind, ObjectKind, Relation
 from lineage_db.text.names import literal
 
@@ -29,7 +29,11 @@ def expire(batch: Batch, retention_us: int, now_us: int) -> None:
     """End the DML edges that no statement has renewed within the retention period."""
     cutoff = now_us - retention_us
     for edge in batch.find(Edge, f"lineage_kind = 'DML' AND ended_us IS NULL AND event_us < {cutoff}"):
-        if edge.lineage_kind == LineageKind.DML and edge.event_us < cutoff and edge.origin == "observed":
+        if (
+            edge.lineage_kind == LineageKind.DML
+            and edge.event_us < cutoff
+            and edge.origin in ("observed", POSSIBLE)
+        ):
             edges.end(batch, edge, edge.event_us + retention_us)
 
 

@@ -10,7 +10,7 @@ import lineage_db
 from lineage_db import planner
 from lineage_db.capture.access import report
 from lineage_db.history.events import Wrote
-from lineage_db.history.ledger import edges
+from lineage_db.history.ledger import edges, reconcile
 from lineage_db.model import LineageKind, ObjectKind, QueryLineage, Relation, Source, Target
 
 
@@ -72,6 +72,15 @@ def test_an_interrupt_ends_the_flush_and_loses_nothing(con, monkeypatch, error):
         with pytest.raises(type(error)):
             con.lineage.flush()
     assert up(con, "t") == ["a>t", "b>t"] and gaps(con) == []
+
+
+def test_a_fault_in_comparing_one_table_with_the_catalog_blocks_no_other(con, monkeypatch):
+    con.execute("CREATE TABLE t AS FROM src").close()
+    with duckdb.connect("shop.duckdb") as plain:
+        plain.execute("ALTER TABLE t ADD d INT; CREATE TABLE u(a INT)")
+    monkeypatch.setattr(reconcile, "_has_columns", None)
+    with lineage_db.connect("shop.duckdb") as con:
+        assert gaps(con) == [("INTERNAL_ERROR", "t"), ("UNKNOWN_ORIGIN", "u")]
 
 
 def test_a_name_that_sql_cannot_hold_blocks_no_other_event(con):

@@ -31,6 +31,7 @@ def test_an_older_history_opens(folder, warnings, version):
     assert warnings() == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", FORMATS)
 @pytest.mark.parametrize("store", ["file", "crashed"])
 def test_a_closed_file_and_a_left_journal_keep_all_that_they_had(folder, warnings, version, store):

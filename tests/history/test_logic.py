@@ -21,6 +21,7 @@ def rows_stored(con):
     return con.execute(f"SELECT {counts}").fetchall()[0][0]
 
 
+@pytest.mark.slow
 def test_daily_runs_with_the_date_in_their_sql_add_no_rows(con):
     con.execute("CREATE TABLE days(day DATE, n INT); CREATE TABLE log(n INT)")
     sizes = []
@@ -33,6 +34,7 @@ def test_daily_runs_with_the_date_in_their_sql_add_no_rows(con):
     assert len(set(sizes[1:])) == 1
 
 
+@pytest.mark.slow
 def test_the_newest_twenty_versions_are_kept_and_older_moments_give_null(con):
     moments = []
     for factor in range(2, 47):

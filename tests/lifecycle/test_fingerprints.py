@@ -9,6 +9,7 @@ from lineage_db.capture.access import report
 from lineage_db.history import live_relations
 from lineage_db.history.events import Reported, Retracted
 
+pytestmark = pytest.mark.slow
 CHANGED = [("OUTSIDE_CHANGE", "t")]
 
 

@@ -59,9 +59,16 @@ updated AS (
       ON n.record_key = v.object_id AND n.seen.hash = v.logic_hash AND n.seen.build = n.build
     WHERE NOT regexp_full_match(c.expression, '(?:"[^"]*")+|[\pL_][\pL\pN_$]*')
 ),
+-- Only the column mappings downstream of a description are read.
+downstream(object_id) AS (
+    SELECT u.target_id FROM places p JOIN usable u ON u.source_id = p.object_id WHERE p.own IS NOT NULL
+    UNION
+    SELECT u.target_id FROM downstream d JOIN usable u ON u.source_id = d.object_id
+),
 inputs AS MATERIALIZED (
     SELECT u.target_id, e.column_flows, e.counted_columns
     FROM {{ table lineage_unresolved }} e JOIN usable u ON u.edge_id = e.record_key
+    WHERE u.target_id IN (SELECT object_id FROM downstream)
 ),
 copies AS MATERIALIZED (
     SELECT f.target_id AS column_id, min(f.source_id) AS source_id

@@ -20,6 +20,7 @@ from lineage_db.history.ledger import (
     name_changes,
     runs,
 )
+from lineage_db.history.ledger.faults import FAULTS
 from lineage_db.history.ledger.nodes import Nodes
 from lineage_db.history.ledger.writes import Writer
 from lineage_db.history.records import Edge, Node, Run
@@ -28,11 +29,6 @@ from lineage_db.text import field_paths
 from lineage_db.text.names import fold, literal
 
 _UNPLACED = Gap("INTERNAL_ERROR", "a statement could not be recorded")
-#: What a fault of ours or an odd event raises. After any other error, the flush is tried again later.
-_FAULTS = (
-    ArithmeticError, AssertionError, AttributeError, LookupError, RecursionError, TypeError, ValueError,
-    duckdb.DataError, duckdb.ProgrammingError,
-)  # fmt: skip
 
 
 def apply_events(nodes: Nodes, batch: Sequence[Event]) -> None:
@@ -53,14 +49,14 @@ def _attempt(nodes: Nodes, steps: Sequence[tuple[Event, Action]]) -> dict[int, E
     """Returns the errors, by position."""
     try:
         _prefetch(nodes, steps)
-    except _FAULTS as error:
+    except FAULTS as error:
         _recover(nodes, "could not load a batch's records together", error)
         nodes.discard_changes()
     failures: dict[int, Exception] = {}
     for position, (event, action) in enumerate(steps):
         try:
             _apply(nodes, event, action)
-        except _FAULTS as error:
+        except FAULTS as error:
             if isinstance(action, events.Missed) and action.gap == _UNPLACED:
                 raise
             _recover(nodes, f"could not record a statement of kind {event.query_kind}", error)

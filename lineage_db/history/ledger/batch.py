@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 
 from lineage_db.engine.catalog import LiveCatalog
+from lineage_db.errors import describe, warn
 from lineage_db.history import clock
 from lineage_db.history.events import Event, Origin
 from lineage_db.history.ledger import addresses, file_links, fingerprints, origins, outside_names, views
+from lineage_db.history.ledger.faults import FAULTS
 from lineage_db.history.ledger.nodes import Nodes
 from lineage_db.history.ledger.writes import Writer
 from lineage_db.history.live_relations import LiveRelation, as_container, list_relations
@@ -71,6 +74,15 @@ class Batch(Nodes):
     def writer(self, kind: str, time_us: int) -> Writer:
         return Writer(self, Event(self.origin, kind, (), time_us=time_us))
 
+    @contextmanager
+    def noting_faults(self, doing: str, node: Node | None = None) -> Iterator[None]:
+        """A fault of ours within the block becomes a gap, so that no single object blocks every flush."""
+        try:
+            yield
+        except FAULTS as error:
+            warn(f"could not {doing}", error)
+            self.writer("RECONCILE", self.now_us).note_on(node, "INTERNAL_ERROR", describe(error))
+
     def derive_views(self, progress: views.Progress | None = None) -> None:
         """Plan again each view that names something that changed, and then the views that read those."""
         views.derive_stale(self, progress)
@@ -81,10 +93,13 @@ class Batch(Nodes):
 
     def settle(self) -> None:
         """Settle what follows from all the batch's changes together."""
-        file_links.link_readers(self, self.written_files(), self.origin, self.now_us)
-        origins.update_gaps(self)
-        outside_names.note_unknown_addresses(self)
-        self._take_fingerprints()
+        with self.noting_faults("link files to the globs that read them"):
+            file_links.link_readers(self, self.written_files(), self.origin, self.now_us)
+        with self.noting_faults("tell which origins and addresses are unknown"):
+            origins.update_gaps(self)
+            outside_names.note_unknown_addresses(self)
+        with self.noting_faults("take the tables' fingerprints"):
+            self._take_fingerprints()
 
     def write(self) -> None:
         """Log and merge the changes. Call it in the transaction in which the records were loaded."""

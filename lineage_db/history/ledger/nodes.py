@@ -11,7 +11,6 @@ from lineage_db.history.ledger import addresses, edges, logic, origins, periods
 from lineage_db.history.ledger.rebuilds import absorb
 from lineage_db.history.ledger.workspace import Workspace
 from lineage_db.history.records import BROKEN, Edge, Node, Vacancy
-from lineage_db.history.store import Store
 from lineage_db.model import LineageKind, ObjectKind, Relation
 from lineage_db.text.names import fold
 
@@ -28,13 +27,10 @@ class NameChange(NamedTuple):
 class Nodes(Workspace):
     """A workspace that also knows which node each name means."""
 
-    def __init__(self, store: Store) -> None:
-        #: The bare names that mean something else than before this batch, and since when.
-        self.changed_names: dict[str, int] = {}
-        super().__init__(store)
-
     def discard_changes(self) -> None:
         super().discard_changes()
+        #: The bare names that mean something else than before this batch, and since when.
+        self.changed_names: dict[str, int] = {}
         self.changed_macros: set[str] = set()
         self.name_changes: list[NameChange] = []
         #: The edges into views that a rename ended, each with the address that its source left, and when.

@@ -39,9 +39,11 @@ def reconcile(batch: Batch, *, every_view: bool, busy: Callable[[], Collection[s
     batch.load_inputs(map(batch.node, (*differing, *upgraded)))
     batch.load_outputs(map(batch.node, upgraded))
     for node in map(batch.node, upgraded):
-        origins.judge_upgraded(batch, node)
+        with batch.noting_faults(f"tell where {node.object_name} came from", node):
+            origins.judge_upgraded(batch, node)
     for node in map(batch.node, differing):
-        _correct(batch, node, catalog.get(node.address))
+        with batch.noting_faults(f"compare {node.object_name} with the catalog", node):
+            _correct(batch, node, catalog.get(node.address))
     unknown = {
         address: live
         for address, live in catalog.items()
@@ -50,7 +52,8 @@ def reconcile(batch: Batch, *, every_view: bool, busy: Callable[[], Collection[s
     }
     batch.load_addresses(unknown)
     for live in unknown.values():
-        _adopt(batch, live)
+        with batch.noting_faults(f"record {live.relation.name}"):
+            _adopt(batch, live)
 
 
 def _is_view(live: LiveRelation) -> bool:
