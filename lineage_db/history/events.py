@@ -200,6 +200,8 @@ class Event:
     repeat_key: Hashable = field(default=None, metadata={"stored": False})
     #: The actions were planned for a statement with other literals: for each of those, this statement's.
     new_literals: dict[str, str] | None = None
+    #: For this long before it, repeats with other literals ran whose events were left out.
+    unknown_for_us: int = field(default=0, metadata={"stored": False})
 
     def is_temporary(self) -> bool:
         """Whether it concerns nothing but objects that end with their connection."""

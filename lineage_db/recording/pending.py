@@ -51,13 +51,17 @@ class PendingEvents:
             if event.repeat_key is not None:
                 self._repeats[event.repeat_key] = [pending]
             return
-        is_same = repeats[-1].event.new_literals == event.new_literals
-        if len(repeats) > (1 if is_same and pending.collapses else _KEPT_REPEATS):
-            dropped = repeats.pop(-1 if is_same else 1)
+        is_same = all(each.event.new_literals == event.new_literals for each in repeats[-2:])
+        repeats.append(pending)
+        if len(repeats) > 1 + (1 if is_same and pending.collapses else _KEPT_REPEATS):
+            position = len(repeats) - 2 if is_same else 1
+            dropped = repeats.pop(position)
             del entries[dropped]
             if event.rows is not None:
                 event.rows += dropped.event.rows or 0
-        repeats.append(pending)
+            if not is_same:
+                later = repeats[position].event
+                later.unknown_for_us = later.time_us - dropped.event.time_us + dropped.event.unknown_for_us
 
     def end_repeats(self) -> None:
         """No later repeat replaces one of the events that are here now."""

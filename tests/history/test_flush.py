@@ -47,10 +47,10 @@ def failing_once_b_is_reached(monkeypatch, error):
     """The statement's first edge is added, and its second fails."""
     add = edges.add
 
-    def fail(workspace, edge, began_us):
+    def fail(workspace, edge, *times):
         if workspace.node(edge.source_lineage_key).object_name == "b":
             raise error
-        add(workspace, edge, began_us)
+        add(workspace, edge, *times)
 
     monkeypatch.setattr(edges, "add", fail)
 

@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 from click.testing import CliRunner
+from support import IS_DUCKDB_2
 
 import lineage_db
 from lineage_db.cli import main
@@ -16,7 +17,7 @@ def now():
 
 
 def rows_stored(con):
-    tables = record_tables().keys() - {"lineage_runs"}
+    tables = record_tables().keys() - {"lineage_runs", "lineage_plans"}
     counts = " + ".join(f"(SELECT count(*) FROM system_history.{table})" for table in tables)
     return con.execute(f"SELECT {counts}").fetchall()[0][0]
 
@@ -35,16 +36,19 @@ def test_daily_runs_with_the_date_in_their_sql_add_no_rows(con):
 
 
 @pytest.mark.slow
-def test_the_newest_twenty_versions_are_kept_and_older_moments_give_null(con):
+@pytest.mark.parametrize("per_flush", [15, 50])
+def test_the_newest_twenty_versions_are_kept_and_older_moments_give_null(con, per_flush):
     moments = []
     for factor in range(2, 47):
         con.execute(f"CREATE OR REPLACE TABLE t AS SELECT a * {factor} AS x FROM src")
         moments.append(now())
+        if factor % per_flush == 0:
+            con.lineage.flush()
     listed = con.execute("SELECT expression FROM lineage_logic('t.x')").fetchall()
     assert listed == [(f"a * {factor}",) for factor in range(27, 47)]
     ask = """SELECT expression, process->>'query_text'
              FROM trace_lineage('t.x', 'UPSTREAM', as_of := ?::TIMESTAMPTZ)"""
-    assert con.execute(ask, [moments[0]]).fetchall() == [(None, None)]
+    assert con.execute(ask, [moments[2]]).fetchall() == [(None, None)]
     [(expression, text)] = con.execute(ask, [moments[25]]).fetchall()
     assert expression == "a * 27" and "a * 27" in text
 
@@ -86,3 +90,19 @@ def test_without_statement_text_no_expression_is_kept_in_a_version(folder):
         con.execute("CREATE OR REPLACE TABLE t AS SELECT a / 4711 AS x FROM s")
         versions = con.execute("FROM lineage_logic('t.x')").fetchall()
     assert len(versions) == 2 and "4711" not in str([row[4:-1] for row in versions])
+
+
+def test_a_run_has_its_duration_state_error_and_rows(con):
+    with con.lineage.job("load"):
+        con.execute("CREATE TABLE t AS FROM src LIMIT 0")
+        for _ in range(3):
+            con.execute("INSERT INTO t FROM src")
+    with con.lineage.job("idle"):
+        con.execute("FROM src")
+    with pytest.raises(KeyError), con.lineage.job("broken"):
+        raise KeyError("day")
+    ask = "SELECT job_name, state, error, duration_seconds > 0, rows_written, outputs FROM lineage_runs()"
+    assert con.execute(ask).fetchall() == [
+        ("broken", "FAILED", "KeyError: 'day'", True, None, []),
+        ("load", "COMPLETE", None, True, 3 if IS_DUCKDB_2 else None, ["shop.main.t"]),
+    ]

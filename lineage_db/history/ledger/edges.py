@@ -22,8 +22,11 @@ from lineage_db.model import Source
 from lineage_db.text.names import fold
 
 
-def add(workspace: Workspace, edge: Edge, began_us: int) -> None:
-    """Record an edge. If it is known already, only its payload, builds and periods move."""
+def add(workspace: Workspace, edge: Edge, began_us: int, unknown_for_us: int = 0) -> None:
+    """Record an edge. If it is known already, only its payload, builds and periods move.
+
+    `unknown_for_us` is that of the event.
+    """
     normalize(edge)
     if edge.source_lineage_key == edge.target_lineage_key and not (
         edge.column_flows or edge.steering_columns or edge.counted_columns or edge.field_flows
@@ -32,7 +35,7 @@ def add(workspace: Workspace, edge: Edge, began_us: int) -> None:
     workspace.load_inputs([workspace.node(edge.target_lineage_key)])
     known = workspace.peek(Edge, edge.record_key)
     if known and (known.ended_us is not None or known.event_us <= edge.event_us):
-        past_statements.supersede(workspace, known, edge, max(began_us, edge.event_us))
+        past_statements.supersede(workspace, known, edge, max(began_us, edge.event_us), unknown_for_us)
     if known is None:
         edge.logic_us, edge.text_us = max(edge.logic_us or 0, began_us), max(edge.text_us or 0, began_us)
         edge.periods = [Period(began_us=began_us, ended_us=None, resumed=False)]

@@ -14,12 +14,13 @@ from lineage_db.history.records import Edge, PastStatement
 _KEPT = 40
 
 
-def supersede(workspace: Workspace, known: Edge, edge: Edge, time_us: int) -> None:
-    """`edge` takes the place of `known`, which has the same key."""
+def supersede(workspace: Workspace, known: Edge, edge: Edge, time_us: int, unknown_for_us: int) -> None:
+    """`edge` takes the place of `known`, which has the same key. Others may have stood between them."""
     logic_us, text_us = known.logic_us or known.event_us, known.text_us or known.event_us
     edge.logic_us, edge.text_us, edge.past_count = logic_us, text_us, known.past_count or 0
     expressions = _expressions(known)
     is_new_logic = known.logic_hash != edge.logic_hash or expressions != _expressions(edge)
+    is_new_logic |= bool(unknown_for_us and any(expressions))
     if time_us <= text_us or not (is_new_logic or known.query_text != edge.query_text):
         return
     edge.text_us = time_us
@@ -35,7 +36,7 @@ def supersede(workspace: Workspace, known: Edge, edge: Edge, time_us: int) -> No
             known.record_key,
             logic_us,
             text_us,
-            time_us,
+            time_us - unknown_for_us,
             expressions,
             known.event_us,
             known.query_id,

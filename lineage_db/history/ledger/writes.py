@@ -151,7 +151,7 @@ class Writer:
             for bridged in self._without(read, edge):
                 reads_previous = previous and bridged.source_lineage_key == node.record_key
                 for found in self._without(previous, bridged) if previous and reads_previous else [bridged]:
-                    edges.add(self.nodes, found, self.time_us)
+                    edges.add(self.nodes, found, self.time_us, self.event.unknown_for_us)
             if read.node.domain == ObjectKind.STAGE:
                 self.link_glob_to_files(read.node)
 
