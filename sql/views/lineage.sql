@@ -8,7 +8,8 @@ links AS MATERIALIZED ({{ include resolve/named_links }}),
 forward AS ({{ include resolve/column_map key=source_name value=target_name }}),
 backward AS ({{ include resolve/column_map key=target_name value=source_name }}),
 newest AS (
-    SELECT u.source_id, u.target_id, min({{ include resolve/statement }}) AS statement, bool_and(e.indirect) AS only_steers
+    SELECT u.source_id, u.target_id,
+           arg_min({{ include resolve/statement }}, {{ include resolve/age }}) AS statement, bool_and(e.indirect) AS only_steers
     FROM usable u JOIN {{ table lineage_unresolved }} e ON e.record_key = u.edge_id
     GROUP BY ALL
 )

@@ -47,11 +47,12 @@ parts AS MATERIALIZED (
 links AS MATERIALIZED (
     SELECT s.object_domain AS source_domain, s.object_name AS source_name, s.column_name AS source_column,
            t.object_domain AS target_domain, t.object_name AS target_name, t.column_name AS target_column,
-           statement, indirect, max_steps, {{ include functions/ends source=s.part target=t.part }}
+           statement, age, indirect, max_steps, {{ include functions/ends source=s.part target=t.part }}
     FROM (
         SELECT * EXCLUDE (entry), entry.key AS source_part, unnest(entry.value) AS target_part
         FROM (
-            SELECT {{ include resolve/statement }} AS statement, e.indirect, e.source_build, upstream, max_steps,
+            SELECT {{ include resolve/statement }} AS statement, {{ include resolve/age }} AS age,
+                   e.indirect, e.source_build, upstream, max_steps,
                    unnest(CASE WHEN by_column THEN map_entries(e.source_to_target_columns)
                                ELSE [{'key': e.source_lineage_key, 'value': [e.target_lineage_key]}] END) AS entry
             FROM {{ table lineage_unresolved }} e JOIN area a ON a.object_id = e.target_lineage_key
@@ -69,7 +70,7 @@ SELECT * FROM (
            {{ include resolve/process e=newest only_steers=only_steers text=NULL }} AS process
     FROM (
         SELECT source_domain, source_name, source_column, target_domain, target_name, target_column, near, far,
-               min(steps) + 1 AS hops, min(statement) AS newest, bool_and(indirect) AS only_steers
+               min(steps) + 1 AS hops, arg_min(statement, age) AS newest, bool_and(indirect) AS only_steers
         FROM links JOIN reached ON node = near WHERE steps < max_steps
         GROUP BY ALL
     )

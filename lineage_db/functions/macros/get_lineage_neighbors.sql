@@ -30,7 +30,8 @@ links AS (
 ),
 maps AS ({{ include resolve/column_map key=source_name value=target_name }}),
 newest AS (
-    SELECT a.source_id, a.target_id, a.upstream, min({{ include resolve/statement }}) AS statement,
+    SELECT a.source_id, a.target_id, a.upstream,
+           arg_min({{ include resolve/statement }}, {{ include resolve/age }}) AS statement,
            bool_and(e.indirect) AS only_steers
     FROM adjacent a JOIN {{ table lineage_unresolved }} e ON e.record_key = a.edge_id
     GROUP BY ALL

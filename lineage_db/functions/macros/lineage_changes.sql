@@ -13,7 +13,7 @@ checks AS (
         )
         ELSE true END AS ok
     FROM args
-    JOIN (SELECT max(value)::BIGINT AS vacuumed_us FROM {{ table lineage_meta }} WHERE setting = 'vacuumed_us') ON true
+    JOIN (SELECT any_value(value)::BIGINT AS vacuumed_us FROM {{ table lineage_meta }} WHERE setting = 'vacuumed_us') ON true
 ),
 -- Of each thing: whether it was there then, whether it is now, and when it last came or went.
 nodes AS MATERIALIZED (

@@ -5,10 +5,25 @@ inputs AS MATERIALIZED (
     FROM {{ table lineage_unresolved }} e WHERE e.ended_us IS NULL AND e.origin <> 'possible'
     GROUP BY e.source_lineage_key, e.target_lineage_key
 ),
+-- A dropped object has no row, so its gaps pass to what was made from it. Being dropped by another tool is none.
+left_gaps(object_id, code, is_dropped) AS (
+    SELECT o.object_id, g.code, true
+    FROM {{ table lineage_gap_records }} g
+    JOIN objects o ON o.object_id = g.object_id AND o.status = 'DROPPED' AND coalesce(g.event_us < o.dropped_us OR g.code <> 'OUTSIDE_CHANGE', true)
+    JOIN {{ table lineage_nodes }} n ON n.record_key = o.object_id
+    WHERE NOT {{ include functions/is_source }}
+    UNION
+    SELECT t.object_id, g.code, t.status = 'DROPPED'
+    FROM left_gaps g
+    JOIN {{ table lineage_unresolved }} e ON e.source_lineage_key = g.object_id AND g.is_dropped AND e.ended_us IS NULL
+    JOIN objects t ON t.object_id = e.target_lineage_key
+),
 own_gaps AS (
     SELECT object_id, list({'code': code, 'column_id': column_id}) AS gaps
     FROM (
         SELECT object_id, code, column_id FROM {{ table lineage_gap_records }}
+        UNION
+        SELECT object_id, code, NULL FROM left_gaps
         UNION
         SELECT object_id, 'NO_COLUMN_LINEAGE', NULL FROM inputs WHERE is_unmapped
     )
@@ -28,7 +43,7 @@ recorded AS MATERIALIZED (
     SELECT o.object_id, o.binding, o.catalog_name, o.schema_path, o.bare_name,
            list_transform(list_filter(n.columns, lambda c: c.position IS NOT NULL), lambda c: c.column_id) AS column_ids,
            list_filter(coalesce(g.gaps, []), lambda gap: gap.column_id IS NULL OR list_contains(column_ids, gap.column_id)) AS open_gaps,
-           list_contains(list_transform(n.annotations, lambda a: a.kind), 'SOURCE') AS is_source,
+           {{ include functions/is_source }} AS is_source,
            i.object_id IS NOT NULL AS has_inputs,
            -- A file or another system's table that is only read is an input from outside.
            o.binding IN ('NAME', 'CATALOG') AND o.written_us IS NULL AND g.gaps IS NULL

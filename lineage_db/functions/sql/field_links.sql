@@ -7,7 +7,7 @@ whole_links AS MATERIALIZED (FROM recorded_links UNION ALL BY NAME FROM unknown_
 field_departures AS (SELECT column_id, path FROM departures WHERE path <> ''),
 -- A link's field flows stand in for it, if it has any.
 field_flows AS MATERIALIZED (
-    SELECT * REPLACE (max(expression) OVER link AS expression), row_number() OVER () AS flow,
+    SELECT * REPLACE (any_value(expression) OVER link AS expression), row_number() OVER () AS flow,
            source_column_id IS NOT NULL AND target_column_id IS NOT NULL AS is_direct
     FROM (
         SELECT *, {{ include functions/ends source=from_node target=to_node }},

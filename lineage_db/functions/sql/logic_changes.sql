@@ -31,7 +31,7 @@ retyped AS (
 logic_changes AS (
     SELECT object_id, column_id, max(moved_us) AS moved_us, arg_max_null(job_name, moved_us) AS job_name,
            arg_max(old_logic, moved_us) AS old_logic, arg_max(new_logic, moved_us) AS new_logic,
-           max(old_type) AS old_type, max(new_type) AS new_type
+           any_value(old_type) AS old_type, any_value(new_type) AS new_type
     FROM (FROM net_edits UNION ALL BY NAME FROM retyped)
     GROUP BY object_id, column_id
 )

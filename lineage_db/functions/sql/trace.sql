@@ -14,7 +14,7 @@ checks AS (
         ELSE true END AS ok
     FROM resolved
     JOIN (
-        SELECT max(value)::BIGINT AS vacuumed_us, 'table, view, file, dataset or column' AS kinds
+        SELECT any_value(value)::BIGINT AS vacuumed_us, 'table, view, file, dataset or column' AS kinds
         FROM {{ table lineage_meta }} WHERE setting = 'vacuumed_us'
     ) ON true
 ),

@@ -77,7 +77,7 @@ kept AS (
            before IS NULL AND (what = 'OBJECT' OR coalesce(at_us <= first_us, false)) AS is_creation
     FROM edits e JOIN nodes n USING (object_id)
     LEFT JOIN (SELECT target_id AS object_id, min(at_us) AS first_us FROM turns GROUP BY target_id) USING (object_id)
-    WHERE at_us >= (SELECT coalesce(max(value)::BIGINT, 0) FROM {{ table lineage_meta }} WHERE setting = 'vacuumed_us')
+    WHERE at_us >= (SELECT coalesce(any_value(value)::BIGINT, 0) FROM {{ table lineage_meta }} WHERE setting = 'vacuumed_us')
     -- What comes or goes with its object is no news.
     QUALIFY what = 'OBJECT' OR NOT bool_or(what = 'OBJECT') OVER (PARTITION BY at_us, object_id)
 ),

@@ -4,7 +4,7 @@
     SELECT l.catalog_name FROM live l JOIN duckdb_databases() d ON d.database_name = l.catalog_name
     WHERE l.schema_name = 'system_history' AND l.bare_name = 'lineage_meta'
     ORDER BY d.path IS NOT DISTINCT FROM (
-        SELECT max(value) FROM {{ table lineage_meta }} WHERE setting = 'path'
+        SELECT any_value(value) FROM {{ table lineage_meta }} WHERE setting = 'path'
     ) DESC, l.catalog_name = current_database() DESC, l.catalog_name
     LIMIT 1
 )

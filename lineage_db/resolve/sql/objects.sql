@@ -10,7 +10,7 @@ live AS (
 -- `home`: one row, with the alias of the history's own database, and two lists that pair each other database
 -- with its alias. A shared history has a setting `shown <container>` for each database that is taken on trust.
 home AS (
-    SELECT coalesce(max(value) FILTER (setting = 'home_alias' AND NOT is_database), {{ include resolve/{{ home }} }}) AS home_alias,
+    SELECT coalesce(any_value(value) FILTER (setting = 'home_alias' AND NOT is_database), {{ include resolve/{{ home }} }}) AS home_alias,
            list(setting) AS places, list(value) AS place_aliases
     FROM (
         SELECT setting, value, false AS is_database FROM {{ table lineage_meta }}
