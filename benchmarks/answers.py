@@ -91,7 +91,7 @@ def keeping() -> None:
 
 
 def wide_table(columns: int) -> bool:
-    """After SELECT DISTINCT *, each column steers every column. One column's answer must not pair them all."""
+    """After SELECT DISTINCT *, each column steers every column. One answer must not pair them all."""
     path, met = f"wide{columns}.duckdb", True
     with lineage_db.connect(path) as con:
         con.execute(f"CREATE TABLE raw({', '.join(f'c{number} INT' for number in range(columns))})")

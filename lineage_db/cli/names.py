@@ -10,6 +10,7 @@ from collections.abc import Callable
 import duckdb
 
 from lineage_db.text.files import read_sql
+from lineage_db.text.isolation import isolate
 from lineage_db.text.names import display
 from lineage_db.text.names import printable as printable
 
@@ -24,7 +25,7 @@ def asked(name: str) -> str:
 
 def shortener(con: duckdb.DuckDBPyConnection) -> Callable[[str], str]:
     """Leaves the current catalog, schema and folder out of the names in a text."""
-    (here,) = con.execute("SELECT current_database(), current_schema()").fetchall()
+    (here,) = con.execute(isolate("SELECT current_database(), current_schema()")).fetchall()
     prefixes = (f"{display(here)}.", f"{display(here[:1])}.", os.path.join(os.getcwd(), ""))
     pattern = re.compile(
         rf"(?:^|(?<=: )|(?<=read )|(?<=reads ))(?:{'|'.join(map(re.escape, prefixes))})(?=.)"

@@ -14,6 +14,7 @@ import duckdb
 
 from lineage_db.cli.names import shortener
 from lineage_db.cli.tables import Row, table, terminal_width
+from lineage_db.text.isolation import isolate
 from lineage_db.text.names import quote
 
 Style = Literal["table", "json", "csv"]
@@ -44,7 +45,10 @@ def print_relation(
     fields = ", ".join(
         f"{quote(n)} := {_portable(n, str(t))}" for n, t in zip(names, relation.types, strict=True)
     )
-    rows = [json.loads(text) for (text,) in relation.project(f"to_json(struct_pack({fields}))").fetchall()]
+    rows = [
+        json.loads(text)
+        for (text,) in relation.project(isolate(f"to_json(struct_pack({fields}))")).fetchall()
+    ]
     print_rows(con, names, rows, style, if_empty=if_empty)
     return len(rows)
 

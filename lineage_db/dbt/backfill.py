@@ -71,7 +71,11 @@ def for_connection(con: compat.Connection, project: Project) -> Project:
     """The project with its models in the connection's database, unless theirs is attached."""
     attached = session_of(con).catalog(con).databases()
     is_attached = fold(project.database) in attached
-    return project if is_attached else project.in_database(compat.evaluate(con, "current_database()"))
+    return (
+        project
+        if is_attached
+        else project.in_database(compat.evaluate(con, "system.main.current_database()"))
+    )
 
 
 class _Inference:

@@ -22,7 +22,7 @@ from lineage_db.engine.databases import SYSTEM, TEMP, Database, SearchPath, read
 from lineage_db.model import Column, ObjectKind, Relation
 from lineage_db.own_objects import is_own
 from lineage_db.text.datasets import file_location
-from lineage_db.text.files import read_sql
+from lineage_db.text.files import read_sql, render
 from lineage_db.text.names import fold, literal, quote
 
 T = TypeVar("T")
@@ -126,7 +126,7 @@ class LiveCatalog:
     def view_definition(self, view: Relation) -> str | None:
         def ask() -> str | None:
             wanted = tuple(map(fold, (view.catalog, view.schema, view.name)))
-            query = read_sql("engine/sql/view_definition").replace("$1", literal(view.name))
+            query = render("engine/sql/view_definition", name=literal(view.name))
             rows = self.rows(query, temporary=view.catalog == "temp")
             return next((row[3] or None for row in rows if tuple(map(fold, row[:3])) == wanted), None)
 
@@ -271,7 +271,7 @@ class LiveCatalog:
             return None
         if not any(row[0] and re.match(_MAY_BE_GENERATED, row[0]) for row in defaults):
             return None
-        query = read_sql("engine/sql/table_definition").replace("$1", literal(table.name))
+        query = render("engine/sql/table_definition", name=literal(table.name))
         wanted = tuple(map(fold, (table.catalog, table.schema)))
         rows = self.rows(query, temporary=temporary)
         return next((row[2] for row in rows if tuple(map(fold, row[:2])) == wanted), None)

@@ -15,7 +15,7 @@ import duckdb
 from lineage_db.catalog import Constant, Macro
 from lineage_db.engine import compat
 from lineage_db.model import Column, ObjectKind
-from lineage_db.text.files import read_sql
+from lineage_db.text.files import render
 from lineage_db.text.names import fold, literal, quote
 from lineage_db.text.tokens import tokenize
 
@@ -44,9 +44,7 @@ def locate(
         kind = compat.table_kind(con, parts)
         if kind is None:
             if listed is None:
-                rows = compat.peek(
-                    con, read_sql("engine/sql/named_relations").replace("$1", literal(parts[-1]))
-                )
+                rows = compat.peek(con, render("engine/sql/named_relations", name=literal(parts[-1])))
                 listed = {tuple(map(fold, row[:3])): row[3] for row in rows}
             kind = listed.get(tuple(map(fold, parts)))
         if kind in ("TABLE", "VIEW"):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from lineage_db.engine.compat import Connection, Row
-from lineage_db.resolve.assembly import assemble
+from lineage_db.text.files import render
 from lineage_db.text.names import literal
 
 
@@ -18,7 +18,8 @@ def run(
     Fields are pasted in, so a user's text goes in `parameters`. None stands for NULL.
     """
     pasted = {key: "NULL" if value is None else str(value) for key, value in fields.items()}
-    sql = assemble(f"{{{{ include {file} }}}}", "system_history.{}".format, home="home_of_view", **pasted)
+    package, _, name = file.rpartition("/")
+    sql = render(f"{package}/sql/{name}", home="home_of_view", **pasted)
     rows: list[Row] = con.execute(sql, parameters).fetchall()
     return rows
 

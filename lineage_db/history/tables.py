@@ -6,7 +6,7 @@ import os
 import re
 from functools import cache
 
-from lineage_db.text.files import PACKAGE, read_sql
+from lineage_db.text.files import PACKAGE, read_sql, render
 
 #: Raise it, and add a step to `migration.py`, when a released table changes its meaning or shape.
 FORMAT_VERSION = 2
@@ -22,8 +22,8 @@ def record_tables() -> dict[str, dict[str, str]]:
 
 
 def sql(name: str, **fields: object) -> str:
-    """A file of `sql/`, with its `{fields}` filled in."""
-    return read_sql(f"history/sql/{name}").format(**fields)
+    """A file of `sql/`, with its fields filled in."""
+    return render(f"history/sql/{name}", **fields)
 
 
 def _columns(declaration: str) -> dict[str, str]:

@@ -9,9 +9,7 @@ from __future__ import annotations
 import os
 
 from lineage_db.own_objects import views_folder
-from lineage_db.text.files import fill, render, sql_names
-
-assemble = fill
+from lineage_db.text.files import render, sql_names
 
 
 def views() -> dict[str, str]:

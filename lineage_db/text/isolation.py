@@ -46,6 +46,7 @@ def isolate(sql: str) -> str:
     >>> isolate("SELECT lower(a) FROM t ORDER BY b DESC")
     'SELECT system.main.lower(a) FROM t ORDER BY b DESC NULLS LAST'
     """
+    sql = _without_comprehensions(sql)
     for position, text in sorted(_sort_options(sql), reverse=True):
         sql = sql[:position] + text + sql[position:]
     return _CALL.sub(_built_in, sql)
@@ -59,6 +60,34 @@ def _built_in(call: re.Match[str]) -> str:
         exact = ", ".join(f"{column} {EXACT} AS {column}" for column in _CATALOG_NAMES[name])
         return f"(SELECT * REPLACE ({exact}) FROM system.main.{call[0]})"
     return f"system.main.{call[0]}"
+
+
+def _without_comprehensions(sql: str) -> str:
+    """DuckDB turns `[a FOR x IN list IF test]` into calls that it looks up among the user's macros."""
+    if " FOR " not in sql:
+        return sql
+    # For each open bracket: that bracket, and the keywords of a comprehension directly within it.
+    opened: list[dict[str, Token]] = [{}]
+    for token in tokenize(sql):
+        if _DEPTH.get(token.text) == 1:
+            opened.append({"open": token})
+        elif _DEPTH.get(token.text) == -1:
+            parts = opened.pop()
+            if token.text == "]" and "IN" in parts:
+                return _without_comprehensions(
+                    sql[: parts["open"].start] + _as_calls(sql, parts, token) + sql[token.end :]
+                )
+        elif token.text == "FOR" or (token.text in ("IN", "IF") and "FOR" in opened[-1]):
+            opened[-1].setdefault(token.text, token)
+    return sql
+
+
+def _as_calls(sql: str, parts: dict[str, Token], close: Token) -> str:
+    head = f"lambda {sql[parts['FOR'].end : parts['IN'].start].strip()}: "
+    items = sql[parts["IN"].end : parts.get("IF", close).start].strip()
+    if "IF" in parts:
+        items = f"list_filter({items}, {head}{sql[parts['IF'].end : close.start].strip()})"
+    return f"list_transform({items}, {head}{sql[parts['open'].end : parts['FOR'].start].strip()})"
 
 
 def _sort_options(sql: str) -> Iterator[tuple[int, str]]:

@@ -116,6 +116,10 @@ def test_a_view_over_a_missing_file_breaks_no_answer(con, folder):
         ("WITH w(a, b) AS (FROM t) FROM (FROM w) x(c)", "WITH w(a, b) AS (FROM t) FROM (FROM w) x(c)"),
         ("FROM lineage_stale() ORDER BY 1 LIMIT 1", "FROM lineage_stale() ORDER BY 1 ASC NULLS LAST LIMIT 1"),
         ("(a ORDER BY b NULLS FIRST, [1, 2] DESC)", "(a ORDER BY b ASC NULLS FIRST, [1, 2] DESC NULLS LAST)"),
+        (
+            "[[x] FOR x IN l IF x IN m]",
+            "system.main.list_transform(system.main.list_filter(l, lambda x: x IN m), lambda x: [x])",
+        ),
         ("list_sort([2, 1])", "system.main.list_sort([2, 1], 'ASC', 'NULLS LAST')"),
     ],
 )

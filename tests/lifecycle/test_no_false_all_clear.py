@@ -57,7 +57,7 @@ def by_plain_duckdb(con, target, query):
 
 
 WAYS = (by_sql, by_temporary_table, by_view, by_rows, by_frame, by_arrow, by_plain_duckdb)
-#: How, by which query, from which of the tables so far, whether into a new table, and whether the source goes.
+#: The way, the query, the source among the tables so far, whether the target is new, whether the source goes.
 STEPS = st.tuples(
     st.sampled_from(WAYS), st.sampled_from(QUERIES), st.integers(0, 9), st.booleans(), st.booleans()
 )

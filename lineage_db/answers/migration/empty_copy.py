@@ -12,7 +12,7 @@ from lineage_db.engine import compat
 from lineage_db.history import schema
 from lineage_db.history.store import Store
 from lineage_db.recording import location
-from lineage_db.text.files import read_sql
+from lineage_db.text.files import render
 from lineage_db.text.names import literal, quote
 
 _ALIAS = "lineage_empty_copy"
@@ -41,7 +41,7 @@ def _copy_file(con: compat.Connection) -> Iterator[str]:
             for statement in schema.uninstall(_ALIAS, original.settings().get("macros", "").split()):
                 compat.run(side, statement)
             copy = location.copy_history(side, original, _ALIAS, None)
-            copy.run(read_sql("answers/sql/bring_home").format(schema=copy.schema), [main.location])
+            copy.run(render("answers/sql/bring_home", schema=copy.schema), [main.location])
             # Else the missing rows would look like another tool's work.
             copy.run(f"UPDATE {copy.schema}.lineage_nodes SET stored_rows = NULL, row_count = NULL")
         finally:

@@ -55,7 +55,7 @@ def check_migration(
     original: compat.Connection, copy: compat.Connection, statements: Sequence[tuple[str, str]]
 ) -> list[Finding]:
     """`copy` is the `empty_copy` of `original`. A statement is its place and its text."""
-    alias = compat.evaluate(copy, "current_database()")
+    alias = compat.evaluate(copy, "system.main.current_database()")
     before, tags_before = read_shapes(copy, alias), tag_places(copy)
     dry_run = DryRun(copy, is_duckdb=session_of(original).recorder.location.main.type == "duckdb")
     dry_run.run(statements)

@@ -40,7 +40,7 @@ class Production:
 
 def read_production(con: compat.Connection, project: Project) -> Production:
     nodes = {key: node for key, node in read_nodes(con, detailed=False).items() if node.status != "DROPPED"}
-    shapes = read_shapes(con, compat.evaluate(con, "current_database()"))
+    shapes = read_shapes(con, compat.evaluate(con, "system.main.current_database()"))
     graph = read_graph(con)
     for node in graph.nodes:
         if (shape := shapes.get(fold(node.name))) and shape.error:

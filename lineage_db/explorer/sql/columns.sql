@@ -4,7 +4,7 @@ args AS (SELECT {{ moment }}::BIGINT AS moment_us),
 wanted AS (SELECT unnest({{ ids }}) AS object_id),
 named AS ({{ include resolve/columns_then of=wanted }}),
 stored AS (
-    SELECT unnest(columns) AS c, generate_subscripts(columns, 1) AS place FROM {{ table lineage_nodes }}
+    SELECT unnest(columns) AS c, unnest(generate_series(1, len(columns))) AS place FROM {{ table lineage_nodes }}
     WHERE record_key IN (FROM wanted)
 ),
 still_read AS (

@@ -21,7 +21,7 @@ comments AS MATERIALIZED (
                   AND o.bare_name = d.table_name
 ),
 annotated AS (
-    SELECT object_id, note.column_id, max(note.value) AS description
+    SELECT object_id, note.column_id, arg_max(note.value, note.value) AS description
     FROM (SELECT record_key AS object_id, unnest(annotations) AS note FROM {{ table lineage_nodes }})
     WHERE note.kind = 'DESCRIPTION' AND len(note.path) = 0 AND note.value <> ''
     GROUP BY ALL

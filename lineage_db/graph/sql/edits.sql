@@ -11,7 +11,7 @@ wanted AS MATERIALIZED (FROM nodes WHERE $1::UUID[] IS NULL OR object_id IN (SEL
 periods AS MATERIALIZED (
     SELECT object_id, column_id, is_original, names[i] AS p, CASE WHEN i > 1 THEN names[i - 1] END AS earlier, names[i + 1] AS later
     FROM (
-        SELECT *, generate_subscripts(names, 1) AS i
+        SELECT *, unnest(generate_series(1, len(names))) AS i
         FROM (
             SELECT object_id, NULL::UUID AS column_id, names, false AS is_original FROM wanted
             UNION ALL
@@ -36,7 +36,7 @@ turns AS (
         SELECT source_id, target_id, unnest([periods[i].began_us, periods[i].ended_us]) AS at_us, unnest([1, -1]) AS step,
                unnest([periods[i].resumed, periods[i + 1].resumed]) AS resumed
         FROM (
-            SELECT source_lineage_key AS source_id, target_lineage_key AS target_id, periods, generate_subscripts(periods, 1) AS i
+            SELECT source_lineage_key AS source_id, target_lineage_key AS target_id, periods, unnest(generate_series(1, len(periods))) AS i
             FROM {{ table lineage_unresolved }}
             WHERE source_lineage_key <> target_lineage_key AND target_lineage_key IN (SELECT object_id FROM wanted)
         )

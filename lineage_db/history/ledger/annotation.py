@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from lineage_db.history.ledger.workspace import Workspace
 from lineage_db.history.records import Annotation, Node
+from lineage_db.text.isolation import isolate
 from lineage_db.text.names import fold, literal
 
 TAG, DESCRIPTION, SOURCE, ALIAS = "TAG", "DESCRIPTION", "SOURCE", "ALIAS"
@@ -63,9 +64,7 @@ def move_field(
 
 def replace_scope(workspace: Workspace, scope: str, wanted: Mapping[Node, Iterable[Annotation]]) -> None:
     """Make `wanted` all that a scope, such as a dbt project, says of any object."""
-    stored = workspace.find(
-        Node, f"system.main.list_contains([a.scope FOR a IN annotations], {literal(scope)})"
-    )
+    stored = workspace.find(Node, isolate(f"list_contains([a.scope FOR a IN annotations], {literal(scope)})"))
     for node in dict.fromkeys((*stored, *wanted)):
         others = [a for a in node.annotations if a["scope"] != scope]
         own: list[Annotation] = [{**a, "scope": scope} for a in wanted.get(node, ())]

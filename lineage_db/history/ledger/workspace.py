@@ -12,6 +12,7 @@ from lineage_db.history.records import Change, Edge, GapRecord, LogicVersion, No
 from lineage_db.history.store import Store, literals
 from lineage_db.model import ObjectKind
 from lineage_db.text.files import render
+from lineage_db.text.isolation import isolate
 from lineage_db.text.names import literal
 
 R = TypeVar("R", bound=Record)
@@ -101,7 +102,7 @@ class Workspace:
         """Load the nodes that hold or held some addresses, and the stages that may overlap some paths."""
         conditions = self._near(stages_near) if stages_near else []
         if missing := self._missing("address", addresses):
-            left = f"system.main.list_has_any([v.address FOR v IN vacated], [{missing}])"
+            left = isolate("list_has_any([v.address FOR v IN vacated], [{}])").format(missing)
             conditions += [f"address IN ({missing})", left]
         if conditions:
             self._load(Node, " OR ".join(conditions))

@@ -1,7 +1,7 @@
-CREATE TABLE IF NOT EXISTS {schema}.{table} (
+CREATE TABLE IF NOT EXISTS {{ schema }}.{{ table }} (
 record_key UUID,
 version BIGINT,
-{columns},
+{{ columns }},
 -- Room for later releases.
 attributes MAP(VARCHAR, VARCHAR)
 )

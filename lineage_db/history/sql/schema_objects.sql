@@ -1,5 +1,5 @@
-SELECT table_name FROM duckdb_tables() WHERE database_name = {alias} AND lower(schema_name) = {schema_name}
+SELECT table_name FROM duckdb_tables() WHERE database_name = {{ alias }} AND lower(schema_name) = {{ schema_name }}
 UNION ALL
-SELECT view_name FROM duckdb_views() WHERE database_name = {alias} AND lower(schema_name) = {schema_name}
+SELECT view_name FROM duckdb_views() WHERE database_name = {{ alias }} AND lower(schema_name) = {{ schema_name }}
 UNION ALL
-SELECT sequence_name FROM duckdb_sequences() WHERE database_name = {alias} AND lower(schema_name) = {schema_name}
+SELECT sequence_name FROM duckdb_sequences() WHERE database_name = {{ alias }} AND lower(schema_name) = {{ schema_name }}

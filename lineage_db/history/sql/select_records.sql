@@ -1,1 +1,1 @@
-SELECT to_json(found) FROM (SELECT {columns} FROM {table} WHERE {condition}) AS found
+SELECT to_json(found) FROM (SELECT {{ columns }} FROM {{ table }} WHERE {{ condition }}) AS found

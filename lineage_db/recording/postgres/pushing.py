@@ -18,7 +18,7 @@ from lineage_db.history.records import Edge, GapRecord, Node
 from lineage_db.history.store import Store
 from lineage_db.recording.postgres.merge_nodes import NodeMerge, last_changed_us
 from lineage_db.recording.recorder import Recorder
-from lineage_db.text.files import read_sql
+from lineage_db.text.files import render
 
 
 class Pushed(NamedTuple):
@@ -133,7 +133,7 @@ def _copy_table(source: Store, batch: Batch, table: str, renamed: Mapping[str, s
     replica = batch.store
     known = {key for (key,) in replica.run(f"SELECT record_key::VARCHAR FROM {replica.schema}.{table}")}
     for key, text in source.run(
-        read_sql("recording/postgres/sql/all_records").format(schema=source.schema, table=table)
+        render("recording/postgres/sql/all_records", schema=source.schema, table=table)
     ):
         if key not in known:
             batch.save_whole(table, key, _renamed(json.loads(text), renamed))

@@ -26,7 +26,7 @@ from lineage_db.history.store import LogRow, Store
 from lineage_db.recording import file_locks, location
 from lineage_db.recording.postgres import naming
 from lineage_db.recording.postgres.address import this_host
-from lineage_db.text.files import read_sql
+from lineage_db.text.files import render
 from lineage_db.text.names import literal
 
 #: On the server the team's settings are records of this table.
@@ -112,7 +112,7 @@ class Replica(location.HistoryLocation):
         if state == self._presented:
             return False
         self.see(databases, origin)
-        recorded = store.run(read_sql("recording/postgres/sql/databases").format(schema=store.schema))
+        recorded = store.run(render("recording/postgres/sql/databases", schema=store.schema))
         here = {naming.container_of(db, origin): db.alias for db in databases.values() if db.type != "duckdb"}
         away = {key: alias for key, alias in recorded if key not in self._seen and key not in here}
         detached = [alias for key, alias in recorded if key in self._seen]

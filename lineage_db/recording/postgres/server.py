@@ -18,7 +18,7 @@ from lineage_db.history.tables import FORMAT_VERSION
 from lineage_db.recording import file_locks
 from lineage_db.recording.postgres.address import Address
 from lineage_db.recording.postgres.connection import Postgres, PostgresConnection, ServerError
-from lineage_db.text.files import read_sql
+from lineage_db.text.files import render
 
 _DAY_US = 86_400_000_000
 #: How long a replica can catch up, and how long a journal is known to have been delivered.
@@ -101,7 +101,7 @@ class Server:
 
     def changes(self, position: int) -> Iterator[LogRow]:
         """The records written after a version, in no order. Call it once in a transaction."""
-        self._run(_sql("changes").format(position=position))
+        self._run(_sql("changes", position=position))
         while True:
             page = self.connection.ask(
                 lambda connection: connection.execute(f"FETCH {_PAGE} changes").fetchall()
@@ -156,7 +156,7 @@ class Server:
 
         timeout_ms = self._address.timeout * 1000
         try:
-            connection.execute(_sql("lock").format(wait_ms=timeout_ms // 2, silence_ms=_SILENCE * timeout_ms))
+            connection.execute(_sql("lock", wait_ms=timeout_ms // 2, silence_ms=_SILENCE * timeout_ms))
         except LockNotAvailable:
             connection.rollback()
             return False
@@ -184,7 +184,7 @@ class Server:
             raise ServerError(f"{self._address.name} has encoding {encoding}, and a history needs UTF8")
         while connection.execute("SELECT to_regclass('lineage_db.writers')").fetchall() == [(None,)]:
             if self._lock(connection):
-                connection.execute(_sql("install").format(format=FORMAT_VERSION))
+                connection.execute(_sql("install", format=FORMAT_VERSION))
                 connection.commit()
         while _format_version(connection) < FORMAT_VERSION:
             if self._lock(connection):
@@ -200,7 +200,7 @@ def _upgrade(connection: Postgres) -> None:
     """Rewrite the records in today's format, unless another writer just has. Call it under the lock."""
     if (format_version := _format_version(connection)) < FORMAT_VERSION:
         [(keeps_strings,)] = connection.execute(_sql("keeps_strings")).fetchall()
-        connection.execute(_sql("changes").format(position=0))
+        connection.execute(_sql("changes", position=0))
         while page := connection.execute(f"FETCH {migration.PAGE} changes").fetchall():
             upgraded = migration.upgraded(page, format_version, keeps_strings=keeps_strings)
             _, tables, keys, texts = zip(*upgraded, strict=True)
@@ -208,8 +208,8 @@ def _upgrade(connection: Postgres) -> None:
         connection.execute("UPDATE lineage_db.format SET version = %s", (FORMAT_VERSION,))
 
 
-def _sql(name: str) -> str:
-    return read_sql(f"recording/postgres/sql/{name}")
+def _sql(name: str, **fields: object) -> str:
+    return render(f"recording/postgres/sql/{name}", **fields)
 
 
 def _age(change: Change) -> int | None:

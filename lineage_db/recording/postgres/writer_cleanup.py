@@ -8,6 +8,7 @@ from lineage_db.history.ledger import addresses
 from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.records import Node
 from lineage_db.history.store import Store, literals
+from lineage_db.text.isolation import isolate
 from lineage_db.text.names import fold, literal
 
 
@@ -49,4 +50,4 @@ def postpone_views(batch: Batch, attached: Collection[str]) -> None:
 
 
 def _in_memory(writer: str) -> str:
-    return f"binding = 'MEMORY' AND dropped_us IS NULL AND contains(container, {literal(writer)})"
+    return isolate(f"binding = 'MEMORY' AND dropped_us IS NULL AND contains(container, {literal(writer)})")

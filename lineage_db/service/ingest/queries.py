@@ -6,15 +6,13 @@ from collections.abc import Iterable
 
 from lineage_db.engine.compat import Row
 from lineage_db.history.store import Store
-from lineage_db.resolve.assembly import assemble
-from lineage_db.text.files import read_sql
+from lineage_db.text.files import render
 from lineage_db.text.names import literal
 
 
 def text(store: Store, name: str, **fields: object) -> str:
     """`fields` are pasted in, so they hold only numbers, ids and SQL of ours."""
-    filled = {key: str(value) for key, value in fields.items()}
-    return assemble(read_sql(f"service/sql/{name}"), lambda table: f"{store.schema}.{table}", **filled)
+    return render(f"service/sql/{name}", schema=store.schema, **fields)
 
 
 def query(store: Store, name: str, **fields: object) -> list[Row]:

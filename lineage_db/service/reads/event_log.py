@@ -28,7 +28,7 @@ def events(
     conditions = ["kind = 'RUN'"]
     conditions += [] if after_us is None else [f"event_us >= {after_us}"]
     conditions += [] if before_us is None else [f"event_us < {before_us}"]
-    # The text goes in as bytes, so that the assembler finds no directive or comment in it.
+    # The text goes in as bytes, since a SQL string cannot hold every character.
     conditions += (
         [] if namespace is None else [f"job_namespace = decode(unhex({literal(namespace.encode().hex())}))"]
     )

@@ -1,4 +1,4 @@
 -- Each recorded database, with a name that it has been attached under.
-SELECT container, min(catalog_name) FROM {schema}.lineage_nodes
+SELECT container, arg_min(catalog_name, catalog_name) FROM {{ schema }}.lineage_nodes
 WHERE binding <> 'NAME' AND NOT transient
 GROUP BY container

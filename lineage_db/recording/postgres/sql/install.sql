@@ -1,7 +1,7 @@
 -- PostgreSQL
 CREATE SCHEMA IF NOT EXISTS lineage_db;
 
-CREATE TABLE IF NOT EXISTS lineage_db.format AS SELECT {format} AS version;
+CREATE TABLE IF NOT EXISTS lineage_db.format AS SELECT {{ format }} AS version;
 
 -- The newest state of each row of each table of system_history.
 CREATE TABLE IF NOT EXISTS lineage_db.records (
