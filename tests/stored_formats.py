@@ -4,7 +4,9 @@ import tarfile
 
 from support import ROOT, gaps, up
 
-FORMATS = range(1, 2)
+from lineage_db.history.tables import FORMAT_VERSION
+
+FORMATS = range(1, FORMAT_VERSION + 1)
 CHAIN = ["raw.cents>staged.usd", "staged.usd>mart.revenue"]
 
 

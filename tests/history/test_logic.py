@@ -99,10 +99,10 @@ def test_a_run_has_its_duration_state_error_and_rows(con):
             con.execute("INSERT INTO t FROM src")
     with con.lineage.job("idle"):
         con.execute("FROM src")
-    with pytest.raises(KeyError), con.lineage.job("broken"):
-        raise KeyError("day")
+    with pytest.raises(ValueError, match="no data"), con.lineage.job("broken"):
+        raise ValueError("no data")
     ask = "SELECT job_name, state, error, duration_seconds > 0, rows_written, outputs FROM lineage_runs()"
     assert con.execute(ask).fetchall() == [
-        ("broken", "FAILED", "KeyError: 'day'", True, None, []),
+        ("broken", "FAILED", "ValueError: no data", True, None, []),
         ("load", "COMPLETE", None, True, 3 if IS_DUCKDB_2 else None, ["shop.main.t"]),
     ]
