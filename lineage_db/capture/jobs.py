@@ -130,7 +130,7 @@ def _dagster_step() -> Job | None:
     """The asset or op that Dagster is running. Dagster is asked only if the program has imported it."""
     dagster = sys.modules.get("dagster")
     try:
-        return dagster and _of_dagster_context(dagster.OpExecutionContext.get())
+        return _of_dagster_context(dagster.OpExecutionContext.get()) if dagster else None
     except Exception:  # It raises when no step is running.
         return None
 

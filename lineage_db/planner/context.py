@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from sqlglot import Dialect, ErrorLevel, exp
+from sqlglot import ErrorLevel, exp
 
 from lineage_db.catalog import Catalog, Macro
 from lineage_db.model import Relation
@@ -15,6 +15,7 @@ from lineage_db.planner.gaps import GapCode, UntraceableError
 from lineage_db.planner.limits import MAX_STEPS
 from lineage_db.planner.literals import Literals
 from lineage_db.planner.parsing import Parser
+from lineage_db.planner.parsing.parser import dialect_named
 from lineage_db.planner.values.flows import Field, Rows
 from lineage_db.text.names import fold
 
@@ -153,7 +154,7 @@ class Context:
 
     @cached_property
     def _generator(self) -> Generator:
-        dialect = Dialect.get_or_raise(self.dialect)
+        dialect = dialect_named(self.dialect)
         return dialect.generator(
             comments=False, unsupported_level=ErrorLevel.IGNORE, normalize_functions=False
         )

@@ -37,7 +37,7 @@ _ONLY_A_PLACEHOLDER = re.compile(r"\{\w*\}")
 
 
 class Assembly:
-    """`tiers` holds the sources of provenance that are switched on."""
+    """The datasets, jobs and edges that some findings add up to. `tiers` are the provenances that count."""
 
     def __init__(self, findings: Iterable[Findings], names: Names, schemas: Schemas, tiers: set[str]) -> None:
         self._names = names

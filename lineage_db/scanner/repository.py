@@ -27,7 +27,7 @@ _DECLARED_ENCODING = re.compile(
 
 
 class Repository:
-    """Files are named by their path from `root`, with forward slashes."""
+    """The scanned folder. Its files are named by their path from `root`, with forward slashes."""
 
     def __init__(self, path: str | os.PathLike[str], exclude: Sequence[str] = ()) -> None:
         start = Path(path).resolve()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from functools import cache
 
 import sqlglot
 from sqlglot import exp
@@ -16,6 +17,11 @@ from lineage_db.planner.parsing.statements import StatementReader
 from lineage_db.planner.parsing.unparsed import unparsed
 
 _COLUMNS = re.compile(r"columns", re.IGNORECASE)
+
+
+@cache
+def dialect_named(name: str) -> sqlglot.Dialect:
+    return sqlglot.Dialect.get_or_raise(name)
 
 
 class Parser:
@@ -93,7 +99,11 @@ class Parser:
 
     def _foreign(self, sql: str) -> exp.Expr:
         try:
-            tree = None if self.refusal else sqlglot.parse_one(rewrites.shortened(sql), read=self._dialect)
+            tree = (
+                None
+                if self.refusal
+                else sqlglot.parse_one(rewrites.shortened(sql), read=dialect_named(self._dialect))
+            )
         except SqlglotError:
             tree = None
         if tree is None or isinstance(tree, exp.Command):

@@ -28,6 +28,8 @@ class Rest(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Frame:
+    """Rows on their way through code or SQL, as the stored columns behind each of their columns."""
+
     columns: Mapping[str, Cell] = field(default_factory=dict)
     #: One for each joined side with unknown columns. Without any, `columns` is complete and in order.
     rest: tuple[Rest, ...] = ()

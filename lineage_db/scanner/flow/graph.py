@@ -44,6 +44,8 @@ class Hop:
 
 
 class EdgeCollector:
+    """The hops of a scan, and the columns that each dataset has shown."""
+
     def __init__(self, schemas: Schemas) -> None:
         self.schemas = schemas
         self._hops: dict[tuple[str, str, str], Hop] = {}

@@ -20,6 +20,8 @@ _NAMES_ITS_COLUMNS = re.compile(r"\.(parquet|avro|orc|\w*json\w*)\b", re.IGNOREC
 
 @dataclass(frozen=True, slots=True)
 class DatasetWrite:
+    """The rows that a job puts into one dataset, and where its code does so."""
+
     dataset: str
     frame: Frame
     at: Location
@@ -32,6 +34,8 @@ class DatasetWrite:
 
 @dataclass(frozen=True, slots=True)
 class DeclaredColumn:
+    """One entry of a declared `column_map` or `copy`."""
+
     sources: tuple[str, ...]
     target: str
     expression: str | None = None
@@ -40,6 +44,8 @@ class DeclaredColumn:
 
 @dataclass(slots=True)
 class Declaration:
+    """What a decorator, or a task's inlets and outlets, says that a job reads and writes."""
+
     at: Location
     inputs: list[str] = field(default_factory=list)
     outputs: list[str] = field(default_factory=list)
@@ -50,6 +56,8 @@ class Declaration:
 
 @dataclass(slots=True)
 class Findings:
+    """What the scan has found out about one job."""
+
     name: str
     at: Location
     dag: str | None = None

@@ -12,6 +12,8 @@ from lineage_db.text.names import fold
 
 
 class _Passage(NamedTuple):
+    """A hop that carries all the columns of its source, under their own names."""
+
     hop: Hop
     flow: Flow
     without: frozenset[str]
@@ -20,6 +22,8 @@ class _Passage(NamedTuple):
 
 
 class SameName:
+    """The column edges that only a shared name speaks for."""
+
     def __init__(self, graph: EdgeCollector) -> None:
         self._graph = graph
         self._passages: dict[str, list[_Passage]] = defaultdict(list)

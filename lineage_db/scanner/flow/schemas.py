@@ -13,6 +13,8 @@ from lineage_db.text.names import fold
 
 
 class Schema(NamedTuple):
+    """The columns that a dataset is known to have."""
+
     columns: tuple[Column, ...] = ()
     #: There are no other columns, and these are in order.
     complete: bool = False
@@ -23,6 +25,8 @@ class Schema(NamedTuple):
 
 
 class SchemaEvidence(NamedTuple):
+    """What one statement or write shows about a dataset's columns."""
+
     #: "define" lists all columns; "write" and "add" some; "drop" those that go; "rename" old and new.
     kind: Literal["define", "write", "add", "drop", "rename"]
     columns: tuple[Column, ...]

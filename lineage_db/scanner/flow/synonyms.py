@@ -25,8 +25,10 @@ def synonyms(spellings: Mapping[Spelling, str], jobs: Iterable[Findings]) -> dic
         by_table[fold(spelling.name.table)].append(spelling)
     # A statement that copies one name to another shows them to be two tables.
     copies = {(s, write.dataset) for job in jobs for write in job.writes for s in write.frame.sources}
-    found = {}
-    for rivals in (each for each in by_table.values() if len(each) > 1):
+    found: dict[Spelling, Fqn] = {}
+    for rivals in (
+        each for each in by_table.values() if len({(rival.name, rival.in_file) for rival in each}) > 1
+    ):
         found |= _in_duckdb_files(rivals)
         for short in (each for each in rivals if each not in found):
             fuller = {_folded(other.name): other for other in rivals if _completes(other, short, rivals)}

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 
 class ScanContext:
+    """The state that the models of libraries share: the current job, its session and the interpreter."""
+
     def __init__(
         self,
         repository: Repository,

@@ -150,6 +150,8 @@ class RowSet(SymbolicObject):
 
 
 class _Version(SymbolicObject):
+    """The rows that a frame holds on one side of a condition."""
+
     def __init__(self, scan: ScanContext, frame: Frame) -> None:
         self.scan = scan
         self.frame = frame

@@ -97,7 +97,7 @@ def _scope(
 
 
 class _Renderer:
-    """Has a method for each kind of Jinja's nodes."""
+    """One rendering of a template, with a method for each kind of node."""
 
     def __init__(self, scan: ScanContext, folders: Sequence[str]) -> None:
         self._scan = scan

@@ -57,6 +57,8 @@ def named(machine: Machine, name: str) -> Any:
 
 
 class _Builtin(Native):
+    """One of Python's built-in functions."""
+
     def __init__(self, name: str, model: Callable[[Arguments], Any]) -> None:
         super().__init__(model)
         self.label = name

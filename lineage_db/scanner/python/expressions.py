@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class Expressions:
+    """The interpreter's rules for expressions, one method for each kind of node."""
+
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self._handlers: dict[type, Callable[[Any], Any]] = {

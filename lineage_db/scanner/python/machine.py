@@ -32,7 +32,7 @@ _MAX_RECURSIVE_STEPS = 20_000
 
 
 class Dispatcher(Protocol):
-    """Gives meaning to the libraries that the program uses."""
+    """What gives meaning to the libraries that a program uses."""
 
     def call(self, function: Symbol, call: Arguments) -> Any:
         """The result of a library call, or DECLINED."""
@@ -58,6 +58,8 @@ class Dispatcher(Protocol):
 
 
 class Machine:
+    """An interpreter of Python that works on unknowns, and follows both sides of what it cannot decide."""
+
     def __init__(self, repository: Repository, dispatcher: Dispatcher) -> None:
         self.dispatcher = dispatcher
         self.branches = Branches(self.step, dispatcher.cut_short)

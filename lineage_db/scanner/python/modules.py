@@ -39,6 +39,8 @@ class Module(SymbolicObject):
 
 
 class Modules:
+    """The repository's modules, as far as they have been imported."""
+
     def __init__(self, machine: Machine, repository: Repository) -> None:
         self._machine = machine
         self._repository = repository

@@ -18,6 +18,8 @@ FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 @dataclass(slots=True)
 class VariableScope:
+    """The variables of a module, a function call or a comprehension."""
+
     file: str
     parent: VariableScope | None = None
     variables: dict[str, Any] = field(default_factory=dict)
@@ -37,6 +39,8 @@ class VariableScope:
 
 
 class Function(SymbolicObject):
+    """A function or a lambda of the scanned code."""
+
     def __init__(
         self, machine: Machine, node: FunctionNode, scope: VariableScope, defaults: dict[str, Any]
     ) -> None:
@@ -82,6 +86,8 @@ class Function(SymbolicObject):
 
 
 class Class(SymbolicObject):
+    """A class of the scanned code."""
+
     def __init__(self, machine: Machine, name: str, bases: list[Any], members: dict[str, Any]) -> None:
         self.machine = machine
         self.label = name
@@ -129,6 +135,8 @@ class Class(SymbolicObject):
 
 
 class Instance(SymbolicObject):
+    """An instance of a class of the scanned code."""
+
     def __init__(self, kind: Class) -> None:
         self.kind = kind
         self.label = kind.label
@@ -177,6 +185,8 @@ class Instance(SymbolicObject):
 
 
 class _Super(SymbolicObject):
+    """The result of `super()`."""
+
     def __init__(self, instance: Any, after: Class | None) -> None:
         self._instance = instance
         self._after = after

@@ -30,6 +30,8 @@ _BINDINGS = {"staticmethod": "staticmethod", "classmethod": "classmethod"} | dic
 
 
 class Statements(Expressions):
+    """The interpreter's rules for statements, one method for each kind of node."""
+
     def block(self, nodes: Sequence[ast.stmt]) -> Exit | None:
         machine = self.machine
         for node in nodes:

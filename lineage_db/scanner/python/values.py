@@ -23,6 +23,8 @@ class LimitError(Exception):
 
 @dataclass(slots=True)
 class Arguments:
+    """The arguments of one call."""
+
     args: list[Any] = field(default_factory=list)
     kwargs: dict[str, Any] = field(default_factory=dict)
     #: It has `*` or `**` arguments that are not known.
@@ -193,8 +195,10 @@ def within(value: Any, depth: int = DEPTH) -> Iterator[Any]:
         yield value
     elif depth:
         for member in value.values() if isinstance(value, dict) else value:
-            if not isinstance(member, SCALARS) or isinstance(member, str):
+            if isinstance(member, list | tuple | dict):
                 yield from within(member, depth - 1)
+            elif isinstance(member, str) or not isinstance(member, SCALARS):
+                yield member
 
 
 def substitute(value: Any, change: Callable[[Any], Any], depth: int = DEPTH) -> Any:

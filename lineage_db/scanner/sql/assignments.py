@@ -9,7 +9,7 @@ from lineage_db.scanner.placeholders import placeholder
 from lineage_db.scanner.sql.effects import Effects
 from lineage_db.scanner.sql.planning import NotTracedError
 from lineage_db.scanner.sql.terms import BRACKETS, VARIABLE, Parts, Span, is_query
-from lineage_db.scanner.sql.variables import VALUE, Variable
+from lineage_db.scanner.sql.variables import VALUE, ScriptVariable
 
 _MODES = ("IN", "INOUT", "NOCOPY", "OUT", "VARIADIC")
 _CURSOR = """{ CURSOR <name> ... IS | <called> ... { CURSOR | RESULTSET } ... { FOR | IS | DEFAULT | := } }
@@ -32,8 +32,8 @@ def declare(declaration: Span, effects: Effects) -> None:
         source = loop["source"]
         if source.head == "EXECUTE":
             raise NotTracedError("W_DYNAMIC_SQL", "the loop's query is known only at run time")
-        cursor = variables.get(source[:1].value) if len(source) < 3 else None
-        rows = effects.fetch(source) if is_query(source) else cursor and cursor.rows
+        named = variables.get(source[:1].value) if len(source) < 3 else None
+        rows = effects.fetch(source) if is_query(source) else named.rows if named else None
         _fill(loop["names"].split(), rows, effects, is_record=len(loop["names"]) == 1)
         return
     found = declaration.match("[ DECLARE | LET ] [ OR REPLACE ] [ VARIABLE | VAR ] <rest...>")
@@ -45,7 +45,7 @@ def declare(declaration: Span, effects: Effects) -> None:
     pending = []
     for item in rest.split() if rest.head not in ("TYPE", "SUBTYPE", "PRAGMA") else ():
         pending.append(item[:1].value)
-        variables.declare(pending[-1], Variable())
+        variables.declare(pending[-1], ScriptVariable())
         if (at := item.find("DEFAULT", ":=", "=")) < len(item):
             value = _value(item[at + 1 :], effects)
             for name in pending:
@@ -77,7 +77,7 @@ def assign(found: Parts, effects: Effects) -> None:
             _fill(name.inside.split(), rows, effects, prefix=prefix)
             continue
         variable = _value(value, effects)
-        before = effects.variables.get(prefix + name.value) or Variable()
+        before = effects.variables.get(prefix + name.value) or ScriptVariable()
         if each["operator"].head == "+=":
             texts = [old + new for old in before.texts or (placeholder("value"),) for new in variable.texts]
             variable = replace(variable, texts=tuple(texts))
@@ -124,13 +124,13 @@ def open_cursor(found: Parts, effects: Effects) -> None:
     _fill([found["cursor"]], effects.fetch(found["query"]), effects, is_record=True)
 
 
-def _value(expression: Span, effects: Effects) -> Variable:
+def _value(expression: Span, effects: Effects) -> ScriptVariable:
     texts = effects.variables.texts(expression)
     reads = any("SELECT" in level.keys for level in expression.levels())
     if not (reads or effects.variables.any_filled_in(str(expression))):
-        return Variable(texts=texts)
+        return ScriptVariable(texts=texts)
     rows = effects.fetch(expression if expression.head == "SELECT" else f"SELECT {expression} AS {VALUE}")
-    return Variable(rows.only({VALUE: rows.everything(effects.at)}), texts)
+    return ScriptVariable(rows.only({VALUE: rows.everything(effects.at)}), texts)
 
 
 def _fill(
@@ -138,6 +138,7 @@ def _fill(
 ) -> None:
     """Give each variable a column of some rows. One variable for several columns is a record of them."""
     written = [prefix + name[name.head == ":" :].value for name in names]
+    values: list[Frame | None]
     if rows is None:
         values = [None] * len(written)
     elif len(written) == 1 and (is_record or rows.rest or len(rows.columns) > 1):
@@ -148,10 +149,10 @@ def _fill(
         own = rows.columns if len(written) == 1 else {}
         values = [rows.only({**own, VALUE: columns[name]}) for name in written]
     for name, value in zip(written, values, strict=True):
-        _store(name, Variable(value), effects)
+        _store(name, ScriptVariable(value), effects)
 
 
-def _store(name: str, variable: Variable, effects: Effects, *, declares: bool = True) -> None:
+def _store(name: str, variable: ScriptVariable, effects: Effects, *, declares: bool = True) -> None:
     """Without `declares` an unknown name is a setting, such as `timezone`."""
     rows = variable.rows
     cells = (*rows.columns.values(), *(rest.cell for rest in rows.rest)) if rows else ()

@@ -96,7 +96,7 @@ def _mentions(query: str, name: str) -> bool:
 
 
 class StaticCatalog(Catalog):
-    """Serves one statement. Any name is taken to exist, with unknown columns if the scan has seen none.
+    """The catalog for one statement. Any name exists in it, with unknown columns if the scan saw none.
 
     `local` finds temporary tables and data frames, and `queries` define some of them. `assumed` lists
     columns, by relation id, to answer with where not all are known.

@@ -68,7 +68,7 @@ def as_sql(line: str) -> str | None:
 def _with_variables(script: str) -> str:
     """Fills in the client's variables that the script itself sets to a constant."""
     values: dict[str, str] = {}
-    set_in_psql = set()
+    set_in_psql: set[str] = set()
 
     def replace(match: re.Match[str]) -> str:
         if name := match["name"] or match["assigned"]:

@@ -97,7 +97,7 @@ class Effects:
         self.planning.storage.schemas.tell(relation.id or "", evidence)
 
     def new_table(self, parts: tuple[str, ...], *, temporary: bool = False) -> Relation:
-        """A table that the statement makes. Its schema is not asked for, so the job does not depend on that."""
+        """A table that the statement makes. The job does not depend on its schema, so that is not asked."""
         return self.planning.catalog().destination(parts, ObjectKind.TABLE, temporary)
 
     def table(self, name: Span | exp.Expr | tuple[str, ...]) -> Relation:

@@ -1,7 +1,7 @@
 """Follows one script, part by part.
 
-This is where nothing is passed over in silence: the parts cover the script, and `ScriptFollower._part` follows
-each one, or knows that it moves no data, or raises the diagnostic that reports it.
+This is where nothing is passed over in silence: the parts cover the script, and `ScriptFollower._part`
+follows each one, or knows that it moves no data, or raises the diagnostic that reports it.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ from lineage_db.scanner.sql.lexer import read_terms
 from lineage_db.scanner.sql.planning import NotTracedError
 from lineage_db.scanner.sql.script import ROUTINE, Part, PartKind, parts
 from lineage_db.scanner.sql.terms import BRACKETS, STRING, TERMINATORS, Span
-from lineage_db.scanner.sql.variables import Variable
+from lineage_db.scanner.sql.variables import ScriptVariable
 from lineage_db.scanner.weave.document import Diagnostic, Location
 from lineage_db.text.names import fold
 from lineage_db.text.redact import blank_literals
@@ -117,7 +117,8 @@ class ScriptFollower:
             return self._dynamic(texts, span)
         if (name := routines.called(span, self._open_scopes > 0)) is not None:
             _require_no_write(span)
-            return self._call(name, span)
+            self._call(name, span)
+            return None
         self._job.statements.append(str(span))
         if name := changes.called_for_effect(span, self._request.dialect or dialects.FALLBACKS[0]):
             self._call(name, span)
@@ -159,7 +160,7 @@ class ScriptFollower:
         kind, rest = found["kind"].head, found["rest"]
         self._job.routines.add(fold(found["name"].parts[-1]))
         for name in assignments.parameter_names(rest.inside if rest.head == BRACKETS else rest[:0]):
-            self._variables.declare(name, Variable())
+            self._variables.declare(name, ScriptVariable())
         returns = rest.match("... RETURNS <type> ...")
         if kind == "TRIGGER" or (returns and returns["type"].head == "TRIGGER"):
             self._bind_changed_rows(rest)
@@ -193,7 +194,7 @@ class ScriptFollower:
             effects = self._session.effects("", request, request.dialect or dialects.FALLBACKS[0], Frame())
             rows = effects.rows(effects.table(found["table"]))
         for name in ("new", "old"):
-            self._variables.declare(name, Variable(rows))
+            self._variables.declare(name, ScriptVariable(rows))
         for name in ("inserted", "deleted"):
             self._session.temporary.put(name, rows)
 

@@ -91,7 +91,7 @@ def fill_statement(
 
 
 def _is_assigned(keys: list[str], at: int) -> bool:
-    """Whether the `@a` or the `:` at a position is that of a variable which the statement declares or fills."""
+    """Whether the `@a` or the `:` at a position belongs to a variable that is declared or filled."""
     if keys[0] in ("INSERT", "UPDATE", "DELETE", "MERGE", "COPY", "CREATE"):
         return False
     if keys[0] == "DECLARE" and keys[at - 1] in ("DECLARE", ","):

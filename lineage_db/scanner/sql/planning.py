@@ -38,6 +38,8 @@ _CODES = {
 
 
 class Written(NamedTuple):
+    """The rows that a statement puts into one relation."""
+
     relation: Relation
     frame: Frame
     replaces: bool

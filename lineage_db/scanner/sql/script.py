@@ -33,6 +33,8 @@ _DECLARE_FIRST = (None, "oracle", "postgres", "redshift", "snowflake")
 
 
 class PartKind(Enum):
+    """What a part of a script is."""
+
     STATEMENT = auto()
     #: A line for psql, sqlcmd or their like.
     CLIENT_LINE = auto()
@@ -48,6 +50,8 @@ class PartKind(Enum):
 
 
 class Part(NamedTuple):
+    """A statement, or any other piece of a script."""
+
     kind: PartKind
     span: Span
 
@@ -57,6 +61,8 @@ def parts(script: Span, dialect: str | None) -> Iterator[Part]:
 
 
 class _Reader:
+    """A position in a script, with the blocks that are open there."""
+
     def __init__(self, script: Span, dialect: str | None) -> None:
         self._script = script
         self._keys = script.keys

@@ -34,7 +34,9 @@ _WORD = re.compile(r"[\w$]+")
 
 
 @dataclass(frozen=True, slots=True)
-class Variable:
+class ScriptVariable:
+    """What is known about the value of a variable, a record or a cursor."""
+
     #: The stored columns that it was filled from: a record's by name, or else one called VALUE.
     rows: Frame | None = None
     #: The texts that it may hold, with placeholders for what is not known.
@@ -46,7 +48,7 @@ class Variables:
     """Variables by name, in nested scopes. A name keeps its `@` or `$`, if it is written with one."""
 
     def __init__(self) -> None:
-        self._by_name: ChainMap[str, Variable] = ChainMap()
+        self._by_name: ChainMap[str, ScriptVariable] = ChainMap()
         #: The rows that stand in for variables in statements, by the name of a temporary table.
         self.tables: dict[str, Frame] = {}
         #: Each time that a variable was filled from stored columns: with what, and where.
@@ -65,13 +67,13 @@ class Variables:
     def close_scope(self) -> None:
         self._by_name = self._by_name.parents
 
-    def get(self, name: str) -> Variable | None:
+    def get(self, name: str) -> ScriptVariable | None:
         return self._by_name.get(fold(name))
 
-    def declare(self, name: str, variable: Variable) -> None:
+    def declare(self, name: str, variable: ScriptVariable) -> None:
         self._by_name[fold(name)] = variable
 
-    def assign(self, name: str, variable: Variable) -> None:
+    def assign(self, name: str, variable: ScriptVariable) -> None:
         scopes = self._by_name.maps
         next((scope for scope in scopes if fold(name) in scope), scopes[0])[fold(name)] = variable
 

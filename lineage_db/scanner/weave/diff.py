@@ -12,6 +12,8 @@ _KINDS = ("job", "dataset", "field", "edge", "column", "steering", "rows")
 
 
 class Fact(NamedTuple):
+    """A dataset, an edge or a column edge, in a form that can be compared."""
+
     kind: str
     source: str
     target: str | None = None
@@ -36,6 +38,8 @@ class FactSet(dict[tuple[str, ...], tuple[Fact, set[str]]]):
 
 
 class Difference(NamedTuple):
+    """A fact that was added, removed or changed."""
+
     #: added, removed or changed.
     change: str
     fact: Fact

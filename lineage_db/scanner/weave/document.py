@@ -13,6 +13,8 @@ VERSION = "0.1"
 
 @dataclass(frozen=True, slots=True, order=True)
 class Location:
+    """A line of a scanned file."""
+
     file: str
     line: int = 0
 
@@ -22,6 +24,8 @@ class Location:
 
 @dataclass(frozen=True, slots=True)
 class Provenance:
+    """How a fact was found, and how sure it is."""
+
     source: Literal["declared", "inferred_sql", "inferred_code"]
     confidence: float | None = None
     note: str | None = None
@@ -39,6 +43,8 @@ SAME_NAME = Provenance("inferred_code", 0.4, "same name")
 
 @dataclass(frozen=True, slots=True)
 class Diagnostic:
+    """Something that the scan could not trace."""
+
     level: Literal["info", "warn", "error"]
     code: str
     message: str
@@ -54,6 +60,8 @@ class Diagnostic:
 
 @dataclass(frozen=True, slots=True)
 class Fqn:
+    """A table's fully qualified name. A part that is not known is empty."""
+
     service: str = ""
     database: str = ""
     schema: str = ""
@@ -62,12 +70,16 @@ class Fqn:
 
 @dataclass(frozen=True, slots=True)
 class WeaveField:
+    """A column of a dataset."""
+
     name: str
     type: str | None = None
 
 
 @dataclass(slots=True)
 class WeaveDataset:
+    """A table or a file."""
+
     name: str
     origin: Provenance
     namespace: str | None = None
@@ -79,6 +91,8 @@ class WeaveDataset:
 
 @dataclass(slots=True)
 class WeaveJob:
+    """A task, a script or a function that reads or writes datasets."""
+
     id: str
     name: str
     origin: Provenance
@@ -95,6 +109,8 @@ class WeaveJob:
 
 @dataclass(frozen=True, slots=True)
 class ColumnRef:
+    """A column at one end of a column edge."""
+
     dataset: str
     column: str
     subtype: Subtype | None = None
@@ -103,6 +119,8 @@ class ColumnRef:
 
 @dataclass(slots=True)
 class ColumnLineage:
+    """The sources of one written column."""
+
     to_column: ColumnRef
     origin: Provenance
     from_columns: list[ColumnRef] = field(default_factory=list)
@@ -112,6 +130,8 @@ class ColumnLineage:
 
 @dataclass(frozen=True, slots=True)
 class Transform:
+    """What a job does along an edge, in words or in SQL."""
+
     kind: str | None = None
     description: str | None = None
     sql: str | None = None
@@ -119,6 +139,8 @@ class Transform:
 
 @dataclass(slots=True)
 class WeaveEdge:
+    """What one job carries from one dataset to another."""
+
     from_: str
     to: str
     origin: Provenance
@@ -137,6 +159,8 @@ class WeaveEdge:
 
 @dataclass(slots=True)
 class Weave:
+    """The result of a scan."""
+
     weave_version: str
     producer: str
     namespace: str

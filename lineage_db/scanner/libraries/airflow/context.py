@@ -32,7 +32,7 @@ _RUN_TIME_NAMES = (
 )
 
 
-class Variables(SymbolicObject):
+class AirflowVariables(SymbolicObject):
     """`var` in templates. A variable has one placeholder, however it is read."""
 
     def attribute(self, name: str) -> Any:
@@ -60,7 +60,13 @@ class RunningTask(SymbolicObject):
         params: dict[str, Any] = {}
         for given in (dag.options.get("params") if dag else None, self.options.get("params")):
             params |= given if isinstance(given, dict) else {}
-        known = {"params": params, "ti": self, "task_instance": self, "task": self.task, "var": Variables()}
+        known = {
+            "params": params,
+            "ti": self,
+            "task_instance": self,
+            "task": self.task,
+            "var": AirflowVariables(),
+        }
         return {name: Symbol(name) for name in _RUN_TIME_NAMES} | known | ({"dag": dag} if dag else {})
 
     @cached_property

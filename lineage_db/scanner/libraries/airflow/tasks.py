@@ -53,7 +53,7 @@ class TaskNode(SymbolicObject):
 
 
 class EdgeLabel(TaskNode):
-    """Stands between two tasks, and passes the order on."""
+    """Airflow's `Label`, which stands between two tasks and passes the order on."""
 
     def __init__(self) -> None:
         self.before: list[Task] = []

@@ -15,7 +15,7 @@ from lineage_db.scanner.python.values import Symbol, as_list, is_known, text
 
 @dataclass(frozen=True)
 class FileArguments:
-    """Each field lists the arguments that may hold the value."""
+    """The arguments of an operator that name files. Each field lists those that may hold the value."""
 
     scheme: str
     bucket: str
@@ -29,6 +29,8 @@ class FileArguments:
 
 @dataclass(frozen=True)
 class TableArguments:
+    """The arguments of an operator that name a table. Each field lists those that may hold the value."""
+
     name: str
     schema: str = ""
     columns: str = ""
@@ -53,6 +55,8 @@ class TableArguments:
 
 @dataclass(frozen=True)
 class QueryArguments:
+    """The arguments of an operator that may hold a query, and the table to read if none does."""
+
     sql: str
     otherwise: TableArguments | None = None
 

@@ -48,6 +48,8 @@ _NOT_COLUMNS = words("attrs dtypes empty ndim shape size")
 
 
 class DataFrame(RowSet):
+    """A pandas DataFrame."""
+
     def __init__(self, scan: ScanContext, frame: Frame, index: Sequence[str] = ()) -> None:
         super().__init__(scan, frame if frame.from_code else replace(frame, from_code=True))
         scan.job.uses_pandas = True

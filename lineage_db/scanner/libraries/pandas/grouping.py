@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 @dataclass(eq=False)
 class Groups(SymbolicObject):
+    """The result of `groupby`."""
+
     owner: DataFrame
     keys: dict[str, Cell]
     as_index: bool

@@ -54,6 +54,8 @@ _SYNONYMS = {
 
 
 class SparkFrame(RowSet):
+    """A PySpark DataFrame."""
+
     def __init__(self, scan: ScanContext, frame: Frame) -> None:
         super().__init__(scan, frame if frame.from_code else replace(frame, from_code=True))
         #: By folded alias: the frames whose columns can be named `alias.column`.
@@ -328,6 +330,8 @@ class _Missing(SymbolicObject):
 
 @dataclass(eq=False)
 class _Grouped(SymbolicObject):
+    """The result of `groupBy`."""
+
     owner: SparkFrame
     keys: list[Any]
     pivot: Arguments | None = None

@@ -36,6 +36,8 @@ def named_table(options: dict[str, Any]) -> Any:
 
 @dataclass(eq=False)
 class SparkWriter(SymbolicObject):
+    """A DataFrameWriter, with the options that it has been given."""
+
     scan: ScanContext
     frame: Frame
     table: Any = None
