@@ -26,11 +26,11 @@ def label_and_place(node: Node) -> tuple[str, list[str]]:
     if node.domain == "STAGE" and not node.parts:
         *folders, last = _PATH_PART.findall(node.name) or [node.name]
         return last.lstrip("/\\") or last, folders or ["/" if last.startswith("/") else "stages"]
-    *qualifiers, label = node.parts or node.name.split(".")
-    place = [f".{part}" if index else part for index, part in enumerate(qualifiers)]
-    if not node.parts:
-        place = [node.namespace, *(part if index else f" · {part}" for index, part in enumerate(place))]
-    return label or node.name, place
+    if node.parts:
+        catalog, *schemas, label = node.parts
+        return label, [catalog, *(f".{schema}" for schema in schemas)]
+    qualifier, _, label = node.name.rpartition(".")
+    return label or node.name, [node.namespace, *([f" · {qualifier}"] if qualifier else [])]
 
 
 def entries(graph: ObjectGraph, badges: Badges, among: Collection[str]) -> list[Json]:

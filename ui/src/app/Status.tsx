@@ -6,7 +6,7 @@ import { foldedAway } from "../view/scene";
 export function Status({ scene, change }: SceneProps) {
   const { view, shown, directory } = scene;
   const folded = foldedAway(scene);
-  const byRows = `${folded} more ${folded === 1 ? "has" : "have"} only to do with rows`;
+  const byRows = `${folded} more ${folded === 1 ? "concerns" : "concern"} rows only`;
   return (
     <div class="status floating">
       {shown.size < directory.total && `${shown.size} of `}

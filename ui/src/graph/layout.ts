@@ -6,7 +6,7 @@ import { objectEffect, type Scene } from "../view/scene";
 import { type Link, ROWS } from "../view/trace";
 import { type Card, cardOf, columnY, headerY, jobIdOf, jobY, pillOf, ROW_BUDGETS, widthFor } from "./cards";
 
-const GAP = { ranks: 56, widestRanks: 140, cards: 20, lines: 14 };
+const GAP = { ranks: 56, widestRanks: 140, widestPath: 88, cards: 20, lines: 14 };
 /** Cards list fewer columns rather than make the graph taller than this. */
 const COMFORTABLE_HEIGHT = 820;
 export const MARGIN = 36;
@@ -49,7 +49,10 @@ function rankGap(scene: Scene): number {
     DIRECTIONS.map((way) => neighbours(item, way, scene.view).filter(({ id }) => scene.shown.has(id)).length),
   );
   const pills = scene.focus || scene.isFolded ? 20 : 0;
-  return Math.min(GAP.ranks + pills + 10 * (Math.max(3, ...fans) - 3), GAP.widestRanks);
+  return Math.min(
+    GAP.ranks + pills + 10 * (Math.max(3, ...fans) - 3),
+    scene.isFolded ? GAP.widestPath : GAP.widestRanks,
+  );
 }
 
 /** The links of the trace that are drawn. Between objects on a folded path, those are the values' only. */
@@ -191,8 +194,10 @@ export function layOut(scene: Scene): Layout {
   for (const link of links.toReversed()) {
     const [source, target] = [cards.get(link.source), cards.get(link.target)];
     if (!source || !target) continue;
-    const fromY = columnY(source, link.sourceColumn);
-    const toY = columnY(target, link.targetColumn);
+    // What may flow between columns that are folded away is one line between the two objects.
+    const endY = (card: Placed, column: string) =>
+      columnY(card, link.effect === "UNKNOWN" && !card.rows.some(({ id }) => id === column) ? ROWS : column);
+    const [fromY, toY] = [endY(source, link.sourceColumn), endY(target, link.targetColumn)];
     const key = [link.source, fromY, link.target, toY].join();
     lines.set(key, {
       ...link,

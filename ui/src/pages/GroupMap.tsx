@@ -14,7 +14,7 @@ const [WIDTH, HEIGHT, RANK_GAP] = [150, 62, 34];
 const MAX_GROUPS = 30;
 /** Flows beyond the heaviest are not drawn: they would only hide each other. */
 const MAX_FLOWS = 80;
-const MARKS: [kind: string, word: string, test: (entry: Entry) => unknown][] = [
+const DOTS: [kind: string, word: string, test: (entry: Entry) => unknown][] = [
   ["gap", "failed or not traced", (entry) => entry.failedJob || isUntraced(entry)],
   ["stale", "stale", ({ stale }) => stale],
   ["tag", "tagged", ({ tags }) => tags.length],
@@ -105,7 +105,7 @@ function Card({
       </span>
       <span class="counts">
         <span class="note">{counted(entries.length, isFolder ? "file" : "object")}</span>
-        {MARKS.map(([kind, word, test]) => {
+        {DOTS.map(([kind, word, test]) => {
           const { length } = entries.filter(test);
           return length > 0 && <span key={kind} class={`dot ${kind}`} title={`${length} ${word}`} />;
         })}
@@ -122,40 +122,51 @@ export function GroupMap(props: SceneProps) {
   const percent = (x: number) => `${(100 * x) / width}%`;
   const apart = groups.filter(({ key }) => !graph.hasNode(key));
   return (
-    <div class="groups">
-      {graph.nodeCount() > 0 && (
-        <div
-          class="map"
-          style={{ height: `${height}px`, minWidth: `${width * 0.85}px`, maxWidth: `${width * 1.5}px` }}
-        >
-          <svg viewBox={`0 0 ${width} ${height}`} preserveAspectRatio="none" aria-hidden="true">
-            {graph.edges().map(({ v, w }) => (
-              <path
-                key={`${v} ${w}`}
-                class={classes([v, w].includes(view.group ?? "") && "near")}
-                d={curve(graph, v, w)}
-                stroke-width={Math.min(1 + Math.log2(graph.edge(v, w).count) / 2, 4)}
-              />
-            ))}
-          </svg>
-          {groups.map((group) => {
-            const node = graph.node(group.key);
-            if (!node) return null;
-            const style = {
-              left: percent(node.x - WIDTH / 2),
-              top: `${node.y - HEIGHT / 2}px`,
-              width: percent(WIDTH),
-            };
-            return <Card key={group.key} {...props} group={group} style={style} />;
-          })}
+    <section aria-label="Schemas and folders">
+      <h2>
+        Schemas and folders{" "}
+        <span class="note">
+          {graph.nodeCount() > 0 && "Data flows from left to right. "}Click one to open it.
+        </span>
+        <span class="key note">
+          {DOTS.flatMap(([kind, word]) => [<span key={kind} class={`dot ${kind}`} />, word])}
+        </span>
+      </h2>
+      <div class="groups">
+        {graph.nodeCount() > 0 && (
+          <div
+            class="map"
+            style={{ height: `${height}px`, minWidth: `${width * 0.85}px`, maxWidth: `${width * 1.5}px` }}
+          >
+            <svg viewBox={`0 0 ${width} ${height}`} preserveAspectRatio="none" aria-hidden="true">
+              {graph.edges().map(({ v, w }) => (
+                <path
+                  key={`${v} ${w}`}
+                  class={classes([v, w].includes(view.group ?? "") && "near")}
+                  d={curve(graph, v, w)}
+                  stroke-width={Math.min(1 + Math.log2(graph.edge(v, w).count) / 2, 4)}
+                />
+              ))}
+            </svg>
+            {groups.map((group) => {
+              const node = graph.node(group.key);
+              if (!node) return null;
+              const style = {
+                left: percent(node.x - WIDTH / 2),
+                top: `${node.y - HEIGHT / 2}px`,
+                width: percent(WIDTH),
+              };
+              return <Card key={group.key} {...props} group={group} style={style} />;
+            })}
+          </div>
+        )}
+        <div class="apart">
+          {apart.map((group) => (
+            <Card key={group.key} {...props} group={group} />
+          ))}
         </div>
-      )}
-      <div class="apart">
-        {apart.map((group) => (
-          <Card key={group.key} {...props} group={group} />
-        ))}
+        {omitted > 0 && <p class="quiet">The tree has {counted(omitted, "smaller group")} more.</p>}
       </div>
-      {omitted > 0 && <p class="quiet">The tree has {counted(omitted, "smaller group")} more.</p>}
-    </div>
+    </section>
   );
 }

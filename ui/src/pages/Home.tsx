@@ -5,14 +5,14 @@ import type { SceneProps } from "../panel/parts";
 import { opening } from "../view/state";
 import { GroupMap } from "./GroupMap";
 import { LISTS, percent } from "./lists";
-import { ObjectTable } from "./tables";
+import { JobTable, ObjectTable } from "./tables";
 
 const KINDS: [Listed["kind"], string][] = [
   ["TABLE", "table"],
   ["VIEW", "view"],
   ["STAGE", "file"],
 ];
-const MOST_READ = 8;
+const SHORT_LIST = 5;
 
 /** The place to start from: the counts, the schemas and folders, and the objects of the one that is open. */
 export function Home(props: SceneProps) {
@@ -23,7 +23,11 @@ export function Home(props: SceneProps) {
   const mostRead = directory
     .where(({ readerCount }) => readerCount > 1)
     .sort((a, b) => b.readerCount - a.readerCount)
-    .slice(0, MOST_READ);
+    .slice(0, SHORT_LIST);
+  const lastRun = directory
+    .jobsWhere(({ runs }) => runs.length)
+    .sort((a, b) => (b.runs[0]?.updated ?? 0) - (a.runs[0]?.updated ?? 0))
+    .slice(0, SHORT_LIST);
   const sizes = [
     ...KINDS.map(([kind, noun]) => [directory.where((entry) => entry.kind === kind).length, noun] as const),
     [directory.jobs.size, "job"] as const,
@@ -64,12 +68,7 @@ export function Home(props: SceneProps) {
           </button>
         )}
       </div>
-      <section aria-label="Schemas and folders">
-        <h2>
-          Schemas and folders <span class="note">Data flows from left to right. Click one to open it.</span>
-        </h2>
-        <GroupMap {...props} />
-      </section>
+      <GroupMap {...props} />
       {members.length + mostRead.length > 0 && (
         <section key={view.group} aria-label={members.length ? "Open group" : "Most read"}>
           <h2 ref={opened} class="opened">
@@ -81,6 +80,12 @@ export function Home(props: SceneProps) {
             heading="Description"
             detail={({ description }) => description}
           />
+        </section>
+      )}
+      {!members.length && lastRun.length > 0 && (
+        <section aria-label="Latest runs">
+          <h2>Latest runs</h2>
+          <JobTable {...props} jobs={lastRun} />
         </section>
       )}
     </>

@@ -2,10 +2,9 @@
 import type { ComponentChildren } from "preact";
 import { gapsOf, groupBy, hasFailed, isUntraced } from "../data/directory";
 import type { Entry } from "../data/types";
-import { counted } from "../graph/text";
 import { Gaps, List, type SceneProps } from "../panel/parts";
 import { Edits } from "../parts/Edits";
-import { blindSpots } from "../parts/text";
+import { blindSpots, Remedy } from "../parts/text";
 import { percent } from "./lists";
 import { JobTable, ObjectTable } from "./tables";
 
@@ -37,7 +36,7 @@ function reasons(entry: Entry) {
     <div key={code}>
       <strong>{code}</strong> {first?.message}
       {rest.length > 0 && ` (and ${rest.length} more)`}
-      {first?.remedy && <span class="remedy">{first.remedy}</span>}
+      <Remedy text={first?.remedy ?? ""} />
     </div>
   ));
 }
@@ -75,7 +74,7 @@ export function ListPage(props: SceneProps) {
             {...props}
             entries={entries}
             heading="Job"
-            detail={({ failedJob }) => failedJob?.name}
+            detail={({ failedJob }) => jobs.length > 1 && failedJob?.name}
           />
         </>
       );
@@ -100,7 +99,7 @@ export function ListPage(props: SceneProps) {
         <>
           <Heading title="Changed" count={new Set(directory.edits.map(({ object }) => object)).size}>
             {directory.edits.length
-              ? `The newest ${counted(directory.edits.length, "change")} of the last seven days. History goes further back.`
+              ? "What changed in the last seven days, newest first. History goes further back."
               : "No object has changed in the last seven days. History goes further back."}
           </Heading>
           {directory.edits.length > 0 && <Edits {...props} edits={directory.edits} hasTimes />}

@@ -62,6 +62,7 @@ export function ObjectPage(props: PageProps) {
         }}
       />
       <Gaps gaps={gapsOf(item)} />
+      <Listed title="Written by" rows={jobs("writes")} />
       <Section title="Columns" note={item.columns.length || undefined}>
         {!item.columns.length && <p class="quiet">None are recorded.</p>}
         <List
@@ -76,7 +77,7 @@ export function ObjectPage(props: PageProps) {
           }))}
         />
       </Section>
-      <Listed title="Written by" rows={jobs("writes")} />
+      <Impact {...props} />
       <Statements statements={item.statements} scene={scene} />
       <Neighbours {...props} direction="up" />
       <Neighbours {...props} direction="down" />
@@ -87,7 +88,6 @@ export function ObjectPage(props: PageProps) {
           ...item.readers.map(({ id, name }): Row => ({ key: id, icon: "reader", name })),
         ]}
       />
-      <Impact {...props} />
     </>
   );
 }

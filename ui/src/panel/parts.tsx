@@ -5,7 +5,7 @@ import { formatTime } from "../app/time";
 import type { Entry, Gap, Item, Job, Statement } from "../data/types";
 import { type Badge, badgesOf, jobBadge } from "../graph/badges";
 import { Icon, type IconName } from "../graph/Icon";
-import { Badges, Name, Sql } from "../parts/text";
+import { Badges, Name, Remedy, Sql } from "../parts/text";
 import { useFiltered } from "../parts/useFiltered";
 import { goingTo } from "../view/actions";
 import type { Scene } from "../view/scene";
@@ -109,7 +109,7 @@ export function Gaps({ gaps, title = "Gaps" }: { gaps: Gap[]; title?: string }) 
       {(isWhole ? gaps : gaps.slice(0, 2)).map((gap) => (
         <p key={gap.code + gap.message + gap.column} class="callout gap">
           <strong>{gap.code}</strong> {gap.message}
-          {gap.remedy && <span class="remedy">{gap.remedy}</span>}
+          <Remedy text={gap.remedy} />
         </p>
       ))}
       {!isWhole && gaps.length > 2 && (

@@ -24,6 +24,12 @@ export function Badges({ badges }: { badges: Badge[] }) {
   );
 }
 
+/** What to do about a gap. Commands in it stand between backticks. */
+export function Remedy({ text }: { text: string }) {
+  const parts = text.split("`").map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part));
+  return <span class="remedy">{parts}</span>;
+}
+
 export function Sql({ text }: { text: string }) {
   const parts: ComponentChildren[] = [];
   let end = 0;
