@@ -1,9 +1,13 @@
-"""The macros' walk agrees with a plain breadth-first search."""
+"""The macros' walk starts where a name says, agrees with a plain breadth-first search, and stays small."""
 
+import duckdb
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lineage_db
+from lineage_db.capture.access import editing
+from lineage_db.history.ledger import annotation
 
 COLUMNS = st.tuples(st.sampled_from("pqrstu"), st.sampled_from("xy"))
 LINKS = st.sets(
@@ -45,3 +49,29 @@ def test_walks_find_each_edge_once_at_its_shortest_distance(links, data, upstrea
         objects = {((source, None), (target, None)) for (source, _), (target, _) in links}
         found = walked(con, f"get_lineage('{table}', 'TABLE', '{direction}', {limit})")
         assert found == breadth_first(objects, (table, None), upstream, limit)
+
+
+@pytest.mark.slow
+def test_one_column_of_a_wide_distinct_is_traced_in_little_memory(folder):
+    """Each column steers every column. The million pairs would not fit."""
+    with lineage_db.connect("wide.duckdb") as con:
+        con.execute(f"CREATE TABLE raw({', '.join(f'c{number} INT' for number in range(1000))})")
+        con.execute("CREATE TABLE clean AS SELECT DISTINCT * FROM raw")
+    with duckdb.connect(
+        "wide.duckdb", config={"memory_limit": "150MB", "threads": 1, "temp_directory": ""}
+    ) as con:
+        for call in ("trace_lineage('clean.c0', 'UPSTREAM')", "lineage_impact('raw.c0')"):
+            assert len(con.execute(f"FROM {call}").fetchall()) == 1001
+
+
+def test_an_alias_names_its_object_and_a_name_with_a_secret_finds_its_column(con):
+    con.execute("CREATE TABLE t AS SELECT 'https://bob:pw@host/' || a FROM src")
+    [(column,)] = con.execute("SELECT column_name FROM (DESCRIBE t)").fetchall()
+    [(key,)] = con.execute(
+        "SELECT object_id::TEXT FROM system_history.lineage_objects WHERE object_name LIKE '%.t'"
+    ).fetchall()
+    with editing(con) as batch:
+        annotation.add(batch, batch.node(key), annotation.make(annotation.ALIAS, "model.shop.t"))
+    ask = "SELECT source_column_name, target_column_name FROM get_lineage(?, 'COLUMN', 'UPSTREAM')"
+    [(source, stored)] = con.execute(ask, [f'model.shop.t."{column}"']).fetchall()
+    assert (source, "pw@" in column, "pw@" in stored) == ("a", True, False)

@@ -48,7 +48,7 @@ SETTINGS = {
 #: DuckDB's grammar calls these for `[1]`, `x[1]`, `x[1:]`, `{'a': 1}` and `x.a`, so no SQL can avoid them.
 SYNTAX = ("list_value", "array_extract", "array_slice", "struct_pack", "struct_extract")
 #: Differ from run to run.
-VARYING = ("_id", "_at", "_since", "_time", "process")
+VARYING = ("_id", "_at", "_since", "_time", "namespace", "process")
 
 
 def shadow_built_ins(con):

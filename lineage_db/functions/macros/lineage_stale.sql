@@ -44,8 +44,8 @@ ancestors(node, ancestor) AS (
 object_gaps AS MATERIALIZED ({{ include functions/gap_list }}),
 causes AS (
     SELECT f.far AS node,
-           list(f.source_name ORDER BY f.source_name) FILTER (f.is_newer) AS newer_sources,
-           list(f.source_name ORDER BY f.source_name) FILTER (s.node IS NOT NULL) AS stale_sources,
+           list(f.source_name ORDER BY f.source_name COLLATE C) FILTER (f.is_newer) AS newer_sources,
+           list(f.source_name ORDER BY f.source_name COLLATE C) FILTER (s.node IS NOT NULL) AS stale_sources,
            flatten(list(g.gaps)) AS gaps
     FROM feeds f
     JOIN stale t ON t.node = f.far
@@ -53,7 +53,7 @@ causes AS (
     LEFT JOIN object_gaps g ON g.object_id = f.near
     GROUP BY f.far
 )
-SELECT row_number() OVER (ORDER BY w.wave, a.ancestry, n.written_us, n.object_name)::INTEGER AS rebuild_order,
+SELECT row_number() OVER (ORDER BY w.wave, a.ancestry, n.written_us, n.object_name COLLATE C)::INTEGER AS rebuild_order,
        n.object_domain, n.object_name, make_timestamptz(n.written_us) AS written_at,
        coalesce(c.newer_sources, []) AS newer_sources, coalesce(c.stale_sources, []) AS stale_sources,
        list_sort(list_concat(c.gaps, g.gaps)) AS gaps, n.object_id

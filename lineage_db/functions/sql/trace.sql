@@ -40,19 +40,18 @@ links AS MATERIALIZED (
     ) l JOIN args ON true
 ),
 {{ include functions/breadth_first start=departures key=node over=links out=reached }},
+-- Materialized, or DuckDB would join all halves to each other first.
+walked AS MATERIALIZED (SELECT r.steps + 1 AS steps, l.* FROM reached r JOIN links l ON l.near = r.node WHERE r.steps = floor(r.steps)),
 -- The two halves of a steering link are joined here, where only those that were walked are left. A possible
 -- edge has no columns, so its first half says all.
 found AS (
-    SELECT r.steps + 1 AS steps, l.edge_id, l.source_id, l.target_id,
+    SELECT l.steps, l.edge_id, l.source_id, l.target_id,
            coalesce(l.source_column_id, x.source_column_id) AS source_column_id,
            coalesce(l.target_column_id, x.target_column_id) AS target_column_id,
            coalesce(l.subtype, x.subtype) AS subtype, l.masking, l.expression,
            nullif(l.source_path, '') AS source_path, nullif(l.target_path, '') AS target_path
-    FROM reached r JOIN links l ON l.near = r.node
-    LEFT JOIN links x ON x.near = l.far AND x.near = x.edge_id
-    WHERE r.steps = floor(r.steps) AND (
-        l.length = 1 OR l.is_possible AND l.source_id <> l.target_id
-        OR coalesce(l.source_column_id, l.target_column_id) <> coalesce(x.source_column_id, x.target_column_id)
-    )
+    FROM walked l LEFT JOIN links x ON x.near = l.far AND x.near = x.edge_id
+    WHERE l.length = 1 OR l.is_possible AND l.source_id <> l.target_id
+       OR coalesce(l.source_column_id, l.target_column_id) <> coalesce(x.source_column_id, x.target_column_id)
 ),
 {{ include functions/traced edges=edges_then }}

@@ -14,6 +14,13 @@ best_links AS (
 shown_objects AS MATERIALIZED (
     SELECT object_id, object_domain, {{ include resolve/display o=o }} AS object_name, namespace, status, build FROM objects_then o
 ),
+-- An edge's lists are as long as its tables are wide, so they must not be joined to each of its links.
+statements AS MATERIALIZED (
+    SELECT record_key, query_id, query_kind, query_text, lineage_kind, event_us, job_namespace, job_name, run_id, code_file,
+           code_line, origin, confidence, source_build, is_latest, expressions,
+           CASE WHEN NOT is_latest THEN column_flows END AS past_flows
+    FROM ({{ include resolve/{{ edges }} of=reached_edges }})
+),
 traced AS (
     SELECT n.steps::INTEGER AS steps,
            s.object_domain AS source_object_domain, s.object_name AS source_object_name,
@@ -31,14 +38,16 @@ traced AS (
                 WHEN n.subtype IN ('IDENTITY', 'TRANSFORMATION', 'AGGREGATION') THEN 'DIRECT'
                 WHEN n.subtype IS NOT NULL THEN 'INDIRECT' END AS type,
            n.subtype, n.masking,
-           CASE WHEN e.is_latest THEN n.best.expression ELSE e.expressions[list_position(
-               list_transform(e.column_flows, lambda f: (f.source_id, f.target_id, f.subtype)),
-               (n.source_column_id, n.target_column_id, n.subtype)
-           )] END AS expression,
+           CASE WHEN e.is_latest THEN n.best.expression ELSE p.expression END AS expression,
            e.origin, e.confidence,
            n.source_column_id, n.target_column_id, e.query_id
     FROM best_links n
-    JOIN ({{ include resolve/{{ edges }} of=reached_edges }}) e ON e.record_key = n.best.edge_id
+    JOIN statements e ON e.record_key = n.best.edge_id
+    LEFT JOIN (
+        SELECT DISTINCT ON (record_key, f.source_id, f.target_id, f.subtype) *
+        FROM (SELECT record_key, unnest(past_flows) AS f, unnest(expressions) AS expression FROM statements)
+    ) p ON p.record_key = n.best.edge_id AND p.f.source_id = n.source_column_id AND p.f.target_id = n.target_column_id
+       AND p.f.subtype IS NOT DISTINCT FROM n.subtype
     JOIN shown_objects s ON s.object_id = n.source_id
     JOIN shown_objects t ON t.object_id = n.target_id
     LEFT JOIN reached_names sc ON sc.column_id = n.source_column_id
