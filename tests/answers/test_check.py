@@ -150,6 +150,13 @@ def test_a_change_to_another_database_makes_no_false_break(folder):
     assert check(folder, script) == [("BREAK", 5, ""), ("NOTE", 2, ""), ("NOTE", 3, "")]
 
 
+def test_a_missing_file_is_a_break_unless_the_script_writes_it(built, folder):
+    shutil.copy(built, folder)
+    read = "CREATE TABLE back AS FROM 'ids.csv'"
+    assert check(folder, read) == [("BREAK", 1, "")]
+    assert check(folder, f"COPY (SELECT id FROM people) TO 'ids.csv';\n{read}") == [("NOTE", 2, "")]
+
+
 def test_a_history_kept_elsewhere(folder):
     build("d.duckdb", history="h.duckdb")
     script = "CREATE TABLE leak AS SELECT email FROM people;\nDROP TABLE mail"

@@ -228,5 +228,9 @@ def test_a_main_database_that_is_not_duckdbs_keeps_its_history_beside_it(folder,
         assert (upstream(con, "t.a"), warnings()) == (["lake.main.s.a"], [])
     shown = CliRunner().invoke(main, ["show", database, "t.a"])
     assert shown.exit_code == 0 and "s.a" in shown.output, shown.output
+    for script, code, said in (("ADD COLUMN b INT", 0, "Nothing recorded"), ("RENAME a TO b", 1, "BREAK t")):
+        Path("change.sql").write_text(f"ALTER TABLE s {script}; UPDATE s SET b = 1")
+        checked = CliRunner().invoke(main, ["check", database, "change.sql"])
+        assert checked.exit_code == code and said in checked.output, checked.output
     page = CliRunner().invoke(main, ["export", database, "--to", "html"])
     assert page.exit_code == 0 and "lake.main.t" in page.output, page.output[:300]

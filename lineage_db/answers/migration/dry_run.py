@@ -44,6 +44,7 @@ class DryRun:
         """`con` is open on the empty copy. `is_duckdb` is false if the original is, say, a DuckLake."""
         self._con = con
         self._is_duckdb = is_duckdb
+        self._writes_files = False
         #: The bare, folded names of what skipped statements would have made or changed.
         self._skipped: set[str] = set()
         #: The statements that have run in the open transaction, its BEGIN first.
@@ -72,11 +73,11 @@ class DryRun:
             except duckdb.InterruptException:
                 raise
             except duckdb.Error as error:
+                del self.remarks[remarked:]  # the gaps of a statement that does not bind say nothing
                 reason = self._why_not_checked(statement, error)
                 if reason is None:
                     self.failure = Remark(at, first_line(error))
                     return
-                del self.remarks[remarked:]  # the gaps of a statement that does not bind say nothing
                 self._skip(at, statement, reason)
         if self._session.transaction is not None:
             self.remarks.append(Remark(at, "the transaction is left open; it is checked as if committed"))
@@ -88,7 +89,13 @@ class DryRun:
             return "a change to another database was not checked"
         if isinstance(error, duckdb.ParserException):
             return None
-        if is_environmental(error) or (not self._is_duckdb and "not supported" in str(error)):
+        # A local file that is missing here is missing for the migration too, unless that writes it first.
+        is_missing = (
+            "No files found" in str(error) and "://" not in first_line(error) and not self._writes_files
+        )
+        if (is_environmental(error) and not is_missing) or (
+            not self._is_duckdb and "not supported" in str(error)
+        ):
             return f"the statement was not checked: {first_line(error)}"
         tokens = list(tokenize(statement.text))
         if waiting := self._skipped.intersection(fold(token.value) for token in tokens):
@@ -174,6 +181,7 @@ class DryRun:
         lineage = plan(statement.text, cast(Catalog, DryRunCatalog(self._session.catalog(self._con)))).lineage
         for target in lineage.targets:
             key = _key(target.relation)
+            self._writes_files |= target.relation.kind == ObjectKind.STAGE
             if target.replaces:
                 self.inputs[key], self.touched[key, None] = set(), at
             for source in target.sources:

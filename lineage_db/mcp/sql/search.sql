@@ -11,6 +11,6 @@ found AS (
     LEFT JOIN lineage_descriptions() d ON d.object_name = n.object_name AND d.column_name IS NOT DISTINCT FROM n.column_name
 )
 SELECT * EXCLUDE (full_name) FROM found
-WHERE len([word FOR word IN $1::VARCHAR[] IF NOT contains(full_name || ' ' || lower(coalesce(description, '')), word)]) = 0
+WHERE len(list_filter($1::VARCHAR[], lambda word: NOT contains(concat_ws(' ', full_name, lower(description)), word))) = 0
 ORDER BY ends_with(full_name, '.' || $1[-1]) DESC, contains(lower(coalesce(column_name, object_name)), $1[-1]) DESC,
          column_name IS NULL DESC, length(full_name), full_name
