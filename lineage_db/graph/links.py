@@ -86,7 +86,7 @@ class _Area:
     """The part of the history that `trace_lineage` reached; with no rows given, all of it."""
 
     def __init__(self, rows: list[Any] | None, whole_links: bool) -> None:
-        self._edges = {
+        self._edges: set[tuple[Any, ...]] = {
             (str(source), str(target), *columns)
             for source, target, *names in rows or ()
             for columns in product(*map(_columns, names))

@@ -9,6 +9,7 @@ PAIR = "STRUCT(a BIGINT, b BIGINT)"
 BOX = f"STRUCT(n BIGINT, pair {PAIR})"
 #: A `pair_json` is a pair written as JSON, and a `box_json` a box.
 COLUMNS = {"int": "c_k", "pair": "c_p", "box": "c_s", "pairs": "c_l", "pair_json": "c_j", "box_json": "c_d"}
+SCHEMA = f"c_k BIGINT, c_p {PAIR}, c_s {BOX}, c_l {PAIR}[], c_j JSON, c_d JSON"
 LEAVES = [
     ("c_k",),
     *((column, key) for column in ("c_p", "c_l", "c_j") for key in "ab"),
@@ -25,7 +26,7 @@ def table(data):
             [{{a: {la}, b: {lb}}}, {{a: {la + 1}, b: {lb * 2}}}], '{{"a": {ja}, "b": {jb}}}'::JSON,
             '{{"n": {dn}, "pair": {{"a": {da}, "b": {db}}}}}'::JSON)"""
         )
-    return f"CREATE OR REPLACE TABLE src AS FROM (VALUES {', '.join(rows)}) v({', '.join(COLUMNS.values())})"
+    return f"CREATE OR REPLACE TABLE src ({SCHEMA}); INSERT INTO src VALUES {', '.join(rows)}"
 
 
 #: For each kind, the ways to make it. `<kind>` stands for an expression of that kind, and `<key>` for a or b.

@@ -58,8 +58,8 @@ def test_counted_relations(con, query, counted):
         ("SELECT net(a) AS x FROM t", "net(a); net() = (v * 0.8); v = a"),
         ("FROM above(3)", "a + n; n = 3"),
         ("SELECT s.p AS x FROM t", "s.p"),
-        ("SELECT (SELECT max(c) FROM u) AS x FROM t", "(SELECT MAX(c) FROM u)"),
-        ("WITH c AS (SELECT max(c) m FROM u) SELECT (SELECT m FROM c) x", "(SELECT m FROM c); MAX(c)"),
+        ("SELECT (SELECT sum(c) FROM u) AS x FROM t", "(SELECT sum(c) FROM u)"),
+        ("WITH c AS (SELECT sum(c) m FROM u) SELECT (SELECT m FROM c) x", "(SELECT m FROM c); sum(c)"),
         ("SELECT sum(a) OVER w AS x FROM t WINDOW w AS (ORDER BY k)", "sum(a) OVER w; w AS (ORDER BY k)"),
         ("SELECT x FROM t, (VALUES (1), (2)) v(x)", "1 | 2"),
     ],
@@ -98,7 +98,11 @@ def test_a_merge_has_the_logic_of_every_branch(con):
         WHEN NOT MATCHED THEN INSERT VALUES (t.k, 0)""",
     ).lineage.targets
     assert {one.column: one.expression for one in merged.logic} == {"c": "c + a | 0", "k": "k"}
-    assert [one.text for one in merged.conditions] == ["ON t.k = u.k", "WHEN a > 0"]
+    assert [one.text for one in merged.conditions] == [
+        "ON t.k = u.k",
+        "WHEN MATCHED AND a > 0 THEN UPDATE",
+        "WHEN NOT MATCHED THEN INSERT",
+    ]
 
 
 def test_a_change_far_down_a_long_chain_shows(con):

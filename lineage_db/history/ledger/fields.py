@@ -36,7 +36,7 @@ def of_source(
     source: Source, source_ids: Mapping[str, str], target_ids: Mapping[str, str]
 ) -> list[StoredField]:
     """The field flows for what a statement took from one source. The ids are by folded name."""
-    if not any(part.fields for part in (*source.columns, *source.steering)):
+    if not any(flow.fields for flow in source.columns) and not any(each.fields for each in source.steering):
         return []
     routes: Routes = defaultdict(set)
     for flow in source.columns:
@@ -92,7 +92,7 @@ def normalized(edge: Edge) -> list[StoredField]:
 
 def stored(routes: Routes) -> list[StoredField]:
     """Routes as field flows, leaving out those that only say what their column flow says."""
-    flows = []
+    flows: list[StoredField] = []
     for ends, found in sorted(_bounded(routes).items(), key=lambda item: [part or "" for part in item[0]]):
         used = {(field, masks) for field, masks in found if field.use != FieldUse.NONE}
         used -= {(field, True) for field, masks in used if not masks}  # One clear way unmasks it.

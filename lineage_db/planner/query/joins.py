@@ -51,7 +51,7 @@ def join_using(names: list[str], left: list[Binding], right: list[Binding], side
 
     Returns all that is compared.
     """
-    compared = []
+    compared: list[Value] = []
     for name in map(fold, names):
         sides = [Scope(scope.context, bindings=bindings) for bindings in (left, right)]
         ours, theirs = (one.column((name,)).value for one in sides)
@@ -76,8 +76,8 @@ def _join(
     before = [(binding, dict(binding.keys)) for binding in (*left, *right)]
     compared = [join_using(names, left, right, join.side, scope)]
     if join.kind in _KEEP_LEFT + _KEEP_RIGHT:
-        for binding, keys in before:
-            binding.keys = keys
+        for binding, own_keys in before:
+            binding.keys = own_keys
     # The condition sees the two sides first, and the rest of the FROM clause only laterally.
     sides = (
         replace(scope, parent=scope, bindings=left + right)

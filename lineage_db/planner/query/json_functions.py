@@ -58,7 +58,7 @@ def extract(document: Value, path: exp.Expr, chosen_by: Value, scope: Scope) -> 
 
 def _keys(path: str) -> tuple[list[str], bool]:
     """The keys that a JSONPath, a JSON pointer or a lone key begins with, and whether they are all of it."""
-    keys = []
+    keys: list[str] = []
     if path.startswith("$"):
         position = 1
         while step := _STEP.match(path, position):

@@ -189,7 +189,9 @@ class _TableChange:
         fields = []
         for when in whens:
             scope = both if when.args.get("matched") else target if when.args.get("source") else source
-            self.resolver.steer(when.args.get("condition"), scope, Subtype.FILTER, "WHEN")
+            condition = when.args.get("condition")
+            tested = self.resolver.steer(condition, scope, Subtype.FILTER)
+            both.reads.note(Subtype.FILTER, when, *_branch_text(when), uses=tested)
             fields += self._merge_action(when.args["then"], scope, source)
         return fields
 
@@ -202,9 +204,7 @@ class _TableChange:
         return replace(self.scope, bindings=right + left)
 
     def _merge_action(self, action: exp.Expr, scope: Scope, source: Scope) -> list[Field]:
-        self.events.add(
-            action.key.upper() if isinstance(action, exp.Insert | exp.Update) else action.name.upper()
-        )
+        self.events.add(_verb(action))
         if not isinstance(action, exp.Insert | exp.Update):
             return []
         self.resolver.steer(action.args.get("where"), scope, Subtype.FILTER, "WHERE")
@@ -269,3 +269,18 @@ class _TableChange:
                 rows = Rows([Field("", self.resolver.result(right, scope))] * len(names), scope.reads)
             fields += outputs.assign(rows, names)
         return fields
+
+
+def _verb(action: exp.Expr) -> str:
+    return action.key.upper() if isinstance(action, exp.Insert | exp.Update) else action.name.upper()
+
+
+def _branch_text(when: exp.Expr) -> list[exp.Expr | str]:
+    """A branch of a MERGE, without what it assigns."""
+    rows = (
+        "MATCHED"
+        if when.args.get("matched")
+        else "NOT MATCHED" + " BY SOURCE" * bool(when.args.get("source"))
+    )
+    condition = when.args.get("condition")
+    return [f"WHEN {rows}", *((" AND ", condition) if condition else ()), f" THEN {_verb(when.args['then'])}"]
