@@ -12,6 +12,7 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+pytest.register_assert_rewrite("planner.cases", "planner.experiments")
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -11,7 +11,6 @@ import duckdb
 from planner import nested, planning
 from planner.generator import Generator, quote
 
-from lineage_db.engine import compat
 from lineage_db.engine.catalog import LiveCatalog
 from lineage_db.model import FieldEdge, FieldUse
 from lineage_db.planner import plan
@@ -100,8 +99,6 @@ def reached(target, changed):
 
 
 def check_fields(con, cache, chance):
-    if not compat.IS_2:  # DuckDB 1.5 crashes on some of these queries when it prunes a struct's fields.
-        con.execute("SET disabled_optimizers = 'unused_columns'")
     data = {path: [chance.randint(1, 4) for _ in range(3)] for path in nested.LEAVES}
     con.execute(nested.table(data))
     query = nested.Generator(chance).query()

@@ -5,6 +5,8 @@ Every value has one of six kinds, so that any expression of a kind can stand whe
 
 import re
 
+from lineage_db.engine.compat import IS_2
+
 PAIR = "STRUCT(a BIGINT, b BIGINT)"
 BOX = f"STRUCT(n BIGINT, pair {PAIR})"
 #: A `pair_json` is a pair written as JSON, and a `box_json` a box.
@@ -44,7 +46,7 @@ FORMS = {
         "(<pair_json> ->> (CASE WHEN <int> > 2 THEN 'a' ELSE 'b' END))::BIGINT",
         "(to_json(<pairs>) ->> '$[0].<key>')::BIGINT",
         "list_sum(list_transform(<pairs>, lambda one: one.<key>))::BIGINT",
-        "len([one.a FOR one IN <pairs> IF one.<key> > 2])",
+        "len([one.a FOR one IN (<pairs>) IF one.<key> > 2])",
         "(<pair> = <pair>)::BIGINT",
     ],
     "pair": [
@@ -105,7 +107,9 @@ class Generator:
                 )
             if depth == 0 or self.random.random() < 0.3:
                 return COLUMNS[found[1]]
-            return self.fill(self.random.choice(FORMS[found[1]]), depth - 1)
+            # DuckDB 1.5 corrupts its memory on some uses of struct_update.
+            forms = [form for form in FORMS[found[1]] if IS_2 or "struct_update" not in form]
+            return self.fill(self.random.choice(forms), depth - 1)
 
         return re.sub(r"<(?!rows)(\w+)>", part, template)
 
