@@ -38,9 +38,9 @@ class Cell:
 
     def through(self, subtype: Subtype, masking: bool = False) -> Cell:
         """This cell as the input of an operation."""
-        if not masking and all(flow.subtype.then(subtype) is flow.subtype for flow in self.flows):
+        if not self.flows or (subtype is Subtype.IDENTITY and not masking):
             return self
-        flows = (Flow(d, c, s.then(subtype), m or masking, guessed) for d, c, s, m, guessed in self.flows)
+        flows = [Flow(d, c, s.then(subtype), m or masking, guessed) for d, c, s, m, guessed in self.flows]
         return Cell(frozenset(flows), self.warnings, self.expression)
 
     def guessed(self) -> Cell:

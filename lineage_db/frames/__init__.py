@@ -6,7 +6,7 @@ This module is on every connection's path, so it imports nothing until the user 
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
 from typing import Any
 
@@ -15,30 +15,32 @@ _MODULES = frozenset(
     ("pandas", "polars", *(f"pyarrow.{name}" for name in ("csv", "feather", "json", "orc", "parquet")))
 )
 #: Called before anything is watched.
-ON_START: list[Any] = []
+ON_START: list[Callable[[], None]] = []
 _at_any_price: bool | None = None
 
 
 def switch_on(*, at_any_price: bool) -> None:
     """Follow frames for the rest of the process. `at_any_price` does so in full on Python 3.11 too."""
     global _at_any_price
-    if _at_any_price is None or at_any_price:
-        is_first = _at_any_price is None
-        _at_any_price = at_any_price
-        if at_any_price or sys.version_info >= (3, 12):
-            if not any(isinstance(finder, _ImportWatcher) for finder in sys.meta_path):
-                sys.meta_path.insert(0, _ImportWatcher())
-            if at_any_price or (is_first and not _MODULES.isdisjoint(sys.modules)):
-                start()
+    if sys.version_info >= (3, 12):
+        is_due = _at_any_price is None
+    else:
+        is_due = at_any_price and sys.getprofile() is None  # each thread has its own
+    _at_any_price = at_any_price or bool(_at_any_price)
+    if is_due:
+        if not any(isinstance(finder, _ImportWatcher) for finder in sys.meta_path):
+            sys.meta_path.insert(0, _ImportWatcher())
+        if at_any_price or not _MODULES.isdisjoint(sys.modules):
+            start()
 
 
-def start() -> None:
-    """Watch the readers of the libraries that have been imported."""
+def start(imported: str = "") -> None:
+    """Watch the readers of the libraries that have been imported, as `imported` has just been."""
     from lineage_db.frames import following
 
     while ON_START:
         ON_START.pop()()
-    following.watch_readers(at_any_price=bool(_at_any_price))
+    following.watch_readers(at_any_price=bool(_at_any_price), imported=imported)
 
 
 class _ImportWatcher:
@@ -55,8 +57,7 @@ class _ImportWatcher:
             def exec_module(module: Any) -> None:
                 del loader.exec_module
                 loader.exec_module(module)
-                module.__spec__._initializing = False
-                start()
+                start(name)
 
             loader.exec_module = exec_module
         return spec

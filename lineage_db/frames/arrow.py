@@ -42,7 +42,7 @@ _FILE_FUNCTIONS = {
 
 
 def _names(value: Any) -> list[str]:
-    return value.schema.names if hasattr(value, "schema") else [""]  # type: ignore[no-any-return]
+    return value.schema.names if hasattr(value, "schema") else [""]
 
 
 def _table(value: Any, call: Call) -> Table:

@@ -190,6 +190,10 @@ class Library:
     def after_leaving(self, call: Call) -> None:
         """Called when a call has given a plain value."""
 
+    def is_labels(self, value: Any) -> bool:
+        """Whether an object that is not followed holds only the names of columns, which are no data."""
+        return False
+
     def holds_trace(self, value: Any) -> bool:
         """Whether an object that is no frame, such as an expression, carries a trace on to later calls."""
         return False

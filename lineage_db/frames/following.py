@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from lineage_db.frames import store, values, watch
@@ -26,12 +27,18 @@ class _Sealed(NamedTuple):
     seal: Any
 
 
-def watch_readers(*, at_any_price: bool) -> None:
+def watch_readers(*, at_any_price: bool, imported: str = "") -> None:
+    """A package that is still being imported is left for later, unless it is `imported`."""
     if watch.start(at_any_price=at_any_price):
         for package in ("pandas", "polars", "pyarrow"):
             spec = getattr(sys.modules.get(package), "__spec__", None)
-            if spec is not None and not getattr(spec, "_initializing", False):
-                watch.guarded(lambda: values.library(package).watch_readers())  # type: ignore[union-attr]  # noqa: B023
+            if spec is not None and (package == imported or not getattr(spec, "_initializing", False)):
+                watch.guarded(partial(_watch_readers_of, package))
+
+
+def _watch_readers_of(package: str) -> None:
+    if library := values.library(package):
+        library.watch_readers()
 
 
 def begin(frame: Any, origin: Result) -> None:

@@ -12,7 +12,7 @@ from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, Method
 from typing import Any
 
 from lineage_db.algebra import CONSTANT
-from lineage_db.frames import stack, store, values
+from lineage_db.frames import stack, store, udfs, values
 from lineage_db.frames.source import (
     COMPREHENSIONS,
     FUNCTIONS,
@@ -337,6 +337,11 @@ class _Reader:
         function, inputs = node.func, [*node.args, *(keyword.value for keyword in node.keywords)]
         name = getattr(function, "attr", None) or getattr(function, "id", "")
         package = self._package(function)
+        if package not in _PURE and isinstance(own := self._global(function), FunctionType) and self._frame:
+            given = self._all(inputs, is_now)
+            if given.is_constant or own.__globals__ is not self._namespace:
+                raise LostError  # it may fetch what it returns
+            return merged([given, udfs.captured_values(own, self._frame)])
         if package is not None:
             if package not in _PURE or name in _READS or (package, name) == ("numpy", "load"):
                 raise LostError

@@ -93,8 +93,8 @@ class Source:
         return next(iter(exact or chained), None)
 
     def site(self, node: ast.AST) -> values.Site | None:
-        for site in values.UNPLACED.pop(self.filename, ()):
-            self._sites[self.node_at(site.code, site.offset)] = site
+        for new in values.UNPLACED.pop(self.filename, ()):
+            self._sites[self.node_at(new.code, new.offset)] = new
         site = self._sites.get(node)
         if site is not None and site.method is not None:
             called = node.func if isinstance(node, ast.Call) else node

@@ -80,7 +80,7 @@ if sys.version_info >= (3, 13):
     def variables(frame: FrameType) -> dict[str, Any]:
         """A frame's local variables."""
         found = frame.f_locals
-        return dict(found.items()) if frame.f_code.co_flags & _OPTIMIZED else found
+        return found.copy() if frame.f_code.co_flags & _OPTIMIZED else found
 
 else:
 

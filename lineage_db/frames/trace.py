@@ -93,7 +93,7 @@ class Trace(NamedTuple):
         if not (cell.flows or cell.warnings):
             return self
         flows = frozenset([Flow(flow.dataset, flow.column, subtype) for flow in cell.flows])
-        return self._replace(steering=union([self.steering, Cell(flows, cell.warnings)]))
+        return self._with_steering(Cell(flows, cell.warnings))
 
     def steered_by(self, other: Trace, subtype: Subtype) -> Trace:
         return self.reading(other).steered(other.cell, subtype)
@@ -102,7 +102,10 @@ class Trace(NamedTuple):
         """With whatever steered `other`, whose values are used."""
         if other.steering is self.steering or other.steering is CONSTANT:
             return self
-        return self._replace(steering=union([self.steering, other.steering]))
+        return self._with_steering(other.steering)
+
+    def _with_steering(self, more: Cell) -> Trace:
+        return Trace(self.cells, union([self.steering, more]), *self[2:])
 
     def with_rows_of(self, other: Trace) -> Trace:
         """After a join or a union with `other`."""

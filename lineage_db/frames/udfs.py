@@ -12,6 +12,7 @@ from typing import Any
 from lineage_db.frames import store, values
 from lineage_db.frames.trace import NOTHING, LostError, Trace, doubt, merged
 
+_DATABASES = ("duckdb", "lineage_db")
 _LOADS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF")
 
 
@@ -32,6 +33,15 @@ def captured(function: Any, caller: FrameType, describe: values.Describe) -> Tra
     return Trace((doubt(message, cells),))
 
 
+def captured_values(function: FunctionType, caller: FrameType) -> Trace:
+    """Like `captured`, but lost where that has a doubt."""
+    frames: list[object] = []
+    found = _captured(function, caller, frames, set())
+    if frames:
+        raise LostError
+    return found
+
+
 def _captured(function: Any, caller: FrameType, frames: list[object], seen: set[int]) -> Trace:
     if id(function) in seen:
         return NOTHING
@@ -41,8 +51,15 @@ def _captured(function: Any, caller: FrameType, frames: list[object], seen: set[
     elif isinstance(function, FunctionType):
         if _is_installed(function.__code__):
             return NOTHING
+        if any(name.startswith(("read_", "scan_")) for name in function.__code__.co_names):
+            raise LostError
         held = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
-    elif isinstance(function, type | ModuleType) or type(function).__name__ == "ufunc":
+    elif isinstance(function, ModuleType):
+        is_own = not (getattr(function, "__file__", None) or "<frozen").startswith(_installed_folders())
+        if function.__name__ in _DATABASES or (is_own and values.LEFT):
+            raise LostError
+        return NOTHING
+    elif isinstance(function, type) or type(function).__name__ == "ufunc":
         return NOTHING
     elif isinstance(function, BuiltinFunctionType | MethodType):
         if isinstance(owner := function.__self__, ModuleType | type | None):

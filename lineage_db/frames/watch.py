@@ -316,7 +316,8 @@ def _begin(watched: _Function, arguments: dict[str, Any], caller: FrameType) -> 
     if watched.name != "__init__":
         call.before = watched.library.describe(subject, call)
         if call.before is None:
-            values.note_unfollowed(caller)
+            if not watched.library.is_labels(subject):
+                values.note_unfollowed(caller)
             return None
     return call
 
@@ -379,6 +380,8 @@ def _keep_lost(call: Call, result: object, lost: Trace) -> None:
 
 
 def _helped(frame: FrameType, result: object) -> None:
+    if all(call.seen is None for _, call in list(_pending.values())):
+        return
     above = frame.f_back
     while above is not None and id(above) not in _pending and stack.user_frame(above) is not above:
         above = above.f_back

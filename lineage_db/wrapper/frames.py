@@ -31,8 +31,11 @@ _OLD_FETCHES = (
     () if compat.IS_2 else ("arrow", "fetch_arrow_table", "fetch_arrow_reader", "fetch_record_batch")
 )
 
+_MOST_LOGS = 16
+
 _connections: weakref.WeakValueDictionary[int, Connection] = weakref.WeakValueDictionary()
-_logs: weakref.WeakSet[FetchLog] = weakref.WeakSet()
+#: Those of the latest connections, by `id`.
+_logs: dict[int, FetchLog] = {}
 _unpatched = [name for name in (*_FETCHES, *_OLD_FETCHES) if name in vars(DuckDBPyRelation)]
 
 
@@ -40,7 +43,9 @@ def _adopted(con: Connection, session: Session) -> None:
     wanted = session.group.settings.frames
     if wanted is not False:
         _connections[id(con)] = con
-        _logs.add(session.group.fetches)
+        _logs[id(session.group.fetches)] = session.group.fetches
+        if len(_logs) > _MOST_LOGS:
+            del _logs[next(iter(_logs))]
         while _unpatched:
             name = _unpatched.pop()
             setattr(DuckDBPyRelation, name, _relation_fetch(vars(DuckDBPyRelation)[name], name))
@@ -60,7 +65,7 @@ frames.ON_START.append(_connect_engine)
 
 
 def _has_fetched_rows() -> bool:
-    return any(log.has_unheld() for log in _logs)
+    return any(log.has_unheld() for log in list(_logs.values()))
 
 
 def _begin(frame: object, fetch: Fetch | None, session: Session, con: Connection) -> None:
@@ -160,14 +165,14 @@ def _read_by_library(connection: Any, query: Any, parameters: Any) -> Result | N
     if id(connection) in _connections and isinstance(query, str):
         session = SESSIONS[id(connection)]
         fetch = session.group.fetches.note(query, parameters, session.jobs.current(), None)
-        return result_of(fetch, session, connection, {}.get)
+        return result_of(fetch, session, connection, lambda name: None)
     if getattr(getattr(connection, "dialect", None), "name", None) != "duckdb":
         return None
     ran = [pair for pair in _open() if (last := pair[0].result) and last.sql == str(query)]
     if len({session.group.fetches for session, _ in ran}) != 1:
         return None
     session, con = ran[0]
-    return session.result and result_of(session.result, session, con, {}.get)
+    return result_of(session.result, session, con, lambda name: None) if session.result else None
 
 
 def _open() -> list[tuple[Session, Connection]]:

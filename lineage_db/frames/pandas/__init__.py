@@ -48,8 +48,13 @@ def _accessor(call: Call) -> None:
         store.put(call.subject, trace)
 
 
+def _is_label(key: Any) -> bool:
+    return type(key) is str or (type(key) is tuple and not any(map(callable, key)))
+
+
 def _subclasses(kind: type) -> list[type]:
-    return [kind, *(each for child in kind.__subclasses__() for each in _subclasses(child))]
+    children: list[type] = kind.__subclasses__()
+    return [kind, *(each for child in children for each in _subclasses(child))]
 
 
 class Pandas(Library):
@@ -112,7 +117,7 @@ class Pandas(Library):
     def describe(self, subject: Any, call: Call) -> Any:
         if memory.EXPOSED:
             memory.check_exposed()
-        if call.name in _CALLING:
+        if call.name in _CALLING and not _is_label(call.arguments.get("key")):
             call.seen = {}
         state = store.get(subject)
         if type(state) is Keys:
@@ -165,6 +170,9 @@ class Pandas(Library):
         known = store.get(labels)
         if known is None or (known.index != trace.index and known.cell is CONSTANT):
             store.put(labels, trace.with_cells([union(trace.index)]))
+
+    def is_labels(self, value: Any) -> bool:
+        return isinstance(value, pd.Index)  # the index of a followed frame's rows is followed
 
     def holds_trace(self, value: Any) -> bool:
         return isinstance(value, pd.core.groupby.groupby.BaseGroupBy | pd.core.window.rolling.BaseWindow)

@@ -109,6 +109,7 @@ def _write(call: Call, rows: Any, columns: Any, *, by_label: bool) -> Trace:
         and call.trace(value, values.VALUE) is NOTHING
     ):
         return this.trace
+    labels: list[Any]
     if this.labels is None:
         places, labels = [0], [None]
     else:

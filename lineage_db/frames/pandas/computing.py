@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from types import BuiltinFunctionType
 from typing import Any
 
 import numpy as np
@@ -177,9 +178,10 @@ def _update(call: Call) -> Trace:
 def _ufunc(call: Call) -> Trace:
     if call["method"] == "reduce" and call.before.labels is None:
         return _reduction(call)  # type: ignore[no-any-return]
+    for target in call.keywords.get("out", ()):
+        if isinstance(target, pd.Series | pd.DataFrame):
+            call.library.keep_lost(target, call.lost("it writes into its argument"))
     if call["method"] not in ("__call__", "accumulate") or call.keywords or call["ufunc"].signature:
-        if "out" in call.keywords:
-            raise LostError("it writes into an array")
         raise LostError
     operands = [(each, Subtype.TRANSFORMATION) for each in call.extra if each is not call.subject]
     if isinstance(call.result, tuple):
@@ -252,7 +254,7 @@ def _describe(call: Call) -> Trace:
 
 @FRAME.on("corr cov dot")
 def _of_two_columns(call: Call) -> Trace:
-    if call.before.labels is not None or getattr(call.result, "ndim", 0):
+    if call.before.labels is not None or getattr(call.result, "ndim", 0) > 0:
         raise LostError
     return merged([call.before.trace, call.rest()]).through(Subtype.AGGREGATION)
 
@@ -286,7 +288,7 @@ def _apply(call: Call) -> Trace:
             return _with(this.trace, extra).through(Subtype.AGGREGATION)
         return _with(this.narrowed(result), extra)
     if is_across(call):
-        cell = union(map(this.column, fields(this, function)))
+        cell = _of_row(this, function)
         if isinstance(result, pd.DataFrame):
             raise LostError("the function gives several columns")
         return _with(this.trace.with_cells([cell]), extra)
@@ -300,16 +302,20 @@ def _apply(call: Call) -> Trace:
 def fields(this: View, function: Any) -> list[Any]:
     """The columns that a function reads of the row or the group that it is given."""
     labels = udfs.fields_read(function)
-    if not labels or any(
-        this.position(label) is None or (hasattr(pd.Series, str(label)) and _is_attribute(function, label))
-        for label in labels
-    ):
+    methods = {label for label in labels if label in function.__code__.co_names and hasattr(pd.Series, label)}
+    if not labels or methods or any(this.position(label) is None for label in labels):
         raise LostError("the function uses its whole argument")
     return list(labels)
 
 
-def _is_attribute(function: Any, label: Any) -> bool:
-    return label in function.__code__.co_names
+def _of_row(this: View, function: Any) -> Cell:
+    """What a function of a row is made of. One such as `max` or `lambda row: row.sum()` takes all of it."""
+    is_builtin = (
+        isinstance(function, BuiltinFunctionType | str) or getattr(function, "__module__", "") == "numpy"
+    )
+    if is_builtin or ((labels := udfs.fields_read(function)) and labels <= set(REDUCTIONS.split())):
+        return this.trace.cell
+    return union(map(this.column, fields(this, function)))
 
 
 @FRAME.on("unique")
@@ -333,7 +339,7 @@ def leave(call: Call) -> Trace:
 
 @FRAME.on("to_dict")
 def _to_dict(call: Call) -> Trace:
-    return _lookup(call, call.subject) if call.before.labels is None else leave(call)  # type: ignore[no-any-return]
+    return _lookup(call, call.subject) if call.before.labels is None else leave(call)
 
 
 def _accessor(call: Call) -> Trace:

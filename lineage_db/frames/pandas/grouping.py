@@ -94,7 +94,7 @@ def _groupby(call: Call) -> Keys:
 
 
 def _parts(call: Call) -> tuple[View, Keys]:
-    return call.before if isinstance(call.before, Grouped) else (call.before, Keys())  # type: ignore[no-any-return]
+    return call.before if isinstance(call.before, Grouped) else (call.before, Keys())
 
 
 @FRAME.on("resample")

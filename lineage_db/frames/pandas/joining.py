@@ -134,7 +134,9 @@ def _join(call: Call) -> Trace:
         and this.trace.index == right.trace.index
     ):
         return _side_by_side(call, [this, right], [call.subject, other])
-    on = ([], []) if how == "cross" else (None if call["on"] is None else listed(call["on"]), None)
+    on: tuple[Any, Any] = (
+        ([], []) if how == "cross" else (None if call["on"] is None else listed(call["on"]), None)
+    )
     return _joined(call, this, right, how, on, (call["lsuffix"], call["rsuffix"]))
 
 

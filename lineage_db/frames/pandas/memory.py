@@ -49,8 +49,8 @@ def checksum(array: Any) -> int:
     else:
         data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
     whole = len(data) - len(data) % (8 * _LANES)
-    lanes = data[:whole].view(np.uint64).reshape(-1, _LANES).sum(axis=0) if whole else b""
-    return zlib.crc32(data[whole:], zlib.crc32(lanes))
+    lanes = data[:whole].view(np.uint64).reshape(-1, _LANES).sum(axis=0).data if whole else b""
+    return zlib.crc32(data[whole:].data, zlib.crc32(lanes))
 
 
 def _mark(values: Any) -> Any:
@@ -162,7 +162,8 @@ def after_write(frame: Any, before: Trace, after: Trace) -> None:
             cell, arrays = after.cells[position], arrays_of(values)
             _add_to_sharers(arrays, cell, frame)
             label, owner = getattr(frame, "_cacher", None) or (None, lambda: None)
-            if type(trace := store.get(parent := owner())) is Trace and label in parent.columns:
+            parent: Any = owner()
+            if type(trace := store.get(parent)) is Trace and label in parent.columns:
                 _add(parent, trace, [parent.columns.get_loc(label)], cell)
 
 

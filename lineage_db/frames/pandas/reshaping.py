@@ -105,6 +105,17 @@ def _stack(call: Call) -> Trace:
     return this.trace.with_cells([this.trace.cell])._replace(index=this.trace.index + added)
 
 
+@FRAME.on("T transpose")
+def _transpose(call: Call) -> Trace:
+    """Only a Series' frame is followed, whose entries become the columns again."""
+    this: View = call.before
+    if this.labels is None:
+        return this.trace
+    if this.trace.entries is None:
+        raise LostError
+    return Trace(tuple(this.trace.entries[label] for label in call.result.columns), this.trace.steering)
+
+
 @FRAME.on("melt")
 @FUNCTIONS.on("melt")
 def _melt(call: Call) -> Trace:

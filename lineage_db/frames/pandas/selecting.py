@@ -167,7 +167,7 @@ def _with_index(trace: Trace, extra: Trace = NOTHING) -> Trace:
 
 @FRAME.on("to_period to_timestamp tz_convert tz_localize")
 def _convert_index(call: Call) -> Trace:
-    return call.before.trace if is_across(call) else _with_index(call.before.trace)  # type: ignore[no-any-return]
+    return call.before.trace if is_across(call) else _with_index(call.before.trace)
 
 
 @FRAME.on("select_dtypes")

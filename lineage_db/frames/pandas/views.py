@@ -35,7 +35,7 @@ class View:
 
     @property
     def names(self) -> list[Hashable]:
-        return [self.name] if self.labels is None else self.labels.tolist()  # type: ignore[no-any-return]
+        return [self.name] if self.labels is None else self.labels.tolist()
 
     def position(self, label: Hashable) -> int | None:
         """None if there is no such column."""

@@ -73,13 +73,18 @@ class Polars(Library):
         return table_of(subject, call)
 
     def holds_trace(self, value: Any) -> bool:
-        return type(value).__module__.startswith("polars.") and not isinstance(value, pl.DataType)
+        return isinstance(value, pl.Expr) or (
+            type(value).__module__.startswith("polars.") and not isinstance(value, pl.DataType)
+        )
 
     def keep(self, frame: Any, trace: Trace, call: Call | None) -> None:
         if isinstance(frame, pl.LazyFrame):
             store.put(frame, trace)
             return
         names = self.names(frame)
+        if trace.names == tuple(names):
+            store.put(frame, Trace(trace.cells, trace.steering, trace.rows))
+            return
         if isinstance(frame, pl.Series):
             trace = trace._replace(names=None)
         elif trace.names is not None and list(trace.names) != names:
@@ -106,7 +111,7 @@ class Polars(Library):
     def names(self, frame: Any) -> list[str]:
         if isinstance(frame, pl.Series):
             return [frame.name]
-        return frame.columns if isinstance(frame, pl.DataFrame) else frame.collect_schema().names()  # type: ignore[no-any-return]
+        return frame.columns if isinstance(frame, pl.DataFrame) else frame.collect_schema().names()
 
     def start(self, frame: Any, trace: Trace) -> Trace:
         return trace._replace(names=tuple(self.names(frame))) if isinstance(frame, pl.LazyFrame) else trace

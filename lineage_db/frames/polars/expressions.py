@@ -8,6 +8,7 @@ only add how they are used.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache, lru_cache
 from typing import Any
 
 import polars as pl
@@ -85,6 +86,11 @@ def _flow(dataset: Any, column: str = "", subtype: Subtype = Subtype.IDENTITY) -
     return Trace((Cell(frozenset((Flow(dataset, column, subtype),))),))
 
 
+@lru_cache(maxsize=1024)
+def _column(name: str) -> Trace:
+    return _flow(INPUT, name)
+
+
 def formula(expression: Any, call: Call) -> Trace:
     """An expression's trace, also where it was made before anything was watched."""
     known: Trace | None = store.get(expression)
@@ -94,7 +100,7 @@ def formula(expression: Any, call: Call) -> Trace:
         return Trace((call.unknown("an unfollowed expression"),))
     inner = expression._pyexpr
     if inner.meta_is_column():
-        return _flow(INPUT, inner.meta_output_name())
+        return _column(inner.meta_output_name())
     if expression.meta.is_column_selection():
         return _flow(Selection(inner))
     if inner.meta_has_multiple_outputs() or any(
@@ -113,11 +119,13 @@ def flattened(value: Any) -> Iterator[Any]:
 
 
 def _operand(call: Call, value: Any, roots: Any) -> Trace:
+    if type(value) in (int, float, bool):
+        return call.trace(value)
     if isinstance(value, pl.Expr):
         return formula(value, call)
     if isinstance(value, str) and roots is not None:
         if value in roots():
-            return _flow(INPUT, value)
+            return _column(value)
         is_pattern = value == "*" or (value.startswith("^") and value.endswith("$"))
         if is_pattern and (call.before is None or call.name in _ACROSS):
             return _flow(Selection(pl.col(value)._pyexpr))
@@ -130,11 +138,14 @@ def _operand(call: Call, value: Any, roots: Any) -> Trace:
         return merged([_operand(call, part, roots) for part in value[: values.LONGEST_SEARCHED]])
     if isinstance(value, Iterator):
         raise LostError("an iterator's expressions are not known")
-    if isinstance(value, pl.DataType) or (isinstance(value, type) and issubclass(value, pl.DataType)):
-        return NOTHING
-    return call.trace(value)
+    return NOTHING if _is_type(value) else call.trace(value)
 
 
+def _is_type(value: Any) -> bool:
+    return issubclass(value if isinstance(value, type) else type(value), pl.DataType)
+
+
+@cache
 def _subtype(name: str) -> Subtype:
     if name in AGGREGATES or name.startswith(("rolling_", "ewm_")):
         return Subtype.AGGREGATION
@@ -211,11 +222,11 @@ class Input:
             if value in self.table.names:
                 return [(key or value, self.table.column(value))]
             value = pl.col(value)
-        if isinstance(value, Iterator):
-            raise LostError("an iterator's expressions are not known")
-        if isinstance(value, pl.DataType) or (isinstance(value, type) and issubclass(value, pl.DataType)):
+        elif not isinstance(value, pl.Expr) and _is_type(value):
             value = pl.col(value)
         if not isinstance(value, pl.Expr):
+            if isinstance(value, Iterator):
+                raise LostError("an iterator's expressions are not known")
             self.trace, cell = self._held(self.call.trace(value, key), is_column=hasattr(value, "__len__"))
             return [(key or (value.name if isinstance(value, pl.Series) else "literal"), cell)]
         trace, inner = formula(value, self.call), value._pyexpr

@@ -126,7 +126,7 @@ def _some_rows(call: Call) -> Trace:
 @FRAME.on("drop")
 def _drop(call: Call) -> Trace:
     source = _input(call)
-    gone = set()
+    gone: set[str] = set()
     for each in flattened(_arguments(call)):
         is_missing = isinstance(each, str) and each not in call.before.names and call["strict"] is False
         gone.update(() if is_missing else (name for name, _ in source.outputs(each)))
@@ -208,6 +208,19 @@ def _spread(call: Call) -> Trace:
     return _result(source, cells)
 
 
+@FRAME.on("upsample")
+def _upsample(call: Call) -> Trace:
+    source = _input(call)
+    return _steered(source, source.value(call["time_column"], call["group_by"]), Subtype.JOIN)
+
+
+@FUNCTIONS.on("collect_all")
+def _collect_all(call: Call) -> None:
+    for lazy, frame in zip(call.first, call.result, strict=True):
+        this = table_of(lazy, call)
+        call.library.keep(frame, named(this.trace, this.cells), call)
+
+
 @FRAME.on("with_row_index with_row_count")
 def _with_row_index(call: Call) -> Trace:
     return _result(_input(call), {call["name"]: CONSTANT} | call.before.cells)
@@ -267,7 +280,7 @@ def _getitem(call: Call) -> Trace:
     trace = this.trace.steered_by(_chooser(call, rows), Subtype.FILTER)
     if isinstance(result, pl.DataFrame):
         return trace.with_cells(map(this.column, result.columns))
-    column = key[1] if is_pair else key
+    column: Any = key[1] if is_pair else key
     return trace.with_cells([this.column(column) if isinstance(column, str) else this.trace.cells[column]])
 
 

@@ -25,7 +25,7 @@ READERS = f"{FILE_READERS} read_database"
 
 def _names(call: Call, paths: list[str]) -> list[str]:
     if isinstance(call.result, pl.DataFrame):
-        return call.result.columns  # type: ignore[no-any-return]
+        return call.result.columns
     if not all(os.path.exists(path) or glob(path, recursive=True) for path in paths):
         raise LostError("a scan's columns are not known")
     # A scan of our own: the user's would remember the files as they are now, and not when it is collected.
