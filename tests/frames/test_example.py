@@ -27,7 +27,7 @@ def test_the_example_runs_in_a_kernel_cell_by_cell():
         "rate = 2\nlimit = float(customers['id'].mean())",
         "customers['score'] = (customers['spent'] - limit) * rate\ncustomers.head()",
         "con.execute('CREATE TABLE scores AS FROM customers')\n"
-        "found = con.sql(\"FROM get_lineage('scores.score', 'COLUMN', 'UPSTREAM')\")\n"
+        "found = con.sql(\"FROM trace_lineage('scores.score', 'UPSTREAM')\")\n"
         "print(sorted(found.select('source_column_name').fetchall()))",
     ]
     printed = []
