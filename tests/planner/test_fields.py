@@ -71,6 +71,7 @@ def routes(target):
         ("doc::STRUCT(a INT, b STRUCT(c JSON))", "x.a<doc.a x.b.c=doc.b.c"),
         ("from_json(doc -> 'a', '[{\"b\": \"JSON\"}]')", "x.b=doc.a.b"),
         ("s::STRUCT(q STRUCT(u INT))", "x.q.u<s.q.u"),
+        ("unnest(from_json(doc -> 'a', '[\"json\"]')) ->> 'b'", "x=doc.a.b"),
         ("s::TEXT", "x<s"),
         ("txt::JSON", "x=txt"),
         ("(SELECT list({a: s.p} ORDER BY k) FROM t)", "x.a=s.p x<k"),

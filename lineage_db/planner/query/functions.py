@@ -75,7 +75,8 @@ def subscript(resolver: Resolver, whole: Value, index: exp.Expr, node: exp.Expr,
     entry = shapes.entry_of(whole)
     part = entry[1] if entry else shapes.element_of(whole)
     if part is None:
-        part = _by_key(whole, index, scope) if whole.shape in (None, shapes.JSON) else routes.derived(whole)
+        has_keys = whole.shape in (None, shapes.JSON, "VARIANT")
+        part = _by_key(whole, index, scope) if has_keys else routes.derived(whole)
     return shapes.carry(part, Subtype.TRANSFORMATION, node, chosen_by)
 
 
@@ -238,7 +239,7 @@ def _type_of(structure: object) -> str:
         return f"STRUCT({', '.join(members)})"
     if isinstance(structure, list) and structure:
         return _type_of(structure[0]) + "[]"
-    return structure if isinstance(structure, str) else shapes.SCALAR
+    return structure.upper() if isinstance(structure, str) else shapes.SCALAR
 
 
 def _changed_struct(call: FunctionCall, arguments: list[Field]) -> Value:
