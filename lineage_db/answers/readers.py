@@ -26,12 +26,14 @@ from lineage_db.text.names import fold, literal
 from lineage_db.text.tokens import tokenize
 
 if TYPE_CHECKING:
-    from lineage_db.answers.reads import Read
+    from lineage_db.answers.reads import CountedRead
 
 _READ_NO_ROWS = ("DESC", "DESCRIBE", "EXPLAIN", "SHOW")
 
 
 class Use(TypedDict):
+    """A column that a reader uses. With no column, it stands for the object's rows."""
+
     object_id: str
     column_id: str | None
     steers: bool
@@ -39,6 +41,8 @@ class Use(TypedDict):
 
 @dataclass(eq=False)
 class Reader(Record):
+    """The SELECTs of one job that use the same columns; or a dbt test or exposure, counted 0 times."""
+
     TABLE = "lineage_read_records"
     job_namespace: str | None
     job_name: str | None
@@ -50,7 +54,7 @@ class Reader(Record):
     last_us: int
 
 
-def save_readers(batch: Batch, reads: Sequence[Read]) -> None:
+def save_readers(batch: Batch, reads: Sequence[CountedRead]) -> None:
     # A cursor of its own can take each read's search path, and a failure there does not abort the flush.
     with compat.cursor(batch.catalog.con) as side:
         readers = list(_readers(batch, side, reads))
@@ -65,7 +69,7 @@ def save_readers(batch: Batch, reads: Sequence[Read]) -> None:
         batch.save(reader)
 
 
-def _readers(batch: Batch, side: compat.Connection, reads: Sequence[Read]) -> Iterator[Reader]:
+def _readers(batch: Batch, side: compat.Connection, reads: Sequence[CountedRead]) -> Iterator[Reader]:
     """Queries that differ only in their literals are planned once."""
     planned: dict[Hashable, Reader | None] = {}
     for read in reads:
@@ -81,7 +85,7 @@ def _readers(batch: Batch, side: compat.Connection, reads: Sequence[Read]) -> It
             yield replace(reader, read_count=read.count, first_us=read.first_us, last_us=read.last_us)
 
 
-def _plan(batch: Batch, side: compat.Connection, read: Read) -> tuple[Reader | None, bool]:
+def _plan(batch: Batch, side: compat.Connection, read: CountedRead) -> tuple[Reader | None, bool]:
     """The reader, unless the query reads nothing of the user's; and whether other literals give the same."""
     first = next(tokenize(read.sql), None)
     if first is None or first.keyword in _READ_NO_ROWS:
@@ -106,7 +110,7 @@ def _plan(batch: Batch, side: compat.Connection, read: Read) -> tuple[Reader | N
     return _reader(read, uses, codes) if uses or codes else None, is_general
 
 
-def _uses(batch: Batch, catalog: PastCatalog, source: Source, read: Read) -> Iterator[Use]:
+def _uses(batch: Batch, catalog: PastCatalog, source: Source, read: CountedRead) -> Iterator[Use]:
     steers = {step.column: True for step in source.steering} | {edge.source: False for edge in source.columns}
     if source.relation in catalog.recalled:
         object_id, ids = catalog.recalled[source.relation]
@@ -119,7 +123,7 @@ def _uses(batch: Batch, catalog: PastCatalog, source: Source, read: Read) -> Ite
         yield Use(object_id=object_id, column_id=ids.get(fold(column.name)), steers=only_steers)
 
 
-def _reader(read: Read, uses: list[Use], codes: set[str]) -> Reader:
+def _reader(read: CountedRead, uses: list[Use], codes: set[str]) -> Reader:
     def order(use: Any) -> tuple[str, ...]:
         return tuple(map(str, use.values()))
 

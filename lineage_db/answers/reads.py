@@ -25,7 +25,7 @@ _MAX_QUERIES, _MAX_TEXT = 2000, 16_000_000
 
 
 @dataclass(slots=True)
-class Read:
+class CountedRead:
     """The runs of one query, while the names in it meant the same."""
 
     sql: str
@@ -40,15 +40,17 @@ class Read:
 
 
 class ReadRecorder(Extension):
+    """The extension behind `record_reads`."""
+
     watches_reads = True
 
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
         self._lock = threading.Lock()
-        self._waiting: dict[Hashable, Read] = {}
+        self._waiting: dict[Hashable, CountedRead] = {}
         self._text_size = 0
         #: Handed to a flush that has not committed.
-        self._taken: list[Read] = []
+        self._taken: list[CountedRead] = []
 
     def on_read(self, sql: str, parameters: Any, catalog: LiveCatalog, job: Job | None) -> None:
         recorder = self._recorder
@@ -71,7 +73,9 @@ class ReadRecorder(Extension):
                 policy = recorder.policy(session.group.statement_text)
                 # The text of a query over an encrypted database would give its names away.
                 keeps_text = policy.mode != "none" and not policy.encrypted and not policy.copies
-                read = Read(sql, parameters, search_path, job, change_count, keeps_text, now_us, now_us)
+                read = CountedRead(
+                    sql, parameters, search_path, job, change_count, keeps_text, now_us, now_us
+                )
                 self._waiting[key] = read
                 self._text_size += len(sql)
             read.count += 1

@@ -59,7 +59,7 @@ def table(
     if fitted:
         yield from (click.style(line, bold=True) for line in _lines(list(columns), fitted))
     for row, texts in zip(rows, zip(*columns.values(), strict=True), strict=True):
-        lines = _lines(texts, fitted) if fitted else _record(list(columns), texts, width or 0)
+        lines = _row(list(columns), texts, fitted) if fitted else _record(list(columns), texts, width or 0)
         yield from (click.style(line, fg="yellow") if row.get("gaps") else line for line in lines)
 
 
@@ -134,6 +134,16 @@ def _fitted(widths: list[int], width: int) -> list[int] | None:
     limits = range(max(min(max(widths), room), _NARROWEST), _NARROWEST - 1, -1)
     limit = next((limit for limit in limits if sum(min(each, limit) for each in widths) <= room), None)
     return [min(each, limit) for each in widths] if limit else None
+
+
+def _row(names: list[str], cells: Sequence[str], widths: list[int]) -> Iterator[str]:
+    """An object's name that is too long for its column gets a line of its own, so that it can be copied."""
+    at = names.index("object") if "object" in names else 0
+    room = sum(widths[at:]) + 2 * (len(widths) - at - 1)
+    if "object" in names and widths[at] < _width(cells[at]) <= room:
+        yield from _lines(cells[: at + 1], [*widths[:at], room])
+        cells = [""] * (at + 1) + list(cells[at + 1 :])
+    yield from _lines(cells, widths)
 
 
 def _lines(cells: Sequence[str], widths: Sequence[int]) -> Iterator[str]:

@@ -16,14 +16,16 @@ from lineage_db.dbt.materializations import statements
 EMAIL = {"email": {"name": "email", "description": "Where receipts go", "meta": {"tags": "pii"}}}
 
 
-def build(project, before=""):
+def build(project, before="", after=""):
     """As dbt would without the plugin, and then `backfill --dbt`."""
     project.write()
     manifest = read_project(".")
     with duckdb.connect("d.duckdb") as con:
         con.execute(f"CREATE TABLE people(id INT, email TEXT, age INT); {before}")
         for resource in manifest.built():
-            con.execute(";".join(statements(manifest, resource)))
+            for statement in statements(manifest, resource):
+                con.execute(statement)
+        con.execute(f"{after}; CHECKPOINT")
     assert project.run("backfill").exit_code == 0
 
 
@@ -91,6 +93,36 @@ def test_what_cannot_be_bound_here_is_a_note_only_when_it_changes(project):
     project.model("pages", "select id, page, nothing from {visits}", "view")
     found = set(project.check("--full-refresh"))
     assert found == {"NOTE pages", "NOTE top", "CHANGE log age", "BREAK fresh", "NOTE ages"}
+
+
+@pytest.mark.slow
+def test_tables_that_differ_from_their_queries_by_design_are_no_finding(project):
+    price = {"price": {"name": "price", "data_type": "decimal(10, 2)"}}
+    project.source("people")
+    project.model(
+        "priced",
+        "select age * 1.5 as price from {people}",
+        config={"contract": {"enforced": True}},
+        columns=price,
+    )
+    project.model("totals", "select sum(age) as years from {people}", "external")
+    project.model(
+        "hooked", "select id from {people}", config={"post-hook": [{"sql": "alter table hooked add n int"}]}
+    )
+    project.model("log", "select id, age from {people}", "incremental")
+    project.model("frame", "select id from {people}", language="python")
+    project.model("all_of_it", "select * from {frame}", "view")
+    build(
+        project,
+        "CREATE TABLE frame(id INT)",
+        "ALTER TABLE priced ALTER price TYPE DECIMAL(10, 2); ALTER TABLE hooked ADD n INT;"
+        "ALTER TABLE log DROP age",
+    )
+    assert project.check() == {}
+
+    project.model("frame", "select id, age from {people}", language="python")
+    project.model("ages", "select age from {all_of_it}")
+    assert set(project.check()) == {"NOTE frame", "NOTE ages"}
 
 
 @pytest.mark.slow

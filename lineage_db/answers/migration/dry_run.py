@@ -32,13 +32,18 @@ _RUN = (Verb.BEGIN, Verb.COMMIT, Verb.ROLLBACK, Verb.DETACH)
 
 
 class Remark(NamedTuple):
+    """What there is to say of one statement."""
+
     #: Where the statement is: `file:line`.
     at: str
     message: str
 
 
 class DryRun:
-    """Objects are known by `key_of`, and columns by their folded names."""
+    """One run of statements on the empty copy, and what they changed there.
+
+    Objects are known by `key_of`, and columns by their folded names.
+    """
 
     def __init__(self, con: compat.Connection, *, is_duckdb: bool = True) -> None:
         """`con` is open on the empty copy. `is_duckdb` is false if the original is, say, a DuckLake."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from lineage_db.answers.migration.shapes import key_of
 from lineage_db.dbt import definitions
 from lineage_db.dbt.manifest import Project
-from lineage_db.dbt.review.dry_build import Outcome
+from lineage_db.dbt.review.outcomes import BuildOutcome
 from lineage_db.dbt.review.production import Production
 from lineage_db.graph.model import Link
 from lineage_db.model import ObjectKind, QueryLineage, Target, with_expressions
@@ -29,7 +29,7 @@ class ModelChange(NamedTuple):
     spreads: bool = True
 
 
-def changes_of(outcome: Outcome, project: Project, production: Production) -> list[ModelChange]:
+def changes_of(outcome: BuildOutcome, project: Project, production: Production) -> list[ModelChange]:
     if outcome.after is None:
         return []
     if outcome.before is None:
@@ -45,8 +45,8 @@ def changes_of(outcome: Outcome, project: Project, production: Production) -> li
     return changes
 
 
-def _of_columns(outcome: Outcome) -> Iterator[ModelChange]:
-    before, after = outcome.before.columns if outcome.before else {}, outcome.after or {}
+def _of_columns(outcome: BuildOutcome) -> Iterator[ModelChange]:
+    before, after = outcome.columns_before, outcome.after or {}
     for key, column in before.items():
         if key not in after:
             yield ModelChange(column.name, REMOVED)
@@ -58,7 +58,7 @@ def _of_columns(outcome: Outcome) -> Iterator[ModelChange]:
 
 
 def _of_logic(
-    outcome: Outcome, target: Target, project: Project, production: Production
+    outcome: BuildOutcome, target: Target, project: Project, production: Production
 ) -> Iterator[ModelChange]:
     resource, built = outcome.resource, production.definitions.get(outcome.key)
     kept = [key for key in outcome.after or () if outcome.before and key in outcome.before.columns]
@@ -85,7 +85,7 @@ def _of_logic(
 
 
 def _against_links(
-    outcome: Outcome, target: Target, links: list[Link], kept: list[str]
+    outcome: BuildOutcome, target: Target, links: list[Link], kept: list[str]
 ) -> tuple[list[str], bool]:
     """With no definition to go by, only the columns that each column is made of are compared."""
     links = [link for link in links if link.source.domain != ObjectKind.STAGE and not link.is_loop]

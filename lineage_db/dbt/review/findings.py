@@ -14,8 +14,9 @@ from lineage_db.dbt import materializations
 from lineage_db.dbt.manifest import Project, Resource
 from lineage_db.dbt.metadata import metadata_of, read_files_from
 from lineage_db.dbt.review.changes import REMOVED, ModelChange, changes_of
-from lineage_db.dbt.review.dry_build import DryBuild, Outcome
+from lineage_db.dbt.review.dry_build import DryBuild
 from lineage_db.dbt.review.flow import ColumnFlow
+from lineage_db.dbt.review.outcomes import BuildOutcome
 from lineage_db.dbt.review.production import Production, read_production
 from lineage_db.engine import compat
 from lineage_db.planner import plan_read
@@ -156,7 +157,7 @@ class _Reviewer:
     def _name(self, key: str) -> str:
         return self._names.get(key, key)
 
-    def _finding(self, kind: str, outcome: Outcome, change: ModelChange) -> Finding:
+    def _finding(self, kind: str, outcome: BuildOutcome, change: ModelChange) -> Finding:
         key, column = _key(outcome.resource), change.column
         downstream = self._flow.downstream(key, column and fold(column)) if change.spreads else []
         return Finding(
@@ -170,7 +171,7 @@ class _Reviewer:
         )
 
     def _break(
-        self, outcome: Outcome, error: str, cause: tuple[Outcome, ModelChange] | None = None
+        self, outcome: BuildOutcome, error: str, cause: tuple[BuildOutcome, ModelChange] | None = None
     ) -> Finding:
         finding = self._finding("BREAK", outcome, ModelChange(None, error))
         cause = cause or self._cause(outcome, error)
@@ -188,7 +189,7 @@ class _Reviewer:
         message = f"reads {columns[-1]}, which {what}; it {error}"
         return finding._replace(message=message, path=[*columns, finding.object_name or ""])
 
-    def _cause(self, outcome: Outcome, error: str) -> tuple[Outcome, ModelChange] | None:
+    def _cause(self, outcome: BuildOutcome, error: str) -> tuple[BuildOutcome, ModelChange] | None:
         """The removed column that the error names; or else a removed or retyped one that the SQL names."""
         in_sql = {fold(token.value) for token in tokenize(outcome.resource.compiled or "")}
         in_error = set(re.findall(r'\w+|(?<=")[^"]+(?=")', fold(error)))
@@ -204,7 +205,7 @@ class _Reviewer:
         used = (each for each in reshaped if fold(each[1].column or "") in in_sql and not outcome.is_edited)
         return next(named, None) or next(used, None)
 
-    def _column_named_by(self, model: Outcome) -> tuple[Outcome, ModelChange] | None:
+    def _column_named_by(self, model: BuildOutcome) -> tuple[BuildOutcome, ModelChange] | None:
         """A removed column that an unedited Python model was seen to read, and has in its code."""
         for parent in () if model.is_edited or model.is_skipped else self._build.parents(model.resource):
             for change in self._changes[parent.key]:
@@ -215,7 +216,7 @@ class _Reviewer:
                     return parent, change
         return None
 
-    def _origin(self, outcome: Outcome, column: str) -> list[tuple[Outcome, str]]:
+    def _origin(self, outcome: BuildOutcome, column: str) -> list[tuple[BuildOutcome, str]]:
         """The way of a removed column, from the model that took it away, through those that `select *`."""
         for parent in () if outcome.is_edited else self._build.parents(outcome.resource):
             for change in self._changes[parent.key]:
@@ -224,7 +225,7 @@ class _Reviewer:
                     return [*self._origin(parent, name), (outcome, column)]
         return [(outcome, column)]
 
-    def _readers_outside(self, outcome: Outcome, column: str) -> Iterator[Finding]:
+    def _readers_outside(self, outcome: BuildOutcome, column: str) -> Iterator[Finding]:
         """Other jobs' tables, views and SELECTs: dbt would succeed, and they would fail later."""
         name = f"{self._name(outcome.key)}.{display([column])}"
         for key in sorted({key for key, _ in self._recorded.readers(outcome.key, fold(column))}):
