@@ -23,6 +23,7 @@ _HISTORY_AS_TEXT = """coalesce('''' || replace(history, '''', '''''') || '''', '
 #: All that the stored tables, views and macros are made from, but for the views' own folder.
 _SOURCE_FOLDERS = ("functions/macros", "functions/sql", "resolve/sql", "history/sql/tables")
 _SOURCE_FILES = ("functions/__init__.py", "text/files.py", "text/isolation.py")
+_LARGEST_SOURCE = 1 << 16
 
 
 def macros() -> dict[str, str]:
@@ -54,11 +55,15 @@ def own_names() -> str:
 @cache
 def fingerprint() -> str:
     """A checksum that changes whenever a stored table, view or macro would. It assembles none of them."""
-    folders = (*(os.path.join(PACKAGE, folder) for folder in _SOURCE_FOLDERS), views_folder())
-    paths = [os.path.join(PACKAGE, file) for file in _SOURCE_FILES]
-    paths += [f"{folder}/{name}.sql" for folder in folders for name in sql_names(folder)]
+    folders = (*(f"{PACKAGE}/{folder}" for folder in _SOURCE_FOLDERS), views_folder())
+    files = [(PACKAGE, file) for file in _SOURCE_FILES]
+    files += [(folder, f"{name}.sql") for folder in folders for name in sql_names(folder)]
     checksum = 0
-    for path in paths:
-        with open(path, "rb", buffering=0) as file:
-            checksum = zlib.crc32(os.path.basename(path).encode() + file.read(), checksum)
+    for folder, file in files:
+        # Every process pays for this, and open() takes twice as long.
+        descriptor = os.open(f"{folder}/{file}", os.O_RDONLY)
+        try:
+            checksum = zlib.crc32(file.encode() + os.read(descriptor, _LARGEST_SOURCE), checksum)
+        finally:
+            os.close(descriptor)
     return f"{checksum:08x}"
