@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from lineage_db.capture.session import Session
     from lineage_db.frames.following import Followed
 
+_PYTHON_SCAN = r"(?i) AS SELECT \* FROM \W?(pandas|arrow|python)_\w+\W?\("
 _IBIS_FRAME = r"ibis_\w+_[a-z0-9]{26}"
 #: One name for frames whose own names differ from run to run and would each make a gap of their own.
 _UNNAMED = Relation("temp", "main", "a source without a name", ObjectKind.VIEW, transient=True)
@@ -43,7 +44,7 @@ class PythonCatalog(LiveCatalog):
             self.is_volatile = True
             frame = self.frames is not None and self._sources.frame(found.name)
             return (
-                self._as_table(found.name, frame) if frame and not super().view_definition(found) else found
+                self._as_table(found.name, frame) if frame and self._scans_python(found) else found
             )
         if found is not None or len(parts) > 1:
             return found
@@ -73,6 +74,11 @@ class PythonCatalog(LiveCatalog):
         if query is None and re.fullmatch(_IBIS_FRAME, view.name):
             query = f"FROM {compat.PYTHON_SOURCE_PREFIX}"
         return query and f"CREATE VIEW v AS {query}"
+
+    def _scans_python(self, view: Relation) -> bool:
+        """False if the user has replaced a registered view with one of their own."""
+        definition = super().view_definition(view)
+        return not definition or re.search(_PYTHON_SCAN, definition) is not None
 
     def _held(self, name: str) -> Followed | None:
         """The frame under one of DuckDB's own names."""
