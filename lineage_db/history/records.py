@@ -263,6 +263,14 @@ class Run(Record):
     error: str | None = None
     rows_written: int | None = None
 
+    def fields(self) -> dict[str, Any]:
+        """Each object once. In memory they may repeat, which keeps a long job's flush linear."""
+        return {
+            **vars(self),
+            "inputs": [*dict.fromkeys(self.inputs)],
+            "outputs": [*dict.fromkeys(self.outputs)],
+        }
+
 
 @dataclass(eq=False, repr=False)
 class NamedStage(Record):

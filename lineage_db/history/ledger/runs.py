@@ -18,9 +18,8 @@ def note_write(
     workspace: Workspace, event: Event, query_id: str, target: Node, sources: Iterable[Node]
 ) -> None:
     run = _run(workspace, event, query_id)
-    for keys, nodes in ((run.inputs, sources), (run.outputs, [target])):
-        known = set(keys)
-        keys.extend(dict.fromkeys(node.record_key for node in nodes if node.record_key not in known))
+    run.inputs += (node.record_key for node in sources)
+    run.outputs.append(target.record_key)
 
 
 def note_rows(workspace: Workspace, event: Event, query_id: str) -> None:
