@@ -103,7 +103,9 @@ def copy_before_change(session: Session, con: compat.Connection, names: Collecti
     for fetch in log.mentioning(names):
         for parts in _mentioned(fetch, names):
             relation = _catalog(fetch, session, con).locate(parts)
-            if relation is not None and relation.catalog_type != "system":
+            if relation is None:
+                fetch.absent |= {parts}
+            elif relation.catalog_type != "system":
                 copy = copies[relation] = copies.get(relation) or _copy(session, con, relation)
                 fetch.copies[parts], fetch.sources = copy, None
                 log.version += 1
@@ -115,7 +117,8 @@ def _mentioned(fetch: Fetch, names: Collection[str]) -> list[tuple[str, ...]]:
         if not any(name in text or '"' in name for name in names):
             return []
         fetch.names = _dotted_names(text)
-    return [parts for parts in fetch.names if parts[-1] in names and parts not in fetch.copies]
+    waiting = fetch.names - fetch.absent
+    return [parts for parts in waiting if parts[-1] in names and parts not in fetch.copies]
 
 
 def _dotted_names(sql: str) -> frozenset[tuple[str, ...]]:
@@ -167,9 +170,12 @@ class _AsFetched(CatalogDecorator):
 
     def __init__(self, inner: LiveCatalog, fetch: Fetch, instance: str) -> None:
         super().__init__(inner)
+        self._absent = fetch.absent
         self._copies = {
             parts: copy.relation for parts, copy in fetch.copies.items() if copy.instance == instance
         }
 
     def relation(self, parts: tuple[str, ...], inside: Relation | None = None) -> Relation | None:
+        if inside is None and tuple(map(fold, parts)) in self._absent:
+            return None
         return self._copies.get(tuple(map(fold, parts))) or self._inner.relation(parts, inside)

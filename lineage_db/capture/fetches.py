@@ -28,7 +28,17 @@ _logs: dict[str, FetchLog] = {}
 class Fetch:
     """One SELECT, with what is needed to tell later what its names meant."""
 
-    __slots__ = ("__weakref__", "copies", "job", "names", "parameters", "search_path", "sources", "sql")
+    __slots__ = (
+        "__weakref__",
+        "absent",
+        "copies",
+        "job",
+        "names",
+        "parameters",
+        "search_path",
+        "sources",
+        "sql",
+    )
 
     def __init__(self, sql: str, parameters: Any, job: Job | None, search_path: SearchPath | None) -> None:
         self.sql = sql
@@ -40,6 +50,8 @@ class Fetch:
         self.names: frozenset[tuple[str, ...]] | None = None
         #: For each name that DDL has touched since: a stand-in for what it meant.
         self.copies: dict[tuple[str, ...], Copy] = {}
+        #: The names that meant nothing in the catalog, and that DDL has touched since. Some meant frames.
+        self.absent: frozenset[tuple[str, ...]] = frozenset()
         #: The objects that it read, once it was planned.
         self.sources: tuple[Relation, ...] | None = None
 
@@ -61,7 +73,7 @@ class FetchLog:
             parameters = None
         key = (sql, job and job.run_id, search_path, parameters and repr(parameters))
         fetch = self._fetches.get(key)
-        if fetch is None or fetch.copies:
+        if fetch is None or fetch.copies or fetch.absent:
             if len(self._fetches) >= _MAX_FETCHES or self._text_size > _MAX_TEXT:
                 self._make_room()
             self._text_size += len(sql)

@@ -152,7 +152,7 @@ class _WithFrames(CatalogDecorator):
     def relation(self, parts: tuple[str, ...], inside: Relation | None = None) -> Relation | None:
         found, name = self._inner.relation(parts, inside), parts[-1]
         frame = self._fetched.frames.get(fold(name))
-        if frame and (found is None or fold(name) in self._fetched.registered):
+        if frame and len(parts) == 1 and (found is None or fold(name) in self._fetched.registered):
             return as_relation(name, frame.names)
         if found is None and self._fetched.views.get(name):
             return Relation("temp", "main", name, ObjectKind.VIEW, transient=True)

@@ -43,9 +43,7 @@ class PythonCatalog(LiveCatalog):
             # Another frame may be registered under its name, with nothing else changed.
             self.is_volatile = True
             frame = self.frames is not None and self._sources.frame(found.name)
-            return (
-                self._as_table(found.name, frame) if frame and self._scans_python(found) else found
-            )
+            return self._as_table(found.name, frame) if frame and self._scans_python(found) else found
         if found is not None or len(parts) > 1:
             return found
         (name,) = parts

@@ -7,6 +7,7 @@ cost to other code. On 3.11 a profile function gets the same reports, but slows 
 
 from __future__ import annotations
 
+import atexit
 import functools
 import inspect
 import opcode
@@ -136,6 +137,19 @@ def start(*, at_any_price: bool) -> bool:
         if threading.getprofile() is None:
             threading.setprofile(_profile)
     return is_watching()
+
+
+@atexit.register
+def _stop() -> None:
+    """Python is about to empty this module, and finalizers may still call a library."""
+    global _tool
+    if sys.getprofile() is _profile:
+        sys.setprofile(None)
+    if sys.version_info >= (3, 12) and _tool is not None:
+        events = sys.monitoring.events
+        for event in (events.PY_START, events.PY_RETURN, events.PY_YIELD, events.PY_UNWIND):
+            sys.monitoring.register_callback(_tool, event, None)
+        _tool = None
 
 
 def is_watching() -> bool:

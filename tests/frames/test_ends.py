@@ -96,11 +96,18 @@ def test_a_result_is_not_taken_for_an_earlier_querys(con):
 @pytest.mark.parametrize("fetch", ["execute", "sql"])
 def test_a_query_over_a_frame_goes_on_with_it(con, fetch):
     first = con.sql("SELECT a, b, count(*) AS n FROM src GROUP BY ALL").df()
-    second = getattr(con, fetch)("SELECT a * b AS x, n FROM first").pl()  # noqa: F841
+    second = getattr(con, fetch)("SELECT a * b AS x, n FROM first").to_arrow_table()  # noqa: F841
     del first
     con.execute("CREATE TABLE t AS FROM second")
     assert (up(con, "t.x", "COLUMN"), up(con, "t.n", "COLUMN"), gaps(con)) == (EXPECTED, [], [])
     assert "src>t.n" in traced(con, "t.n")
+
+
+def test_a_table_that_is_made_later_does_not_stand_for_a_frame_of_its_name(con):
+    t = con.sql(QUERY).df()  # noqa: F841
+    second = con.execute("FROM t").df()  # noqa: F841
+    con.execute("CREATE TABLE t AS FROM second")
+    assert (up(con, "t.x", "COLUMN"), gaps(con)) == (EXPECTED, [])
 
 
 def test_columns_of_one_name_are_told_apart(con):

@@ -11,7 +11,7 @@ from lineage_db.algebra import CONSTANT, Cell, union
 from lineage_db.frames import store, values
 from lineage_db.frames.calls import Call, Rules
 from lineage_db.frames.pandas.computing import MASKING, REDUCTIONS, fields
-from lineage_db.frames.pandas.views import FRAME, View, called, is_across, listed, one_key, view
+from lineage_db.frames.pandas.views import FRAME, View, is_across, listed, one_key, view
 from lineage_db.frames.trace import NOTHING, LostError, Trace, merged
 from lineage_db.model import Subtype
 
@@ -179,7 +179,7 @@ def _source(data: View, label: Any) -> Cell:
     return data.column((label[0] if data.labels.nlevels == 1 else label[:-1]) if is_longer else label)
 
 
-@GROUPS.on(f"{REDUCTIONS} first last size idxmax idxmin describe ohlc")
+@GROUPS.on(f"{REDUCTIONS} first last size idxmax idxmin describe ohlc unique asfreq nearest interpolate")
 def _reduce(call: Call) -> Trace:
     data: View = call.before.data
     extra = call.rest(*_OPTIONS)
@@ -261,11 +261,6 @@ def _transform(call: Call) -> Trace:
 def _is_per_column(function: Any, data: View) -> bool:
     code = getattr(function, "__code__", None)
     return code is None or not {*code.co_names, *code.co_consts} & {*data.names}
-
-
-@GROUPS.on("asfreq nearest interpolate")
-def _upsample(call: Call) -> Trace:
-    return _reduce(call)  # type: ignore[no-any-return]
 
 
 @GROUPS.on("apply")
@@ -356,11 +351,6 @@ def _extremes(call: Call) -> Trace:
     return trace._replace(index=this.keys.cells[:added] + trace.index, is_positional=True)
 
 
-@GROUPS.on("unique")
-def _unique(call: Call) -> Trace:
-    return _reduce(call)  # type: ignore[no-any-return]
-
-
 @FRAME.on("value_counts")
 @GROUPS.on("value_counts")
 def _value_counts(call: Call) -> Trace:
@@ -403,10 +393,7 @@ def _group(call: Call) -> None:
 NTH = Rules()
 
 
-@NTH.on("__call__ __getitem__")
-def _nth(call: Call) -> Trace:
-    called(call, call.first)
-    return _some_rows(call)  # type: ignore[no-any-return]
+NTH.on("__call__ __getitem__")(_some_rows)
 
 
 GROUPS.ignore("nth")

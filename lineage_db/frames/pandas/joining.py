@@ -11,13 +11,19 @@ from lineage_db.algebra import CONSTANT, Cell, union
 from lineage_db.frames import store
 from lineage_db.frames.calls import Call
 from lineage_db.frames.pandas import io
-from lineage_db.frames.pandas.views import FRAME, FUNCTIONS, View, aligned, is_across, listed, one_key, view
+from lineage_db.frames.pandas.views import (
+    FRAME,
+    FUNCTIONS,
+    View,
+    aligned,
+    as_keys,
+    is_across,
+    listed,
+    one_key,
+    view,
+)
 from lineage_db.frames.trace import LostError, Trace
 from lineage_db.model import Subtype
-
-
-def _keys(side: View, keys: Any) -> list[Any]:
-    return list(keys) if isinstance(keys, list | tuple) else [] if keys is None else [keys]
 
 
 def _of_key(how: str, left: Cell, right: Cell) -> Cell:
@@ -110,9 +116,9 @@ def _merge(call: Call) -> Trace:
     ):
         raise LostError
     on = []
-    for name, side in (("left", left), ("right", right)):
-        keys = _keys(side, call["on"] if call["on"] is not None else call[f"{name}_on"])
-        by = _keys(side, call["by"] if call["by"] is not None else call[f"{name}_by"])
+    for name in ("left", "right"):
+        keys = as_keys(call["on"] if call["on"] is not None else call[f"{name}_on"])
+        by = as_keys(call["by"] if call["by"] is not None else call[f"{name}_by"])
         if call[f"{name}_index"] and by:
             raise LostError
         on.append(None if call[f"{name}_index"] else keys + by)

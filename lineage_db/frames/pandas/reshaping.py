@@ -9,17 +9,13 @@ import pandas as pd
 from lineage_db.algebra import CONSTANT, union
 from lineage_db.frames.calls import Call
 from lineage_db.frames.pandas.grouping import keys_of
-from lineage_db.frames.pandas.views import FRAME, FUNCTIONS, View, listed, view
+from lineage_db.frames.pandas.views import FRAME, FUNCTIONS, View, as_keys, listed, view
 from lineage_db.frames.trace import LostError, Trace, merged
 from lineage_db.model import Subtype
 
 
 def _data(call: Call) -> View:
     return call.before or view(call.first, call)
-
-
-def _as_list(keys: Any) -> list[Any]:
-    return list(keys) if isinstance(keys, list | tuple) else [] if keys is None else [keys]
 
 
 def _value_of(this: View, label: Any, among: list[Any], depth: int) -> Any:
@@ -37,8 +33,8 @@ def _value_of(this: View, label: Any, among: list[Any], depth: int) -> Any:
 @FUNCTIONS.on("pivot pivot_table")
 def _pivot(call: Call) -> Trace:
     this, result, how = _data(call), call.result, call["aggfunc"]
-    rows = keys_of(call, this, _as_list(call["index"]) if call.is_given("index") else [])
-    across = keys_of(call, this, _as_list(call["columns"]))
+    rows = keys_of(call, this, as_keys(call["index"]) if call.is_given("index") else [])
+    across = keys_of(call, this, as_keys(call["columns"]))
     if call.name == "pivot_table" and not rows.cells:
         raise LostError("it has no index")
     others = [name for name in this.names if name not in (*rows.names, *across.names)]
@@ -66,7 +62,7 @@ def _pivot(call: Call) -> Trace:
 
 @FUNCTIONS.on("crosstab")
 def _crosstab(call: Call) -> Trace:
-    rows, across = ([call.trace(key) for key in _as_list(call[name])] for name in ("index", "columns"))
+    rows, across = ([call.trace(key) for key in as_keys(call[name])] for name in ("index", "columns"))
     trace = merged([*rows, *across, call.trace(call["values"]), call.trace(call["aggfunc"])])
     counted = (
         trace.count()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -126,6 +126,11 @@ def listed(value: Any) -> list[Any]:
     return [] if value is None else list(value) if pd.api.types.is_list_like(value) else [value]
 
 
+def as_keys(keys: Any) -> list[Any]:
+    """Like `listed`, where one key may itself be a Series or an array."""
+    return list(keys) if isinstance(keys, list | tuple) else [] if keys is None else [keys]
+
+
 def is_across(call: Call) -> bool:
     """Whether the call's `axis` is that of the columns."""
     return call["axis"] in (1, "columns")
@@ -188,10 +193,6 @@ def by_entry(call: Call, trace: Trace, labels: Iterable[Hashable], cells: Iterab
 def reindexed(call: Call, trace: Trace) -> Trace:
     """After `ignore_index=True`, where it was given."""
     return trace._replace(index=(CONSTANT,), is_positional=True) if call["ignore_index"] is True else trace
-
-
-def mapped(trace: Trace, change: Callable[[Cell], Cell]) -> Trace:
-    return trace.with_cells(map(change, trace.cells))
 
 
 def key_trace(call: Call, this: View, keys: Any) -> Trace:
