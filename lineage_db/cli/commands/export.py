@@ -203,7 +203,7 @@ def _to_openlineage(
     if output or not sends:
         _write([json.dumps(events, indent=2), "\n"] if to == "ol" else map(_json_line, events), output)
     if sends:
-        from lineage_db.exports.live.backlog import send_all
+        from lineage_db.exports.live.send_now import send_all
 
         sent, dropped = send_all(site, events)
         click.echo(
