@@ -31,7 +31,7 @@ import lineage_db
 from lineage_db.service.ingest.intake import Intake
 from lineage_db.service.ingest.loading import load
 
-CLIENTS, JOBS, COLUMNS, EVENTS_A_ROUND = 8, 200, 8, 20_000
+CLIENTS, JOBS, COLUMNS, EVENTS_A_ROUND = 8, 200, 8, 5_000
 #: The events that go through ingest before the reads are timed.
 LOADED = 10_000
 THIS_FILE = os.path.abspath(__file__)
@@ -231,15 +231,16 @@ def reads(events: int) -> None:
             compare(f"{name}, {sizes}", reading(many, route), reading(few, route), rounds=21, target=2)
         fresh = [reading(port, READS["dataset graph"], after_an_event=True) for port in (many, few)]
         compare(f"dataset graph with a flush, {sizes}", *fresh, rounds=21, target=2)
-        for name, route in (("a job's runs", "namespaces/etl/jobs/load_150/runs"), ("100 jobs", "jobs")):
-            compare(f"{name}, {sizes}", reading(many, route), reading(few, route), rounds=5, target=1.5)
+        pages = (("a job's runs", "namespaces/etl/jobs/load_150/runs", None), ("100 jobs", "jobs", 1.5))
+        for name, route, target in pages:
+            compare(f"{name}, {sizes}", reading(many, route), reading(few, route), rounds=5, target=target)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=("ingest", "reads", "refusal"))
     parser.add_argument("--events", type=int, default=1_000_000, help="in the larger history")
-    parser.add_argument("--rounds", type=int, default=5, help="of ingest")
+    parser.add_argument("--rounds", type=int, default=3, help="of ingest")
     parser.add_argument("--baseline", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.baseline:

@@ -19,6 +19,7 @@ from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.ledger.nodes import as_relation
 from lineage_db.history.ledger.writes import Writer
 from lineage_db.history.records import Node
+from lineage_db.history.redaction import scrub_lineage
 from lineage_db.model import Gap, LineageKind, ObjectKind, QueryLineage, Relation, Source, Target
 from lineage_db.planner import plan
 from lineage_db.recording.privacy import StatementText, storable_text
@@ -103,7 +104,7 @@ class _Inference:
         edges.end_inputs(batch, filled, self._batch.now_us)
         job = Job("dbt", resource.unique_id)
         event = Event(self._batch.origin, "DBT", (), storable_text(sql, self._text), job, self._batch.now_us)
-        report = Reported(self._batch.redact(lineage), None, "inferred", _CONFIDENCE)
+        report = Reported(self._batch.redact(scrub_lineage(lineage, sql)), None, "inferred", _CONFIDENCE)
         Writer(self._batch, event, report).write(report.lineage)
         return True
 
