@@ -131,10 +131,11 @@ def _on_server(parts: list[str], name: Fqn, servers: Mapping[str, tuple[str, str
 
 
 def _complete(parts: list[str], defaults: Fqn) -> Fqn:
-    given = zip(("table", "schema", "database", "service"), reversed(parts), strict=False)
-    return replace(defaults, **{key: part for key, part in given if part})
+    service, database, schema, table = ["", "", "", *parts][-4:] if parts else ("",) * 4
+    return Fqn(service or defaults.service, database or defaults.database, schema or defaults.schema, table)
 
 
 def overlay(defaults: Fqn, **parts: object) -> Fqn:
     """Defaults, with those of `parts` that are text in their place."""
-    return replace(defaults, **{key: shown(p) for key, p in parts.items() if isinstance(p, str) and p})
+    given = {key: shown(part) for key, part in parts.items() if isinstance(part, str) and part}
+    return replace(defaults, **given) if given else defaults

@@ -19,6 +19,7 @@ _PARAMETER = re.compile(
     re.DOTALL,
 )
 _IDENTIFIER = re.compile(r"\b(?:identifier|table)\(\s*(?:'(?P<text>[^']+)'|(?P<variable>[$:]\w+))\s*\)", re.I)
+_NEEDS_FILLING = re.compile(r"[%?:$@&{⟦]|identifier\(|table\(")
 _PSQL = (None, "postgres", "redshift")
 _BEFORE_A_TABLE = re.compile(r"\b(?:from|into|join|table|update)\s+$", re.IGNORECASE)
 # Where only a value can stand, a placeholder hides no column.
@@ -80,6 +81,8 @@ def fill_statement(
     def name(match: re.Match[str]) -> str:
         return match["text"] or text_of(match["variable"].lstrip(":")) or placeholder(match["variable"])
 
+    if not _NEEDS_FILLING.search(str(statement).lower()):
+        return str(statement)
     source, pieces, position = statement.source, [], statement.terms[0].start
     for at, term in enumerate(statement.terms):
         if term.key in ("@", ":") and _is_assigned(statement.keys, at):
