@@ -76,6 +76,21 @@ def plan(
     )
 
 
+def plan_result(sql: str, result: Relation, catalog: Catalog, *, dialect: str = "duckdb") -> Plan:
+    """The edges of a query, as if it made the table `result`."""
+
+    def work(changes: Changes) -> tuple[LineageKind | None, list[PlannedWrite]]:
+        tree = changes.context.statement()
+        if tree is None or isinstance(tree, exp.Create):
+            return None, []
+        rows = changes.resolver.query(tree, Scope(changes.context))
+        return LineageKind.CTAS, [creates.build(changes.resolver, result, rows, [], None), *changes.writes]
+
+    return _best(
+        work, lambda thorough: Context(sql, catalog, None, dialect, thorough=thorough, edges_only=True)
+    )
+
+
 def plan_view(view: Relation, catalog: Catalog) -> Plan:
     """The lineage of an existing view, as it reads the catalog now."""
 

@@ -137,7 +137,7 @@ class StaticCatalog(Catalog):
 
     def destination(self, parts: tuple[str, ...], kind: ObjectKind, temporary: bool) -> Relation:
         temporary |= parts[-1][:1] in _WIDE_SIGNS.values() or fold(parts[0]) in ("_session", "pg_temp")
-        if temporary or parts == (RESULT,):
+        if temporary:
             return self._temporary(parts[-1])
         dataset = self._storage.names.table(parts, self._defaults, self._engine)
         *_, catalog, schema, name = ("", "", *parts)

@@ -47,7 +47,7 @@ class Effects:
 
     def query(self, query: str | Span | exp.Expr) -> Frame:
         text = query.sql(self.dialect) if isinstance(query, exp.Expr) else str(query)
-        found = self.planning.writes(f"CREATE TABLE {RESULT} AS {self._without_variables(text)}")
+        found = self.planning.writes(self._without_variables(text), is_query=True)
         target = next((each for each in found if each.relation.name == RESULT), None)
         if target is None:
             raise NotTracedError("W_SQL_NOT_PARSED", "")

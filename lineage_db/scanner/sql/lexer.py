@@ -74,14 +74,13 @@ def _terms(script: str, dialect: str | None, escapes: bool) -> tuple[list[Term],
     while found := match(script, position):
         kind = found.lastgroup or ""
         start, position = found.span(kind)
-        text = found[kind]
         if kind == "comment":
             end = comment_end(script, start) if dialect in _NESTED_COMMENTS else len(script)
             position = end if end < len(script) else script.find("*/", start + 2) + 2
             if position > start + 2:
                 continue
             kind, position = "stray", start + 2
-        key = text.upper() if kind in ("word", "symbol") else _KEYS[kind]
+        key = found[kind].upper() if kind in ("word", "symbol") else _KEYS[kind]
         key = _ABBREVIATIONS.get(key, key) if dialect == "teradata" else key
         begins = not opened and first == len(top)
         if (begins or key in _MAY_BEGIN_A_LINE) and (line := _line(script, start, begins, dialect)):

@@ -13,13 +13,13 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from lineage_db import planner
-from lineage_db.model import Gap, QueryLineage, Relation, Subtype, Target
+from lineage_db.model import Gap, ObjectKind, QueryLineage, Relation, Subtype, Target
 from lineage_db.planner.gaps import COLUMN_OR_ALIAS, INNER_OR_OUTER
 from lineage_db.scanner.flow.frames import SAME, Cell, Frame, Rest, union, warning
 from lineage_db.scanner.flow.jobs import Storage
 from lineage_db.scanner.flow.names import Engine
 from lineage_db.scanner.placeholders import has_placeholder
-from lineage_db.scanner.sql.catalog import VARIABLE_TABLE, StaticCatalog
+from lineage_db.scanner.sql.catalog import RESULT, VARIABLE_TABLE, StaticCatalog
 from lineage_db.scanner.weave.document import Fqn, Location
 from lineage_db.text.names import fold
 
@@ -69,9 +69,17 @@ class Planning:
     def catalog(self, assumed: Mapping[str, Sequence[str]] | None = None) -> StaticCatalog:
         return StaticCatalog(self.storage, self.defaults, self.engine, self.local, self.queries, assumed)
 
-    def writes(self, sql: str) -> list[Written]:
+    def writes(self, sql: str, *, is_query: bool = False) -> list[Written]:
+        """A query writes the temporary table RESULT."""
+
+        def plan(catalog: StaticCatalog) -> QueryLineage:
+            if is_query:
+                result = catalog.destination((RESULT,), ObjectKind.TABLE, temporary=True)
+                return planner.plan_result(sql, result, catalog, dialect=self.dialect).lineage
+            return planner.plan(sql, catalog, dialect=self.dialect, edges_only=True).lineage
+
         catalog = self.catalog()
-        lineage = planner.plan(sql, catalog, dialect=self.dialect, edges_only=True).lineage
+        lineage = plan(catalog)
         if self.is_strict and any(gap.code == "UNPARSED_SQL" for gap in lineage.gaps):
             raise NotTracedError("W_SQL_NOT_PARSED", "")
         if lineage.gaps and not lineage.targets:
@@ -83,7 +91,7 @@ class Planning:
         if len(found) == 1 and found[0].relation.columns is None and _MERGES_ALL.search(sql):
             return [self._merged_whole(lineage.targets[0], catalog, found[0])]
         if lineage.gaps and len(found) == 1 and any(frame.rest for frame in catalog.frames.values()):
-            better = self._with_partial_schemas(sql, catalog, lineage.targets[0], found[0])
+            better = self._with_partial_schemas(sql, plan, catalog, lineage.targets[0], found[0])
             return [better._replace(frame=_still_ambiguous(better.frame, found[0].frame))]
         return found
 
@@ -96,7 +104,12 @@ class Planning:
         return found._replace(frame=frame)
 
     def _with_partial_schemas(
-        self, sql: str, first: StaticCatalog, target: Target, found: Written
+        self,
+        sql: str,
+        plan: Callable[[StaticCatalog], QueryLineage],
+        first: StaticCatalog,
+        target: Target,
+        found: Written,
     ) -> Written:
         """Plan again, with the columns that are known to exist.
 
@@ -121,11 +134,11 @@ class Planning:
             others = [f"{_OTHERS}{len(key)}{key}"] if stars else []
             assumed[key] = [*{fold(name): name for name in reversed(names)}.values()][::-1] + others
         catalog = self.catalog(assumed)
-        lineage = planner.plan(sql, catalog, dialect=self.dialect, edges_only=True).lineage
+        lineage = plan(catalog)
         if len(lineage.targets) != 1:
             return found
         second = self._written(lineage.targets[0], lineage, catalog).frame
-        if stars and isinstance(tree, exp.Create | exp.Copy | exp.Insert) and _has_others(second):
+        if stars and isinstance(tree, exp.Query | exp.Insert) and _has_others(second):
             return found._replace(frame=_open(second, assumed, catalog))
         better = {
             name: cell
@@ -182,7 +195,7 @@ class Planning:
 def _matches_a_star_by_position(node: exp.Expr) -> bool:
     """Whether `node` pairs the columns of a query with others by their order, and the query ends in `*`."""
     pairs = isinstance(node, exp.SetOperation | exp.Insert) and not node.args.get("by_name")
-    lists = node.alias_column_names or (isinstance(node, exp.Create) and isinstance(node.this, exp.Schema))
+    lists = node.alias_column_names
     if isinstance(node, exp.Table) or not (pairs or lists):
         return bool(lists)
     return any(isinstance(query, exp.Query) and query.is_star for query in (node.this, node.expression))
