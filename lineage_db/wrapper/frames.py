@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from lineage_db.frames.trace import Result
 
 _FETCHES = ("df", "fetchdf", "fetch_df", "fetch_df_chunk", "to_df", "pl", "to_arrow_table", "to_arrow_reader")
-#: On 2.0 these call the others. On 1.5 most warn that they are deprecated.
+#: On 2.0 these call the others.
 _OLD_FETCHES = (
     () if compat.IS_2 else ("arrow", "fetch_arrow_table", "fetch_arrow_reader", "fetch_record_batch")
 )
@@ -48,7 +48,7 @@ def _adopted(con: Connection, session: Session) -> None:
             del _logs[next(iter(_logs))]
         while _unpatched:
             name = _unpatched.pop()
-            setattr(DuckDBPyRelation, name, _relation_fetch(vars(DuckDBPyRelation)[name], name))
+            setattr(DuckDBPyRelation, name, _relation_fetch(vars(DuckDBPyRelation)[name]))
         frames.switch_on(at_any_price=bool(wanted))
 
 
@@ -77,26 +77,17 @@ def _begin(frame: object, fetch: Fetch | None, session: Session, con: Connection
             following.begin(frame, result_of(fetch, session, con, trampoline.variables().get))
 
 
-def _call(plain: Method, name: str) -> Method:
-    return partial(trampoline.call_at_line, plain) if name in _OLD_FETCHES else plain
-
-
-def _fetch(name: str, plain: Method, session: Session, con: Connection, /, *args: Any, **kwargs: Any) -> Any:
-    frame = _call(plain, name)(con, *args, **kwargs)
+@hook(*_FETCHES, *_OLD_FETCHES)
+def _fetch(plain: Method, session: Session, con: Connection, /, *args: Any, **kwargs: Any) -> Any:
+    frame = trampoline.call_at_line(plain, con, *args, **kwargs)
     _begin(frame, session.result, session, con)
     return frame
 
 
-for _name in (*_FETCHES, *_OLD_FETCHES):
-    hook(_name)(partial(_fetch, _name))
-
-
-def _relation_fetch(plain: Method, name: str) -> Method:
-    call = _call(plain, name)
-
+def _relation_fetch(plain: Method) -> Method:
     @named_like(plain)
     def method(relation: DuckDBPyRelation, /, *args: Any, **kwargs: Any) -> Any:
-        frame = call(relation, *args, **kwargs)
+        frame = trampoline.call_at_line(plain, relation, *args, **kwargs)
         # A lazy polars frame, which is followed already, gets its rows through these methods too.
         if _connections and sys._getframe(1).f_globals.get("__name__") != "duckdb.polars_io":
             with log_errors("follow a frame"):

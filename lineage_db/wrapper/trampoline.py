@@ -46,13 +46,13 @@ def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
 
 
 def call_at_line(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """Like `call`, for a function that warns: the warning names the user's line."""
+    """Like `call`, for a function that may warn: the warning names the user's line."""
     frame = _above(sys._getframe(1))
     code = _CODE.replace(
         co_name="<lineage_db>", co_filename=frame.f_code.co_filename, co_firstlineno=frame.f_lineno
     )
     _waiting.calls.append(partial(function, *args, **kwargs))
-    return eval(code, frame.f_globals, {})
+    return eval(code, frame.f_globals, _locals(frame))
 
 
 def variable(name: str) -> object:

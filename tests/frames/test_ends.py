@@ -1,6 +1,7 @@
 """Where frames begin and end. Unchanged columns are exact on every Python; the steps need `watching`."""
 
 import gc
+import inspect
 import warnings
 import weakref
 
@@ -180,12 +181,18 @@ print([name for name in ("sqlglot", "polars") if name in sys.modules])
     assert python(code).stdout.split() == ["[]", "[]"]
 
 
-@pytest.mark.skipif(IS_DUCKDB_2, reason="2.0 has no such method")
 def test_duckdbs_warning_names_the_callers_line(con):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        con.execute(QUERY).fetch_arrow_table()
-    assert [each.filename for each in caught] == [__file__]
+        line = inspect.currentframe().f_lineno + 1
+        getattr(con.execute(QUERY), "to_arrow_table" if IS_DUCKDB_2 else "fetch_arrow_table")()
+    assert [(each.filename, each.lineno) for each in caught] == [(__file__, line)]
+
+
+def test_a_fetch_sees_the_callers_variables(con):
+    numbers = pd.DataFrame({"n": [7]})  # noqa: F841
+    con.execute("CREATE VIEW v AS FROM numbers")
+    assert con.view("v").df()["n"].tolist() == [7]
 
 
 FILES = {
