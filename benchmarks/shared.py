@@ -152,7 +152,7 @@ def walk(server: PostgresServer, tables: int) -> None:
                 deliver()
 
 
-def writers(server: PostgresServer, processes: int = 4, seconds: int = 10) -> None:
+def writers(server: PostgresServer, processes: int = 16, seconds: int = 10) -> None:
     for batch in (1, 100):
         url = server.url(server.create_database())
         arguments = [(url, f"db{next(_numbers)}.duckdb", str(batch), str(seconds)) for _ in range(processes)]

@@ -47,7 +47,7 @@ class Lineage:
 
     def flush(self) -> None:
         """Write all committed lineage to the history now, as lineage queries and `close()` do."""
-        self._session.recorder.flush()
+        self._session.recorder.write()
 
     # Upkeep.
 

@@ -91,9 +91,24 @@ class Store:
             return []
         if len(found) <= _FEW_ROWS:
             condition = f"rowid IN ({', '.join(str(row) for (row,) in found)})"
+        return [record_type(**json.loads(text)) for (text,) in self.run(self._query(record_type, condition))]
+
+    def scan(self, record_type: type[R], condition: str) -> Iterator[R]:
+        """Like `select`, for committed records, of which only a few are in memory at a time."""
+        return (
+            record_type(**json.loads(text)) for (text,) in self.stream(self._query(record_type, condition))
+        )
+
+    def stream(self, query: str) -> Iterator[compat.Row]:
+        with compat.cursor(self.cursor) as side:
+            result = compat.PLAIN["execute"](side, query)
+            while rows := result.fetchmany(_FEW_ROWS):
+                yield from rows
+
+    def _query(self, record_type: type[Record], condition: str) -> str:
         columns = ", ".join(quote(field.name) for field in dataclasses.fields(record_type))
-        query = sql("select_records", table=table, columns=columns, condition=condition)
-        return [record_type(**json.loads(text)) for (text,) in self.run(query)]
+        table = f"{self.schema}.{record_type.TABLE}"
+        return sql("select_records", table=table, columns=columns, condition=condition)
 
     def write(self, batch: Sequence[tuple[int, Change]]) -> None:
         """Append versioned changes to the log, and fold them into their tables."""

@@ -26,9 +26,9 @@ class RecorderParts(NamedTuple):
     queue: EventQueue
     flusher: Flusher
     warnings: Warnings
-    #: `Recorder.has_work` and `Recorder.flush`, for a backend that has a thread.
+    #: `Recorder.has_work` and `Recorder.write`, for a backend that has a thread.
     has_work: Callable[[], bool]
-    flush: Callable[[], Store]
+    write: Callable[[], None]
 
 
 class HistoryBackend(Protocol):

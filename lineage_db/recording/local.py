@@ -39,7 +39,7 @@ class LocalBackend:
         self._warnings = parts.warnings
         self._attaches_late = attaches_late
         self._is_recovered = False
-        self._flush = parts.flush
+        self._write = parts.write
         self._waiting: JournalFolder | None = None
 
     def connect(self) -> None:
@@ -175,7 +175,7 @@ class LocalBackend:
         self._is_recovered = True
         if location.can_be_written:
             if left:
-                self._flush()
+                self._write()
             journal.discard(path)
 
 

@@ -79,7 +79,9 @@ class Recorder:
         self._read_watchers: tuple[Extension, ...] = ()
         #: Temporary work waits here until something lasts, so that a reader leaves the file untouched.
         self._temporary = PendingEvents()
-        self._is_journaling = self._is_flushing = False
+        self._is_journaling = False
+        #: The threads within `edit`. Several may be, since a wait for a server lets go of the lock.
+        self._editors: set[int] = set()
         self._max_events, self._backoff_factor = _MAX_EVENTS, 1
         parts = (
             self._cursor,
@@ -88,7 +90,7 @@ class Recorder:
             self._flusher,
             self._warnings,
             self.has_work,
-            self.flush,
+            self.write,
         )
         self._backend = make_backend(RecorderParts(*parts))
 
@@ -288,20 +290,24 @@ class Recorder:
         if not self._backend.flush_in_background() and self._lock.acquire(blocking=wait):
             try:
                 if self.has_work():
-                    self._try(self.flush)
+                    self._try(self.write)
             finally:
                 self._lock.release()
 
+    def write(self) -> None:
+        """Write to the history whatever waits."""
+        with self._lock, self.accounted():
+            is_free = not self._is_suspended and threading.get_ident() not in self._editors
+            if is_free and (self.has_work() or self._is_outdated()):
+                with self.edit():
+                    pass
+
     def flush(self) -> Store:
         """Bring the history up to date, and return it. Use the store only within `paused`."""
-        with self._lock, self.accounted(), self._backend.reading() as store:
-            if self._is_suspended or self._is_flushing:
+        with self._lock, self.accounted():
+            self.write()
+            with self._backend.reading() as store:
                 return store
-            is_settled = not self._flusher.is_reconcile_due or not self._location.can_be_written
-            if is_settled and not self.has_work() and locations.is_current(store.settings()):
-                return store
-            with self.edit() as batch:
-                return batch.store
 
     @contextmanager
     def edit(self, *, every_view: bool = False) -> Iterator[Batch]:
@@ -310,14 +316,14 @@ class Recorder:
             if self._refusal:
                 raise self._refusal
             try:
-                self._is_flushing = True
+                self._editors.add(threading.get_ident())
                 if every_view:
                     self._flusher.measure(every_row=True)
                 with self._backend.editing(every_view=every_view) as batch:
                     yield batch
                 self._backoff_factor = 1
             finally:
-                self._is_flushing = False
+                self._editors.discard(threading.get_ident())
 
     def peek(self, read: Callable[[Store], T]) -> T:
         """Read the history as this process last saw it, with no flush."""
@@ -387,6 +393,11 @@ class Recorder:
                         self._lineage_readers |= locations.views_that_read_lineage(self._cursor)
             self._add(self._temporary)
             self._temporary, self._is_journaling = PendingEvents(), not self._is_suspended
+
+    def _is_outdated(self) -> bool:
+        with self._backend.reading() as store:
+            is_behind = self._flusher.is_reconcile_due and self._location.can_be_written
+            return is_behind or self.has_work() or not locations.is_current(store.settings())
 
     def _try(self, step: Callable[[], object]) -> None:
         if self._refusal:

@@ -91,3 +91,17 @@ def test_mistakes_are_named(url, server):
     result = push("shop.duckdb", server.url("absent"))
     assert (result.exit_code, 'database "absent" does not exist' in result.output) == (1, True)
     assert server.password not in result.output
+
+
+def test_a_later_push_brings_only_what_changed_across_pages(on, url, monkeypatch):
+    monkeypatch.setattr("lineage_db.recording.postgres.pushing._PAGE", 2)
+    with lineage_db.connect("chain.duckdb") as con:
+        con.execute("CREATE TABLE t0(x INT)")
+        for number in range(1, 7):
+            con.execute(f"CREATE TABLE t{number} AS FROM t{number - 1}")
+    push("chain.duckdb", url)
+    with lineage_db.connect("chain.duckdb") as con:
+        con.execute("CREATE OR REPLACE TABLE t3 AS FROM t1; CREATE TABLE t7 AS FROM t5")
+        expected = everything(con)
+    push("chain.duckdb", url)
+    assert everything(on("here", "chain.duckdb")) == expected

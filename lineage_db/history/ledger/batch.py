@@ -103,7 +103,7 @@ class Batch(Nodes):
 
     def write(self) -> None:
         """Log and merge the changes. Call it in the transaction in which the records were loaded."""
-        if changes := self.changes():
+        if changes := list(self.changes()):
             version = clock.now_us()
             self.store.write([(version, change) for change in changes])
             self.settings["version"] = version

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import marshal
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple, TypeVar, cast
 
 from lineage_db.history.ledger import addresses, paths
@@ -63,6 +63,7 @@ class Workspace:
         self._indexes: dict[_Slot, dict[Record, None]] = defaultdict(dict)
         self._complete: set[_Slot] = set()
         self._searched: set[_Slot] = set()
+        self._streams: list[Iterable[Change]] = []
 
     def find(self, record_type: type[R], condition: str) -> list[R]:
         """Load the stored records that meet `condition`, and return all that are `held`."""
@@ -195,6 +196,10 @@ class Workspace:
         """Write a record that nothing in the batch looks up."""
         self._changed[table, key] = _Whole(key, fields)
 
+    def save_stream(self, changes: Iterable[Change]) -> None:
+        """Like `save_whole`, for more records than memory holds. They are read while they are written."""
+        self._streams.append(changes)
+
     def delete(self, record: Record) -> None:
         slot = (record.TABLE, record.record_key)
         self._records.pop(slot, None)
@@ -210,13 +215,13 @@ class Workspace:
         """The keys for which the workspace, not the store, has the last word."""
         return {key for table, key in (*self._records, *self._changed) if table == record_type.TABLE}
 
-    def changes(self) -> list[Change]:
+    def changes(self) -> Iterator[Change]:
         """A record that came and went within the batch, or that ends as it was, leaves nothing."""
-        return [
-            Change(*slot, record.fields() if record else None)
-            for slot, record in self._changed.items()
-            if (slot in self._stored if record is None else not self._is_as_stored(slot, record))
-        ]
+        for stream in self._streams:
+            yield from (change for change in stream if (change.table, change.key) not in self._changed)
+        for slot, record in self._changed.items():
+            if slot in self._stored if record is None else not self._is_as_stored(slot, record):
+                yield Change(*slot, record.fields() if record else None)
 
     def _is_as_stored(self, slot: _Slot, record: Record) -> bool:
         stored = self._stored.get(slot)

@@ -3,7 +3,8 @@
 A statement goes to a journal in this machine's state folder. A delivery takes the `server`'s lock, brings the
 `replica` up to date, applies the events to a workspace over it, and commits the changed records together
 with a receipt, so that no event is applied twice. A worker does that in the background; a lineage query
-does it first, and then reads the replica.
+does it first, and then reads the replica. The replica gets our own records as it gets those of others: from
+the server, when it is next needed. So a delivery writes to it once.
 
 All of it runs under the flush lock, which is let go during every wait for the server. No DuckDB
 transaction is open then, so the user's CHECKPOINT or DETACH never waits for the network.
@@ -16,6 +17,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 
 import duckdb
@@ -33,7 +35,7 @@ from lineage_db.recording.postgres import writer_cleanup
 from lineage_db.recording.postgres.address import Address
 from lineage_db.recording.postgres.naming import container_of
 from lineage_db.recording.postgres.replica import Replica
-from lineage_db.recording.postgres.server import Head, Server
+from lineage_db.recording.postgres.server import MANY, Head, Server
 from lineage_db.recording.postgres.server_lock import ServerLock
 from lineage_db.recording.worker import BackgroundWorker
 
@@ -55,7 +57,7 @@ class PostgresBackend:
         waiting = threading.Condition(parts.lock)
         self._server_lock = ServerLock(waiting)
         self._server = Server(address, waiting, Path(replica.waiting_folder, "silent"))
-        self._has_segments = self._is_writer = self._is_closing = False
+        self._has_segments = self._is_writer = self._is_closing = self._has_objects_in_memory = False
         #: How many deliveries have failed in the background.
         self._failures = 0
         self._is_failing = False
@@ -97,15 +99,13 @@ class PostgresBackend:
 
     @contextmanager
     def reading(self) -> Iterator[Store]:
-        with self._server_lock.held() as is_new:
-            if is_new:
-                self._catch_up()
-            yield self._store()
+        with self._caught_up(allowed_lag=0) as store:
+            yield store
 
     @contextmanager
     def editing(self, *, every_view: bool) -> Iterator[Batch]:
         flusher, writer = self._flusher, self._replica.instance
-        with self.reading() as store, self._writing(writer) as head:
+        with self._caught_up(allowed_lag=MANY - 1) as store, self._writing(writer) as head:
             self._queue.discard_through(head.delivered_us)  # the answer to a commit was lost
             databases, settings = flusher.databases(), location.set_up(store)
             events = flusher.take(self._queue, {})
@@ -175,8 +175,8 @@ class PostgresBackend:
             if self._server_lock.holder is None and not self._is_closing and self._parts.has_work():
                 with self._server_lock.held():
                     self._server.probe()
-                    self._catch_up()
-                    self._parts.flush()
+                    self._catch_up(allowed_lag=MANY - 1)
+                    self._parts.write()
         except Exception as error:
             self._failures += 1
             self._report(error)
@@ -188,11 +188,9 @@ class PostgresBackend:
         """Whether nothing is left for the next process to do."""
         instance = self._replica.instance
         try:
-            store = self._store()
             self._has_segments = bool(self._journals.segments())  # forked workers may have left some
-            has_objects = self._is_writer and self._replica.position(store) > 0
             is_due = self._parts.has_work() or (self._is_writer and self._flusher.is_reconcile_due)
-            if is_due or (has_objects and writer_cleanup.has_objects_in_memory(store, instance)):
+            if is_due or self._has_objects_in_memory:
                 if has_just_failed:
                     return False
                 with self._server_lock.held():
@@ -209,17 +207,29 @@ class PostgresBackend:
         message = f"lineage waits in {self._replica.waiting_folder} until it can be delivered"
         self._parts.warnings.once(message, error, quotes_no_sql=isinstance(error, LineageError))
 
-    def _catch_up(self) -> None:
+    @contextmanager
+    def _caught_up(self, allowed_lag: int) -> Iterator[Store]:
+        with self._server_lock.held() as is_new:
+            if is_new:
+                self._catch_up(allowed_lag)
+            yield self._store()
+
+    def _catch_up(self, allowed_lag: int) -> None:
         """Without the server's lock, so that a long load holds up no writer. Then deliver what was left."""
         store = self._store()
-        position = self._replica.position(store)
-        if self._server.version() != position:
-            with self._server.reading(position) as head:
-                self._take_changes(store, head)
-        for segment in self._journals.segments():
-            self._deliver_segment(segment)
+        self._load(store, allowed_lag)
+        if segments := self._journals.segments():
+            for segment in segments:
+                self._deliver_segment(segment)
+            self._load(store, allowed_lag)
         self._has_segments = False
         self._present(store)
+
+    def _load(self, store: Store, allowed_lag: int) -> None:
+        position = self._replica.position(store)
+        if self._server.lag(position) > allowed_lag:
+            with self._server.reading(position) as head:
+                self._take_changes(store, head)
 
     def _take_changes(self, store: Store, head: Head) -> None:
         if head.version == self._replica.position(store):
@@ -268,7 +278,7 @@ class PostgresBackend:
     def _batch(
         self, head: Head, writer: str, events: Sequence[Event], *, is_flush: bool = False
     ) -> Iterator[Batch]:
-        """The changes go to the server first. The replica gets them once they are committed there."""
+        """A batch over the replica, whose changes go to the server."""
         store, origin, offset_us = self._store(), self._flusher.origin(), self._server.offset_us
         with self._flusher.open_batch(store, events, offset_us) as batch:
             applied = self._flusher.with_measurements(events) if is_flush else events
@@ -278,12 +288,10 @@ class PostgresBackend:
             attached = [container_of(database, origin) for database in self._flusher.databases().values()]
             writer_cleanup.postpone_views(batch, attached)
             yield batch
-        changes = batch.changes() + self._replica.team_settings(batch.settings)
-        if changes or events:
+        changes = chain(batch.changes(), self._replica.team_settings(batch.settings))
+        if (first := list(islice(changes, 1))) or events:
             if writer == self._replica.instance:
                 self.start_journal()  # should we die, the journal has our objects in memory dropped
-            version, rows = self._server.commit(head, changes, writer, events[-1].time_us if events else 0)
-            self._replica.apply(store, rows, version)
-            batch.settings["version"] = version
-            self._flusher.history_changed()
-        self._present(store)
+                self._has_objects_in_memory |= writer_cleanup.has_objects_in_memory(batch, writer)
+            delivered_us = events[-1].time_us if events else 0
+            batch.settings["version"] = self._server.commit(head, chain(first, changes), writer, delivered_us)

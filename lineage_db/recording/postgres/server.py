@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -25,6 +26,8 @@ _DAY_US = 86_400_000_000
 _CATCH_UP_US, _RECEIPT_US = 14 * _DAY_US, 365 * _DAY_US
 #: Records in one round trip, so that each is quick.
 _PAGE = 250
+#: So many records take too long to load while other writers wait.
+MANY = 2000
 #: In timeouts: how long a silent writer keeps the lock, and how long another waits for it.
 _SILENCE, _LOCK_WAITS = 3, 6
 #: After a timeout, deliveries that nobody asked for wait only this long, for this long.
@@ -54,10 +57,18 @@ class Server:
         self._silence = silence
         self.connection = PostgresConnection(address, waiting, self._install)
 
-    def version(self) -> int:
+    def lag(self, position: int) -> int:
+        """About how many records a replica at `position` lacks; 0 only if it is current."""
+
+        def count(connection: Postgres) -> int:
+            head = self._head(position, "", connection)
+            if head.version == position or not head.knows_position:
+                return 0 if head.version == position else MANY
+            return 1 + int(connection.execute(_sql("lag", position=position, many=MANY)).fetchall()[0][0])
+
         started = time.monotonic()
         try:
-            return self._begin(partial(self._head, 0, "")).version
+            return self._begin(count)
         except ServerError:
             if time.monotonic() - started > _PROBE_SECONDS:
                 with suppress(OSError):
@@ -110,24 +121,22 @@ class Server:
             if len(page) < _PAGE:
                 return
 
-    def commit(
-        self, head: Head, changes: Sequence[Change], writer: str, delivered_us: int
-    ) -> tuple[int, list[LogRow]]:
-        """Write the changes together with the writer's receipt. Returns their version, and their rows."""
+    def commit(self, head: Head, changes: Iterator[Change], writer: str, delivered_us: int) -> int:
+        """Write the changes together with the writer's receipt. Returns their version."""
         version = max(head.version + 1, clock.now_us() + self.offset_us)
-        rows = [log_row(version, change) for change in changes]
-        for start in range(0, len(rows), _PAGE):
-            _, tables, keys, records = zip(*rows[start : start + _PAGE], strict=True)
+        written: set[str] = set()
+        while page := list(islice(changes, _PAGE)):
+            _, tables, keys, records = zip(*(log_row(version, change) for change in page), strict=True)
             texts = [record.encode("utf-8", "replace").decode() for record in records]
-            ages = list(map(_age, changes[start : start + _PAGE]))
-            self._run(_sql("upsert"), (version, list(tables), list(keys), texts, ages))
-        for table in BOUNDS.keys() & {change.table for change in changes}:
+            self._run(_sql("upsert"), (version, list(tables), list(keys), texts, list(map(_age, page))))
+            written.update(tables)
+        for table in BOUNDS.keys() & written:
             self._run(_sql("trim"), {"table": table, "keep": BOUNDS[table][1]})
         receipt = {"version": version, "writer": writer, "delivered_us": delivered_us}
         horizons = {"horizon": version - _CATCH_UP_US, "writer_horizon": version - _RECEIPT_US}
         self._run(_sql("commit"), receipt | horizons)
         self._run("COMMIT")
-        return version, rows
+        return version
 
     def _run(self, statement: str, parameters: Any = None) -> None:
         self.connection.ask(lambda connection: connection.execute(statement, parameters).close())

@@ -7,22 +7,21 @@ from collections.abc import Collection
 from lineage_db.history.ledger import addresses
 from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.records import Node
-from lineage_db.history.store import Store, literals
+from lineage_db.history.store import literals
 from lineage_db.text.isolation import isolate
 from lineage_db.text.names import fold, literal
 
 
-def has_objects_in_memory(store: Store, writer: str) -> bool:
-    return bool(store.run(f"SELECT 1 FROM {store.schema}.{Node.TABLE} WHERE {_in_memory(writer)} LIMIT 1"))
+def has_objects_in_memory(batch: Batch, writer: str) -> bool:
+    return any(_is_in_memory(node, writer) for node in batch.saved(Node))
 
 
 def drop_objects_in_memory(batch: Batch, writer: str, time_us: int) -> None:
     """The writer's database is closed. Tables that nothing was made from leave no trace."""
-    gone = [
-        node
-        for node in batch.find(Node, _in_memory(writer))
-        if node.binding == addresses.MEMORY and writer in node.container and node.dropped_us is None
-    ]
+    condition = isolate(
+        f"binding = 'MEMORY' AND dropped_us IS NULL AND contains(container, {literal(writer)})"
+    )
+    gone = [node for node in batch.find(Node, condition) if _is_in_memory(node, writer)]
     batch.load_inputs(gone)
     batch.load_outputs(gone)
     for node in gone:
@@ -49,5 +48,5 @@ def postpone_views(batch: Batch, attached: Collection[str]) -> None:
                 batch.save(view)
 
 
-def _in_memory(writer: str) -> str:
-    return isolate(f"binding = 'MEMORY' AND dropped_us IS NULL AND contains(container, {literal(writer)})")
+def _is_in_memory(node: Node, writer: str) -> bool:
+    return node.binding == addresses.MEMORY and writer in node.container and node.dropped_us is None

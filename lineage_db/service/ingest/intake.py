@@ -99,6 +99,7 @@ class Intake(Extension):
                 store = self.recorder.flush()
                 if self.recorder.location.is_shared and store.select(GapRecord, _IS_PENDING):
                     self._settle_stored()
+                    store = self.recorder.flush()
             except LineageError as error:
                 raise Unavailable(str(error)) from error
             return store
