@@ -121,6 +121,8 @@ class Call:
         `key` is its keyword or its key in a dict, where the call sends its arguments to different columns.
         `is_data` says that it gives rows, which never count as constants without proof.
         """
+        if type(value) in values.SCALARS:
+            return values.plain(value, self.caller, self.describe, key, is_data=is_data)
         if value is None or isinstance(value, type):
             return NOTHING
         state = store.get(value)

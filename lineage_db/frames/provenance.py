@@ -36,11 +36,18 @@ _READS = frozenset(("eval", "globals", "locals", "vars", "getattr", "loadtxt", "
 _METADATA = frozenset(
     ("columns", "column_names", "dtype", "dtypes", "schema", "name", "ndim", "empty", "width", "num_columns")
 )
-_DEEPEST = 40
+_DEEPEST, _MOST_CONSTANTS = 40, 10_000
+
+#: The arguments that the text alone proves constant, each with the code that keeps its `id`.
+_always_constant: dict[Hashable, CodeType] = {}
 
 
 def of_argument(value: Any, caller: FrameType, key: Hashable) -> Trace:
     """The lineage of a plain argument of the call that `caller` is making."""
+    is_scalar = not hasattr(value, "__len__") or isinstance(value, str)
+    place = id(caller.f_code), caller.f_lasti, key, is_scalar
+    if place in _always_constant:
+        return NOTHING
     try:
         reader = _Reader(caller.f_code, caller.f_globals, caller)
     except LostError:  # the code has no text
@@ -48,7 +55,12 @@ def of_argument(value: Any, caller: FrameType, key: Hashable) -> Trace:
             return NOTHING
         raise
     try:
-        return reader.argument(key, is_scalar=not hasattr(value, "__len__") or isinstance(value, str))
+        found = reader.argument(key, is_scalar=is_scalar)
+        if found is NOTHING and not reader.has_used_state:
+            if len(_always_constant) >= _MOST_CONSTANTS:
+                _always_constant.clear()
+            _always_constant[place] = caller.f_code
+        return found
     except LostError:
         if key is not CONDITIONS and isinstance(value, float) and _is_literal(value, caller):
             return NOTHING
@@ -113,6 +125,8 @@ class _Reader:
         self.source: Source = source_of(code, namespace)
         self._namespace = namespace
         self._frame = frame
+        #: Its answers rest on this run of the code, and not only on the text.
+        self.has_used_state = False
         #: The bindings that are being evaluated.
         self._open = open_ones or []
 
@@ -202,8 +216,11 @@ class _Reader:
 
     def _is_frame(self, node: ast.expr, is_now: bool) -> bool:
         if (value := self._now(node, is_now)) is not stack.MISSING:
-            return values.is_frame(value) or store.get(value) is not None
+            is_frame = values.is_frame(value) or store.get(value) is not None
+            self.has_used_state |= is_frame
+            return is_frame
         if (site := self.source.site(node)) is not None:
+            self.has_used_state = True
             return site.is_frame
         if isinstance(node, ast.Call | ast.Attribute):  # `pl.col("a")` and `pl.col.a` are not watched
             return (
@@ -252,6 +269,7 @@ class _Reader:
         """One value's lineage. A frame of several columns is lost: any of them may have been picked."""
         now = self._now(node, is_now)
         known = store.get(now) or values.known_number(now)
+        self.has_used_state |= known is not None or self.source.site(node) is not None or callable(now)
         if known is not None or values.is_frame(now):
             return _single(known)
         if (site := self.source.site(node)) is not None and not self._is_indirect(node, site):
@@ -324,7 +342,7 @@ class _Reader:
         return self.value(node.value, is_now)
 
     def _frame_trace(self, node: ast.expr, is_now: bool) -> Trace | None:
-        site = self.source.site(node)
+        site, self.has_used_state = self.source.site(node), True
         trace = site.trace if site else store.get(self._now(node, is_now))
         return trace if type(trace) is Trace else None
 
@@ -359,6 +377,7 @@ class _Reader:
     def _name(self, node: ast.Name) -> Trace:
         bindings = self.source.bindings(node)
         cells = notebook_cells(self._namespace) if self.source.is_open_global(node) else []
+        self.has_used_state |= bool(cells)
         if not cells:
             return self._bound(bindings, node)
         if not self.source.is_in_function(node):
@@ -420,6 +439,7 @@ class _Reader:
 
     def _parameter(self, parameter: ast.arg) -> Trace:
         """Nothing, if the function was given only frames and constants."""
+        self.has_used_state = True
         function = next(each for each in self.source.around(parameter) if isinstance(each, FUNCTIONS))
         if isinstance(self.source.parents[function], ast.ClassDef) and parameter in function.args.args[:1]:
             raise LostError  # `self`, whose attributes may be set anywhere

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Callable, Hashable
+from functools import cache
 from numbers import Number
 from types import CodeType, FrameType
 from typing import TYPE_CHECKING, Any
@@ -27,6 +28,7 @@ APPLIERS = frozenset(("apply", "map", "applymap", "agg", "aggregate", "transform
 #: Their values go to some other function, such as `zip` or `np.where`, and not to the caller.
 _CONVERSIONS = frozenset(("__array__", "__iter__", "__arrow_c_stream__", "__float__", "__int__"))
 SIZES = frozenset(("len", "shape", "size", "height", "num_rows"))
+SCALARS = frozenset((bool, float, int, str))
 _MOST_ORIGINS, _MOST_NUMBERS, _MOST_SITES = 256, 256, 20_000
 
 #: Puts a message's subject in its place: the call, the file and the line.
@@ -188,20 +190,27 @@ def _may_be_unwatched(value: object, code: CodeType) -> bool:
     return "index" in code.co_names or (type(value) in (int, float) and not SIZES.isdisjoint(code.co_names))
 
 
+@cache
+def _provenance() -> Any:
+    """It is imported late: it needs this module, and many programs never need it."""
+    return importlib.import_module(f"{__package__}.provenance")
+
+
 def plain(
     value: Any, caller: FrameType, describe: Describe, key: Hashable = None, *, is_data: bool = False
 ) -> Trace:
     """The lineage of an argument that is no frame."""
-    is_data = is_data or (hasattr(type(value), "__array__") and getattr(value, "ndim", 0) > 0)
+    is_data = is_data or (
+        type(value) not in SCALARS and hasattr(type(value), "__array__") and getattr(value, "ndim", 0) > 0
+    )
     is_suspect = is_data or bool(LEFT)
     if not is_suspect and not _may_be_unwatched(value, caller.f_code):
         return NOTHING
     if (known := known_number(value)) is not None:
         return known
-    from lineage_db.frames import provenance
-
     try:
-        return provenance.of_argument(value, caller, key)
+        found: Trace = _provenance().of_argument(value, caller, key)
+        return found
     except LostError:
         if not is_suspect:
             return NOTHING
@@ -214,9 +223,7 @@ def named(value: Any, name: str, caller: FrameType, describe: Describe) -> Trace
     """The lineage of one of the caller's variables, which the text of a `query` names."""
     if not LEFT:
         return NOTHING
-    from lineage_db.frames import provenance
-
     try:
-        return known_number(value) or provenance.of_variable(name, caller)
+        return known_number(value) or _provenance().of_variable(name, caller)
     except LostError:
         return Trace((LEFT.doubt(describe(f"the variable {name}")),))

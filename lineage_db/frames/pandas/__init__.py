@@ -134,8 +134,8 @@ class Pandas(Library):
             and not any(store.get(each) is not None for each in call.arguments.values())
         ):
             return None
-        if call.mutates:
-            call.had_rows = len(subject) > 0
+        if call.mutates and call.indexer is None:
+            call.had_rows = len(subject.index) > 0
         return view(subject, call) if isinstance(subject, self.frame_types) else None
 
     def begin(self, call: Call) -> None:

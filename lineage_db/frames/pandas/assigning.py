@@ -10,6 +10,7 @@ import pandas as pd
 from lineage_db.algebra import CONSTANT, Cell, union
 from lineage_db.frames import store, values
 from lineage_db.frames.calls import Call
+from lineage_db.frames.pandas import memory
 from lineage_db.frames.pandas.selecting import (
     INDEXER,
     chooser,
@@ -89,9 +90,30 @@ def _setitem(call: Call) -> Trace:
 
 
 @INDEXER.on("__setitem__", mutates=True)
-def _set_located(call: Call) -> Trace:
+def _set_located(call: Call) -> Trace | None:
+    if _writes_a_constant(call):
+        return None
     rows, columns = split_key(call, call.before, call["key"])
     return _write(call, rows, columns, by_label=call.indexer.name in ("loc", "at"))
+
+
+def _writes_a_constant(call: Call) -> bool:
+    """Whether one cell got a constant, which leaves its column's lineage as it is. Loops do this a lot."""
+    this: View = call.before
+    key, value = call.arguments["key"], call.arguments["value"]
+    if type(key) is not tuple or len(key) != 2 or call.subject.ndim != 2 or memory.EXPOSED:
+        return False
+    if (
+        not {type(key[0]), type(key[1]), type(value)} <= values.SCALARS
+        or call.subject.columns is not this.labels
+    ):
+        return False
+    return (
+        this.index is CONSTANT
+        and call.trace(key[0], values.TARGET) is NOTHING
+        and call.trace(value, values.VALUE) is NOTHING
+        and (not values.LEFT or call.trace(True, values.CONDITIONS) is NOTHING)
+    )
 
 
 def _write(call: Call, rows: Any, columns: Any, *, by_label: bool) -> Trace:
@@ -101,14 +123,6 @@ def _write(call: Call, rows: Any, columns: Any, *, by_label: bool) -> Trace:
     picked = chooser(call, this, rows, by_label=by_label)
     if values.LEFT and not is_mask(rows) and not is_everything(rows):
         picked = merged([picked, call.trace(True, values.CONDITIONS)])
-    is_plain = picked is NOTHING and type(columns) is str and type(value) in (int, float, str, bool)
-    if (
-        is_plain
-        and not is_everything(rows)
-        and call.subject.columns is this.labels
-        and call.trace(value, values.VALUE) is NOTHING
-    ):
-        return this.trace
     labels: list[Any]
     if this.labels is None:
         places, labels = [0], [None]

@@ -104,7 +104,8 @@ class View:
 
     @property
     def index(self) -> Cell:
-        return union(self.trace.index)
+        levels = self.trace.index
+        return levels[0] if len(levels) == 1 else union(levels)
 
 
 def view(value: Any, call: Call) -> View:
