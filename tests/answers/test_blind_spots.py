@@ -156,7 +156,7 @@ def test_the_coverage_command_gates_until_the_raw_tables_are_marked(database):
 
 
 @pytest.mark.parametrize(
-    "command", ["impact DB mart", "impact DB mart --json", "stale DB", "neighbors DB old", "tags DB"]
+    "command", ["impact DB mart", "impact DB mart --json", "stale DB", "changes DB --since 0s", "tags DB"]
 )
 def test_a_command_that_finds_nothing_more_says_how_much_is_unknown(database, command):
     assert "2 objects have unknown sources" in run(*command.replace("DB", database).split()).stderr

@@ -5,9 +5,10 @@ from datetime import UTC, datetime, timedelta
 
 import click
 
+from lineage_db.cli.answering import print_answer
 from lineage_db.cli.names import asked
 from lineage_db.cli.opening import complete_name, database_argument, opened
-from lineage_db.cli.output import Style, print_relation, style_options
+from lineage_db.cli.output import Style, style_options
 from lineage_db.text.files import render
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -47,4 +48,4 @@ def command(database: str, history: str | None, name: str | None, since: datetim
     query = render("cli/sql/changes", only="" if name is None else render("cli/sql/changes_upstream"))
     parameters = [since.isoformat(), *([] if name is None else [asked(name)])]
     with opened(database, history) as con:
-        print_relation(con, con.sql(query, params=parameters), style, if_empty="Nothing has changed.")
+        print_answer(con, con.sql(query, params=parameters), style, if_empty="Nothing has changed.")

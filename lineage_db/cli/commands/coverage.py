@@ -12,6 +12,7 @@ from lineage_db.graph.coverage import Coverage, CoveredObject, read_coverage
 from lineage_db.remedies import remedy
 
 _FIELDS = CoveredObject._fields[1:]
+_OBJECTS_LISTED = 20
 
 
 def _percent(text: str) -> float:
@@ -63,7 +64,9 @@ def _print_summary(con: duckdb.DuckDBPyConnection, coverage: Coverage) -> None:
     click.echo("Objects: " + ", ".join(f"{counts[status]:,} {status.lower()}" for status in statuses) + ".")
     if unknown:
         click.echo()
-        _print_objects(con, unknown, "table")
+        _print_objects(con, unknown[:_OBJECTS_LISTED], "table")
+    if len(unknown) > _OBJECTS_LISTED:
+        click.echo(f"and {len(unknown) - _OBJECTS_LISTED:,} more: --csv or --json lists them all")
     for noun, codes in (
         ("object", Counter(code for each in unknown for code in each.gaps)),
         ("statement", coverage.loose_gaps),
