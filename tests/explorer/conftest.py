@@ -1,10 +1,12 @@
 """Histories to explore, the `ui` server, and real Chromium."""
 
 import contextlib
+import functools
 import os
 import runpy
 import shutil
 import threading
+from pathlib import Path
 from types import SimpleNamespace
 
 import pyarrow
@@ -23,13 +25,21 @@ HOSTILE = "</script><!--<img src=x onerror=alert(1)>&amp;'"
 WIDE_COLUMNS, HUB_READERS = 300, 20
 
 
+class History(SimpleNamespace):
+    """A database's `path`, and the facts that filling it returned."""
+
+    @functools.cached_property
+    def saved(self):
+        """The address of its saved page."""
+        page = Path(self.path).with_suffix(".html")
+        with lineage_db.connect(self.path, read_only=True) as con:
+            page.write_text(write_html(con, None), encoding="utf-8")
+        return page.as_uri()
+
+
 def build(folder, name, fill):
     with contextlib.chdir(folder), lineage_db.connect(f"{name}.duckdb") as con:
-        facts = fill(con) or {}
-        (folder / "page.html").write_text(write_html(con, None), encoding="utf-8")
-    return SimpleNamespace(
-        path=str(folder / f"{name}.duckdb"), saved=(folder / "page.html").as_uri(), **facts
-    )
+        return History(path=str(folder / f"{name}.duckdb"), **(fill(con) or {}))
 
 
 @pytest.fixture(scope="session")

@@ -284,6 +284,8 @@ def test_a_notebook_shows_the_graph_inline(ui, zoo):
     expect(frame.locator(".row.selected")).to_have_attribute("aria-label", "blocked.id")
     frame.locator("svg.graph").get_by_role("button", name="clean", exact=True).click()
     expect(frame.get_by_role("region", name="Sources")).to_contain_text("1 not in this page")
+    frame.get_by_role("button", name="Jobs").click()
+    expect(frame.locator(".page")).to_contain_text("its lists have only those")
     assert ui.page.locator("body > *").count() == 1
 
 

@@ -130,6 +130,12 @@ function Explorer({ source, about, outage }: { source: Source; about: About; out
             {scene && isEmpty && <Empty scene={scene} />}
             {scene && !isEmpty && !layout && (
               <div key={scene.page} class="page">
+                {scene.directory.entries.size < scene.directory.total && (
+                  <p class="callout stale partial">
+                    This page holds {scene.directory.entries.size} of the history's {scene.directory.total}{" "}
+                    objects, and its lists have only those.
+                  </p>
+                )}
                 {scene.page === "home" ? (
                   <Home scene={scene} change={change} />
                 ) : (

@@ -41,8 +41,6 @@ export function Home(props: SceneProps) {
         <h1>{about.title}</h1>
         <p class="quiet">
           {sizes.flatMap(([count, noun]) => (count ? counted(count, noun) : [])).join(" · ")}
-          {directory.entries.size < directory.total &&
-            ` · This page holds ${directory.entries.size} of the history's ${directory.total} objects`}
         </p>
       </header>
       <div class="tiles">
