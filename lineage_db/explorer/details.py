@@ -23,10 +23,14 @@ def read_details(
     """Neighbours that are not `among` those to be shown are counted, and not named."""
     keys, moment_us = [key for key in ids if key in graph.nodes], graph.moment_us
     outgoing = id_list(edge.id for key in keys for edge in graph.outputs[key])
-    columns = dict(run(con, "explorer/columns", moment=moment_us, ids=id_list(keys), outgoing=outgoing))
+    columns: dict[str, str] = dict(
+        run(con, "explorer/columns", moment=moment_us, ids=id_list(keys), outgoing=outgoing)
+    )
     incoming = id_list(edge.id for key in keys for edge in graph.inputs[key] if edge.source in among)
     edges = {key: rest for key, *rest in run(con, "explorer/edges", moment=moment_us, ids=incoming)}
-    readers = dict(run(con, "explorer/readers", ids=id_list(keys))) if moment_us is None else {}
+    readers: dict[str, str] = (
+        dict(run(con, "explorer/readers", ids=id_list(keys))) if moment_us is None else {}
+    )
 
     found = []
     for key in keys:

@@ -64,7 +64,7 @@ def read_jobs(con: Connection, graph: ObjectGraph, run_limit: int) -> dict[str, 
         if is_deleted:
             deleted.add(job_id(namespace, name))
 
-    nodes = dict(run(con, "graph/dataset_nodes"))
+    nodes: dict[str, str] = dict(run(con, "graph/dataset_nodes"))
     for row in run(con, "graph/runs", [None, None], moment=graph.moment_us, limit=run_limit):
         namespace, name, total, *outcome, inputs, outputs, parent_namespace, parent_name = row
         job, ran = job_named(namespace, name), RunOutcome._make(outcome)
