@@ -84,7 +84,7 @@ def begins_a_statement(script: Span, at: int, is_tsql: bool) -> bool:
 def hides_a_write(span: Span) -> bool:
     """Whether text that was taken to have no effect has a write in it, or could have."""
     for level in span.levels():
-        if STRAY_QUOTE in level.keys or level.match("... SELECT ... INTO ..."):
+        if STRAY_QUOTE in level.keys or ("INTO" in level.keys and level.match("... SELECT ... INTO ...")):
             return True
         verbs = (at for at, key in enumerate(level.keys) if key in _WRITE_VERBS)
         if span.head not in {*_NAME_PRIVILEGES, "EXPLAIN", "SHOW"} and any(

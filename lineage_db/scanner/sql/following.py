@@ -33,6 +33,20 @@ if TYPE_CHECKING:
     from lineage_db.scanner.sql.session import Request, SqlSession
 
 _MAX_NESTED_SCRIPTS = 8
+#: A parser reads these to their last token. Of any other statement, clauses may be skipped.
+_PARSED_WHOLE = (
+    "DELETE",
+    "EXPLAIN",
+    "FROM",
+    "INSERT",
+    "LOCKING",
+    "MERGE",
+    "PREPARE",
+    "SELECT",
+    "UPDATE",
+    "WITH",
+    BRACKETS,
+)
 _SQL_LANGUAGES = ("", "SQL", "PLPGSQL")
 
 
@@ -67,6 +81,11 @@ class ScriptFollower:
             except NotTracedError as error:
                 code, message = error.args
                 self._job.report(code, f"{message}: {excerpt(str(part.span))}", self._request.at)
+            except (AssertionError, AttributeError, LookupError, TypeError, ValueError):
+                # Malformed SQL can trip sqlglot, or a rule of ours. The statements after it still count.
+                self._job.report(
+                    "W_SQL_NOT_PARSED", f"not understood: {excerpt(str(part.span))}", self._request.at
+                )
         for _ in range(self._open_scopes):
             self._variables.close_scope()
         return result
@@ -122,7 +141,10 @@ class ScriptFollower:
         self._job.statements.append(str(span))
         if name := changes.called_for_effect(span, self._request.dialect or dialects.FALLBACKS[0]):
             self._call(name, span)
-        return self._in_some_dialect(span, statements.follow)
+        rows = self._in_some_dialect(span, statements.follow)
+        if span.head not in _PARSED_WHOLE:
+            _require_no_write(span[1:])
+        return rows
 
     def _declaration(self, span: Span) -> None:
         if table := span.match("DECLARE <name: @ > [ AS ] TABLE <columns>"):
@@ -184,7 +206,7 @@ class ScriptFollower:
         elif any(level.match("... SELECT ... FROM ...") for level in rest.levels()):
             raise NotTracedError("W_SQL_NOT_TRACED", "what a routine returns is not followed to its callers")
         else:
-            _require_no_write(rest[rest.find("ON") :])
+            _require_no_write(head[1:])
 
     def _bind_changed_rows(self, head: Span) -> None:
         """A trigger reads the changed rows of its table as NEW and OLD, or as `inserted` and `deleted`."""

@@ -79,7 +79,7 @@ def _terms(script: str, dialect: str | None, escapes: bool) -> tuple[list[Term],
             position = end if end < len(script) else script.find("*/", start + 2) + 2
             if position > start + 2:
                 continue
-            kind, position = "stray", start + 2
+            kind, position = "stray", len(script)  # a comment that never ends
         key = found[kind].upper() if kind in ("word", "symbol") else _KEYS[kind]
         key = _ABBREVIATIONS.get(key, key) if dialect == "teradata" else key
         begins = not opened and first == len(top)

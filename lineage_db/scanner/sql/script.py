@@ -70,6 +70,8 @@ class _Reader:
         self._is_tsql = dialect == "tsql"
         self._at = 0
         self._depth = 0
+        #: Where the first statement after the current declarations begins.
+        self._next_verb = 0
         #: A scope was opened for declarations or parameters, and its BEGIN is still to come.
         self._awaits_begin = False
 
@@ -173,8 +175,10 @@ class _Reader:
             yield self._take(PartKind.CONTROL, at + 1)
             return
         # Where the dialect is not known, only the BEGIN that follows tells a section from single DECLAREs.
-        following = self._script.find("BEGIN", *VERBS - {"DECLARE", "SELECT", "WITH"}, start=at)
-        if is_section and not self._awaits_begin and self._keys[following : following + 1] == ["BEGIN"]:
+        if is_section and self._next_verb <= at:
+            self._next_verb = self._script.find(*VERBS - {"DECLARE", "SELECT", "WITH"}, start=at)
+        following = self._keys[self._next_verb : self._next_verb + 1]
+        if is_section and not self._awaits_begin and following == ["BEGIN"]:
             yield self._open()
             self._awaits_begin = True
         yield self._take(PartKind.DECLARATION, statement_end(self._script, at, self._is_tsql))
