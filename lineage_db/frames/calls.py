@@ -192,8 +192,8 @@ class Library:
     def after_leaving(self, call: Call) -> None:
         """Called when a call has given a plain value."""
 
-    def is_labels(self, value: Any) -> bool:
-        """Whether an object that is not followed holds only the names of columns, which are no data."""
+    def is_idle(self, subject: Any, call: Call) -> bool:
+        """Whether a method's call can neither change any lineage nor hand out any data."""
         return False
 
     def holds_trace(self, value: Any) -> bool:

@@ -327,11 +327,12 @@ def _begin(watched: _Function, arguments: dict[str, Any], caller: FrameType) -> 
     call.mutates = (
         watched.mutates or arguments.get(_IN_PLACE[0]) is True or arguments.get(_IN_PLACE[1]) is True
     )
+    if watched.library.is_idle(subject, call):
+        return None
     if watched.name != "__init__":
         call.before = watched.library.describe(subject, call)
         if call.before is None:
-            if not watched.library.is_labels(subject):
-                values.note_unfollowed(caller)
+            values.note_unfollowed(caller)
             return None
     return call
 

@@ -103,11 +103,11 @@ class Pandas(Library):
             watch.relay_module(core.col)
 
     def subject(self, receiver: Any, call: Call) -> Any:
-        if isinstance(receiver, self.frame_types):
-            return receiver
-        if isinstance(receiver, _INDEXERS):
+        if type(receiver) in _INDEXERS:
             call.indexer = receiver
             return receiver.obj
+        if isinstance(receiver, self.frame_types):
+            return receiver
         if isinstance(receiver, group_indexing.GroupByNthSelector):
             return receiver.groupby_object
         own = getattr(receiver, "__dict__", {})
@@ -171,8 +171,10 @@ class Pandas(Library):
         if known is None or (known.index != trace.index and known.cell is CONSTANT):
             store.put(labels, trace.with_cells([union(trace.index)]))
 
-    def is_labels(self, value: Any) -> bool:
-        return isinstance(value, pd.Index)  # the index of a followed frame's rows is followed
+    def is_idle(self, subject: Any, call: Call) -> bool:
+        if call.indexer is not None:
+            return call.mutates and assigning.writes_a_constant(subject, call)
+        return isinstance(subject, pd.Index) and store.get(subject) is None  # the names of columns
 
     def holds_trace(self, value: Any) -> bool:
         return isinstance(value, pd.core.groupby.groupby.BaseGroupBy | pd.core.window.rolling.BaseWindow)

@@ -90,26 +90,22 @@ def _setitem(call: Call) -> Trace:
 
 
 @INDEXER.on("__setitem__", mutates=True)
-def _set_located(call: Call) -> Trace | None:
-    if _writes_a_constant(call):
-        return None
+def _set_located(call: Call) -> Trace:
     rows, columns = split_key(call, call.before, call["key"])
     return _write(call, rows, columns, by_label=call.indexer.name in ("loc", "at"))
 
 
-def _writes_a_constant(call: Call) -> bool:
-    """Whether one cell got a constant, which leaves its column's lineage as it is. Loops do this a lot."""
-    this: View = call.before
-    key, value = call.arguments["key"], call.arguments["value"]
-    if type(key) is not tuple or len(key) != 2 or call.subject.ndim != 2 or memory.EXPOSED:
-        return False
-    if (
-        not {type(key[0]), type(key[1]), type(value)} <= values.SCALARS
-        or call.subject.columns is not this.labels
-    ):
+def writes_a_constant(frame: Any, call: Call) -> bool:
+    """Whether one cell is about to get a constant, which leaves its column's lineage as it is."""
+    key, value, trace = call.arguments["key"], call.arguments["value"], store.get(frame)
+    if type(key) is not tuple or len(key) != 2 or type(trace) is not Trace or memory.EXPOSED:
         return False
     return (
-        this.index is CONSTANT
+        {type(key[0]), type(key[1]), type(value)} <= values.SCALARS
+        and trace.index == NOTHING.index
+        and isinstance(frame, pd.DataFrame)
+        and frame.columns.nlevels == 1
+        and key[1] in frame.columns
         and call.trace(key[0], values.TARGET) is NOTHING
         and call.trace(value, values.VALUE) is NOTHING
         and (not values.LEFT or call.trace(True, values.CONDITIONS) is NOTHING)
