@@ -90,20 +90,21 @@ class Store:
         if not found:
             return []
         if len(found) <= _FEW_ROWS:
-            condition = f"rowid IN ({', '.join(str(row) for (row,) in found)})"
+            condition = _rows(found)
         return [record_type(**json.loads(text)) for (text,) in self.run(self._query(record_type, condition))]
 
     def scan(self, record_type: type[R], condition: str) -> Iterator[R]:
-        """Like `select`, for committed records, of which only a few are in memory at a time."""
-        return (
-            record_type(**json.loads(text)) for (text,) in self.stream(self._query(record_type, condition))
-        )
+        """Like `select`, with few records in memory at a time. Nothing may write the table meanwhile."""
+        for page in self.pages(record_type.TABLE, condition):
+            yield from (
+                record_type(**json.loads(text)) for (text,) in self.run(self._query(record_type, page))
+            )
 
-    def stream(self, query: str) -> Iterator[compat.Row]:
-        with compat.cursor(self.cursor) as side:
-            result = compat.PLAIN["execute"](side, query)
-            while rows := result.fetchmany(_FEW_ROWS):
-                yield from rows
+    def pages(self, table: str, condition: str) -> Iterator[str]:
+        """Conditions for a few rows each. DuckDB's own streaming takes ten times their memory."""
+        found = self.run(f"SELECT rowid FROM {self.schema}.{table} WHERE {condition} ORDER BY rowid")
+        for start in range(0, len(found), _FEW_ROWS):
+            yield _rows(found[start : start + _FEW_ROWS])
 
     def _query(self, record_type: type[Record], condition: str) -> str:
         columns = ", ".join(quote(field.name) for field in dataclasses.fields(record_type))
@@ -139,6 +140,10 @@ class Store:
     def _merge(self, table: str, versions: str) -> str:
         structure = literal(json.dumps({**record_tables()[table], "attributes": "MAP(VARCHAR, VARCHAR)"}))
         return sql("merge", schema=self.schema, table=table, versions=versions, structure=structure)
+
+
+def _rows(found: Iterable[compat.Row]) -> str:
+    return f"rowid IN ({', '.join(str(row) for (row,) in found)})"
 
 
 def literals(values: Iterable[str]) -> str:

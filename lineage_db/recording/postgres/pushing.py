@@ -39,7 +39,10 @@ def push(source: Recorder, destination: Recorder) -> Pushed:
     """`source` has its history in its own file, and `destination` on the server. It is one transaction."""
     if not source.has_history():
         raise LineageError(f"{source.location.main.location} holds no lineage")
-    store = source.flush()
+    store = source.peek(lambda stored: stored)
+    # A flush copies a read-only history into memory even to renew its macros, which are not needed here.
+    if source.has_work() or int(store.settings().get("format_version", 0)) != tables.FORMAT_VERSION:
+        store = source.flush()
     with destination.edit() as batch:
         return _Push(store, source.location.main, batch).run()
 
@@ -168,10 +171,12 @@ class _Push:
     def _other_records(self, table: str) -> Iterator[Change]:
         """Where both have a record, the server's stays."""
         known = self._keys_on_server(table)
-        query = render("recording/postgres/sql/all_records", schema=self._source.schema, table=table)
-        for key, text in self._source.stream(query):
-            if key not in known:
-                yield Change(table, key, _renamed(json.loads(text), self._renamed))
+        source = self._source
+        for page in source.pages(table, "true"):
+            query = render("recording/postgres/sql/all_records", schema=source.schema, table=table, rows=page)
+            for key, text in source.run(query):
+                if key not in known:
+                    yield Change(table, key, _renamed(json.loads(text), self._renamed))
 
     def _keys_on_server(self, table: str) -> set[str]:
         replica = self._batch.store

@@ -1,1 +1,2 @@
-SELECT record_key::VARCHAR, to_json(found) FROM (SELECT * EXCLUDE (version) FROM {{ schema }}.{{ table }}) AS found
+SELECT record_key::VARCHAR, to_json(found)
+FROM (SELECT * EXCLUDE (version) FROM {{ schema }}.{{ table }} WHERE {{ rows }}) AS found
