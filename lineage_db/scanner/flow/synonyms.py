@@ -30,8 +30,17 @@ def synonyms(spellings: Mapping[Spelling, str], jobs: Iterable[Findings]) -> dic
         each for each in by_table.values() if len({(rival.name, rival.in_file) for rival in each}) > 1
     ):
         found |= _in_duckdb_files(rivals)
+        # By folded name: the spellings that have one part more.
+        related: dict[Fqn, list[Spelling]] = defaultdict(list)
+        dialects: dict[Fqn, set[str | None]] = defaultdict(set)
+        for each in rivals:
+            name = _folded(each.name)
+            dialects[name].add(each.dialect)
+            for shorter in {replace(name, schema=""), replace(name, database="")} - {name}:
+                related[shorter].append(each)
         for short in (each for each in rivals if each not in found):
-            fuller = {_folded(other.name): other for other in rivals if _completes(other, short, rivals)}
+            others = related[_folded(short.name)]
+            fuller = {_folded(other.name): other for other in others if _completes(other, short, dialects)}
             if len(fuller) == 1:
                 (full,) = fuller.values()
                 ends = spellings[short], spellings[full]
@@ -40,10 +49,10 @@ def synonyms(spellings: Mapping[Spelling, str], jobs: Iterable[Findings]) -> dic
     return {spelling: name for spelling, name in found.items() if _folded(name) != _folded(spelling.name)}
 
 
-def _completes(full: Spelling, short: Spelling, rivals: list[Spelling]) -> bool:
+def _completes(full: Spelling, short: Spelling, used_in: Mapping[Fqn, set[str | None]]) -> bool:
     """Whether `full` is `short` with the default schema, or with a BigQuery project."""
     ours, theirs = _folded(short.name), _folded(full.name)
-    dialects = {each.dialect for each in rivals if _folded(each.name) in (ours, theirs)} - {None}
+    dialects = (used_in[ours] | used_in[theirs]) - {None}
     if short.in_file and full.in_file:
         return False
     if not ours.schema and replace(ours, schema=theirs.schema) == theirs and theirs.schema:
