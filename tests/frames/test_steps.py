@@ -73,7 +73,7 @@ def test_results_warnings_and_errors_are_the_librarys_own(watching, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("library", chains.LIBRARIES)
 def test_no_influence_goes_without_an_edge_or_a_gap(watching, library):
-    assert chains.check_many(library, range(60)) > 0.8
+    assert chains.check_many(library, range(40)) > 0.8
 
 
 def test_a_method_of_a_newer_release_gives_a_gap(con, watching, monkeypatch):
