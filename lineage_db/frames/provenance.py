@@ -36,7 +36,7 @@ _READS = frozenset(("eval", "globals", "locals", "vars", "getattr", "loadtxt", "
 _METADATA = frozenset(
     ("columns", "column_names", "dtype", "dtypes", "schema", "name", "ndim", "empty", "width", "num_columns")
 )
-_DEEPEST, _MOST_CONSTANTS = 40, 10_000
+_DEEPEST, _MOST_STEPS, _MOST_CONSTANTS = 40, 1000, 10_000
 
 #: The arguments that the text alone proves constant, each with the code that keeps its `id`.
 _always_constant: dict[Hashable, CodeType] = {}
@@ -127,6 +127,8 @@ class _Reader:
         self._frame = frame
         #: Its answers rest on this run of the code, and not only on the text.
         self.has_used_state = False
+        #: Names that are set from each other can be read in very many orders, so the work is bounded.
+        self.steps = iter(range(_MOST_STEPS))
         #: The bindings that are being evaluated.
         self._open = open_ones or []
 
@@ -267,6 +269,8 @@ class _Reader:
 
     def value(self, node: Any, is_now: bool) -> Trace:
         """One value's lineage. A frame of several columns is lost: any of them may have been picked."""
+        if not isinstance(node, ast.Constant) and next(self.steps, None) is None:
+            raise LostError
         now = self._now(node, is_now)
         known = store.get(now) or values.known_number(now)
         self.has_used_state |= known is not None or self.source.site(node) is not None or callable(now)
@@ -386,6 +390,7 @@ class _Reader:
             cells = cells[: cells.index(self.source.filename)] if self.source.filename in cells else []
         for cell in reversed(cells):
             reader = _Reader(cell, self._namespace, None, self._open)
+            reader.steps = self.steps
             if found := reader.source.final_bindings(node.id):
                 return reader._bound(found, reader.source.tree)
         raise LostError
@@ -449,7 +454,9 @@ class _Reader:
         while frame is not None and not self._runs(frame, function):
             frame = stack.user_above(frame)
         if frame is not None and (above := stack.user_above(frame)) is not None:
-            found.append(_Reader(above.f_code, above.f_globals, above).argument(None))
+            reader = _Reader(above.f_code, above.f_globals, above)
+            reader.steps = self.steps
+            found.append(reader.argument(None))
         elif getattr(function, "name", "") == "__init__":
             found.append(self._constructed(self.source.parents[function]))
         else:
