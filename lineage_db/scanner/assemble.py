@@ -167,10 +167,9 @@ class Assembly:
                     hops[flow.dataset], flow, taken | rest.without, alone=len(frame.rest) == 1
                 )
                 self._check_passed_columns(flow.dataset, write, silent=bool(declared))
-        if warnings:
-            # Code may have added any column. SQL writes none but those that it names.
-            named = None if frame.rest or frame.from_code else frozenset(map(fold, frame.columns))
-            self._same_name.may_pass([hop for hop in hops.values() if hop.gives_rows], named)
+        # Code may have added any column. SQL that names its columns leaves nothing to match by name.
+        if warnings and (frame.rest or frame.from_code):
+            self._same_name.may_pass([hop for hop in hops.values() if hop.gives_rows])
 
     def _check_passed_columns(self, source: str, write: DatasetWrite, *, silent: bool) -> None:
         """A source that a scanned job writes is taken to have the columns that the job gives it."""

@@ -27,28 +27,28 @@ class SameName:
     def __init__(self, graph: EdgeCollector) -> None:
         self._graph = graph
         self._passages: dict[str, list[_Passage]] = defaultdict(list)
-        self._opaque: list[tuple[list[Hop], frozenset[str] | None]] = []
+        self._opaque: list[list[Hop]] = []
 
     def passes(self, hop: Hop, flow: Flow, without: frozenset[str], *, alone: bool) -> None:
         """The source's columns, whichever they are, reach the target under their names."""
         for dataset in (hop.source, hop.target):
             self._passages[dataset].append(_Passage(hop, flow, without, alone))
 
-    def may_pass(self, hops: list[Hop], only: frozenset[str] | None = None) -> None:
-        """One job makes a target, or `only` some of its columns, in a way that is not all known."""
+    def may_pass(self, hops: list[Hop]) -> None:
+        """One job makes a target from these sources, in a way that is not all known."""
         if hops:
-            self._opaque.append((hops, only))
+            self._opaque.append(hops)
 
     def fill(self) -> None:
         self._follow_passages()
         graph = self._graph
-        for hops, only in self._opaque:
+        for hops in self._opaque:
             traced = {fold(column) for hop in hops for column, _ in hop.columns} | graph.written[
                 hops[0].target
             ]
             for key, field in list(graph.columns(hops[0].target).items()):
                 owners = [hop for hop in hops if hop.source != hop.target and graph.knows(hop.source, key)]
-                if len(owners) == 1 and key not in traced and (only is None or key in only):
+                if len(owners) == 1 and key not in traced:
                     graph.connect(owners[0], Flow(owners[0].source, field.name), field.name, SAME_NAME)
 
     def _follow_passages(self) -> None:
