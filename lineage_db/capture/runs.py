@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from lineage_db.capture.session import Session
 from lineage_db.errors import describe, log_errors
@@ -28,6 +29,7 @@ def running(session: Session, job: Job) -> Iterator[None]:
         recorder = session.group.recorder_if_open
         if recorder is not None and not session.group.is_closed:
             with log_errors("record the end of a job"):
-                event = session.event("JOB", (RunEnded(started_us, failure),))
-                event.job = job
+                event = replace(session.event("JOB", (RunEnded(started_us, failure),)), job=job)
+                if session.transaction:  # the run's writes come with the commit, and its end must follow them
+                    session.submit([Pending(replace(event))])
                 recorder.record([Pending(event)])

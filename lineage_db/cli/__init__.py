@@ -49,7 +49,7 @@ class _Commands(click.Group):
         except (LineageError, OSError) as error:
             raise click.ClickException(_printable(scrub_text(str(error)))) from error
         except click.ClickException as error:
-            error.message = _printable(scrub_text(error.message))
+            error.message = _printable(scrub_text(error.message))  # type: ignore[misc]
             raise
 
 
