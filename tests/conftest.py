@@ -29,6 +29,7 @@ def pytest_collection_modifyitems(items):
 def _no_outside_settings(monkeypatch):
     for name in ("HISTORY", "STATEMENT_TEXT", "RECORD_READS", "OPENLINEAGE", "NAMESPACE"):
         monkeypatch.delenv(f"LINEAGE_DB_{name}", raising=False)
+    monkeypatch.delenv("COLUMNS", raising=False)  # readline sets it for pytest's workers
 
 
 @pytest.fixture

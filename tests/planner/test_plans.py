@@ -242,13 +242,15 @@ def test_the_engine_knows_aggregates_that_the_list_lacks(con, monkeypatch):
 
 
 @pytest.mark.skipif(not compat.IS_2, reason="DuckDB 1.5 has to list them")
-def test_built_in_functions_need_no_listing_of_macros(con):
+def test_built_in_functions_need_no_listing_of_macros(con, monkeypatch):
+    listings = []
+    monkeypatch.setattr("lineage_db.engine.probes.macros", lambda rows: listings.append(rows) or {})
     catalog = planning.LiveCatalog(con, planning.CatalogCache("memory"))
     plan(
         "INSERT INTO w SELECT sum(abs(a)) OVER () + row_number() OVER () FROM t, range(2), 't.csv' AS f",
         catalog,
     )
-    assert catalog.cache.functions.macros is None
+    assert listings == []
 
 
 def test_every_gap_code_is_documented():
