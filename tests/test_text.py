@@ -48,6 +48,8 @@ def test_a_script_is_split_where_duckdb_splits_it(statements, ending):
         ("WITH x AS (SELECT 1 AS update) SELECT (update) FROM x", Verb.READ, ()),
         ("WITH x(a) AS MATERIALIZED (SELECT 1) INSERT INTO t FROM x", Verb.WRITE, ()),
         ("WITH x AS (DELETE FROM t RETURNING a) FROM x", Verb.WRITE, ()),
+        ("((WITH x AS (DELETE FROM t RETURNING a) FROM x)) LIMIT 1", Verb.WRITE, ()),
+        ("(WITH x AS (SELECT 'insert') FROM x)", Verb.READ, ()),
         ("EXPLAIN (ANALYZE, FORMAT json) UPDATE t SET a = 1", Verb.WRITE, ("t",)),
         ("EXPLAIN (FORMAT json) UPDATE t SET a = 1", Verb.READ, ()),
         ("ALTER TABLE IF EXISTS t RENAME to u", Verb.RENAME, ("t",)),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import Any, TypeAlias, TypeVar
@@ -10,10 +11,13 @@ from lineage_db.catalog import Catalog, Constant, Macro
 from lineage_db.engine.catalog import LiveCatalog
 from lineage_db.model import Column, ObjectKind, Relation
 from lineage_db.text.names import fold
+from lineage_db.text.statements import names_in_from
 
 T = TypeVar("T")
 #: The name of a method of `Catalog`, and its arguments.
 Question: TypeAlias = tuple[str, tuple[Hashable, ...]]
+#: In a view's definition as DuckDB writes it: what makes the view's columns follow those of its sources.
+_EXPANDS = r"(?:SELECT|DISTINCT|[,.)]) ?\* |COLUMNS\(|PIVOT"
 
 
 class CatalogDecorator:
@@ -125,12 +129,40 @@ class BeforeCreateCatalog(CatalogDecorator):
 
     def relation(self, parts: tuple[str, ...], inside: Relation | None = None) -> Relation | None:
         found = self._live.relation(parts, inside)
+        if found is not None and self._had_other_columns(found):
+            return replace(found, columns=None)
         if found is None or _folded(found.parts) != _folded(self.created.parts):
             return found
         if self.replaced is not None:
             return self.replaced
         shadowed = self._meanings.get(_folded(parts))
         return shadowed and self._live.with_columns(shadowed)
+
+    def _had_other_columns(self, view: Relation) -> bool:
+        """A view may take its columns from the replaced table. It now shows those of the new one."""
+        old = self.replaced
+        if view.kind != ObjectKind.VIEW or old is None or old.kind != ObjectKind.TABLE:
+            return False
+        if _column_names(old) == _column_names(self._live.with_columns(old)):
+            return False
+        expands = re.search(_EXPANDS, self._live.view_definition(view) or "")
+        return expands is not None and self._reads(view, old, set())
+
+    def _reads(self, view: Relation, table: Relation, seen: set[tuple[str, ...]]) -> bool:
+        seen.add(view.parts)
+        for parts in names_in_from(self._live.view_definition(view) or ""):
+            found = self._live.locate(parts, view)
+            if found is None or found.parts in seen:
+                continue
+            if _folded(found.parts) == _folded(table.parts):
+                return True
+            if found.kind == ObjectKind.VIEW and self._reads(found, table, seen):
+                return True
+        return False
+
+
+def _column_names(relation: Relation) -> list[str]:
+    return [column.name for column in relation.columns or ()]
 
 
 def _folded(parts: tuple[str, ...]) -> tuple[str, ...]:

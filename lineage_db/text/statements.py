@@ -160,6 +160,15 @@ def _head(words: _Words, verb: str) -> Head:
     return Head("", modifiers, False, words.name())
 
 
+def names_in_from(query: str) -> set[tuple[str, ...]]:
+    """The dotted names that stand where a table could. Some are columns or functions."""
+    words, names = _Words(query), set()
+    while words.next is not _END:
+        if words.take().keyword in ("FROM", "JOIN", ",", "(") and words.next.kind in ("word", "quoted"):
+            names.add(words.name())
+    return names
+
+
 def classify(text: str) -> Statement:
     words = _Words(text)
     first = words.take().keyword
@@ -186,6 +195,12 @@ def _with(words: _Words, _: str) -> Statement:
         if nested
         else Statement(Verb.READ, words.text)
     )
+
+
+def _bracketed(words: _Words, _: str) -> Statement:
+    while words.skip("("):
+        pass
+    return _with(words, "WITH") if words.skip("WITH") else Statement(Verb.READ, words.text, "(")
 
 
 def _insert(words: _Words, kind: str) -> Statement:
@@ -341,7 +356,7 @@ _DEFINED = {
 _WRITE_NOTHING = "SET RESET USE LOAD INSTALL FORCE VACUUM ANALYZE ANALYSE COMMENT DEALLOCATE ;"
 _VERBS = {
     **dict.fromkeys(_WRITE_NOTHING.split(), Verb.OTHER),
-    **dict.fromkeys((*QUERY_WORDS, "(", "SHOW", "DESCRIBE", "DESC", "SUMMARIZE", ""), Verb.READ),
+    **dict.fromkeys((*QUERY_WORDS, "SHOW", "DESCRIBE", "DESC", "SUMMARIZE", ""), Verb.READ),
     **dict.fromkeys(("BEGIN", "START"), Verb.BEGIN),
     **dict.fromkeys(("COMMIT", "END"), Verb.COMMIT),
     **dict.fromkeys(("ROLLBACK", "ABORT"), Verb.ROLLBACK),
@@ -354,6 +369,7 @@ _READERS: dict[str, Callable[[_Words, str], Statement]] = {
     **dict.fromkeys(("UPDATE", "DELETE", "MERGE", "TRUNCATE"), _write),
     **dict.fromkeys(("CALL", "PRAGMA"), _call),
     "WITH": _with,
+    "(": _bracketed,
     "INSERT": _insert,
     "COPY": _copy,
     "CREATE": _create,

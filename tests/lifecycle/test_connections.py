@@ -133,6 +133,13 @@ def test_a_select_that_writes_is_recorded_if_it_commits(con, then, writes):
     assert down(con, "src") == ["src>t"] * writes
 
 
+@only_duckdb_2
+def test_a_select_that_writes_is_recorded_in_brackets_too(con):
+    con.execute("CREATE TABLE t(a INT)")
+    con.execute("((WITH w AS (INSERT INTO t SELECT a FROM src RETURNING a) FROM w)) LIMIT 1").fetchall()
+    assert down(con, "src") == ["src>t"]
+
+
 def test_a_failure_of_ours_is_a_gap_and_one_warning(con, warnings, monkeypatch):
     con.execute("CREATE TABLE t AS FROM src")
     monkeypatch.setattr("lineage_db.planner.plan", lambda *_: 1 / 0)

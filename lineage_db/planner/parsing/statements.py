@@ -13,7 +13,7 @@ from sqlglot import exp
 from lineage_db.planner.parsing.nodes import identifier, table
 from lineage_db.planner.parsing.reader import TokenReader
 from lineage_db.text.names import quote
-from lineage_db.text.statements import DML_WORDS, QUERY_WORDS, Head, read_head
+from lineage_db.text.statements import DML_WORDS, QUERY_WORDS, Head, classify, read_head
 
 if TYPE_CHECKING:
     from lineage_db.planner.parsing.parser import Parser
@@ -36,6 +36,8 @@ class StatementReader(TokenReader):
         if self.at("CREATE"):
             head, rest = read_head(self.rest())
             return StatementReader(rest, self._parser)._create(head)
+        if self.at("(") and classify(self.text).streams:  # Only ORDER BY and LIMIT can follow the brackets.
+            return StatementReader(self.bracketed(), self._parser).statement()
         if self.keyword() in (*_WRITES, *_QUERIES, *_INSPECTIONS):
             return self._body()
         return None
