@@ -16,7 +16,7 @@ from lineage_db.engine import compat
 from lineage_db.engine.decorators import RecordingCatalog
 from lineage_db.history.events import Event
 from lineage_db.history.ids import derive
-from lineage_db.history.redaction import secrets_of
+from lineage_db.history.redaction import may_get_secrets, secrets_of
 from lineage_db.model import ObjectKind, QueryLineage, Relation, Source, Target, with_expressions
 from lineage_db.recording.extension import Extension
 from lineage_db.recording.plan_store import PlanStore
@@ -214,7 +214,7 @@ def _make(
     }
     # What is hidden in one statement may be harmless in the next, and the other way round.
     secrets = secrets_of(drafted, None)
-    values = None if literals and (secrets or _has_secrets(text)) else values
+    values = None if literals and (secrets or _has_secrets(text) or may_get_secrets(drafted)) else values
     paths, fixed, shown = [], [], []
     in_expressions = _literals_in(lineage) if literals else set()
     for position, written in enumerate(literals):

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from lineage_db.history.events import Event, Reported, Saved, Wrote
 from lineage_db.model import Column, QueryLineage, Source, with_expressions
+from lineage_db.text.literals import shaped
 from lineage_db.text.redact import may_hold_secret, scrub, scrub_json, scrub_text, secrets_in
 from lineage_db.text.redact.columns import may_hold_literal, stored_name
 
@@ -32,10 +33,19 @@ def secrets_of(lineage: QueryLineage, sql: str | None) -> frozenset[str]:
             if edge.expression and "'" in edge.expression:
                 known |= secrets_in(edge.expression, name=edge.target.name)
     for logic in (logic for target in lineage.targets for logic in target.logic):
-        if logic.expression and "'" in logic.expression:
+        if logic.expression and ("'" in logic.expression or logic.expression.isdigit()):
             own, _, definitions = logic.expression.partition("; ")
             known |= secrets_in(own, name=logic.column) | secrets_in(definitions)
     return known
+
+
+def may_get_secrets(lineage: QueryLineage) -> bool:
+    """Whether a literal goes into a column named like a secret. It may be harmless this time, as `''` is."""
+    return any(
+        logic.expression and may_hold_secret(logic.column) and shaped(logic.expression).literals
+        for target in lineage.targets
+        for logic in target.logic
+    )
 
 
 def with_stored_names(value: T, known: Collection[str] = (), *, blank: bool = False) -> T:

@@ -166,6 +166,15 @@ def test_a_secret_is_in_no_plan_and_in_no_expression_of_a_reused_one(con):
     assert "x.example" in str(stored) and "hunter2" not in str(stored)
 
 
+@pytest.mark.parametrize(("harmless", "secret"), [("''", "'hunter2'"), ("0", "73914628")])
+def test_a_plan_for_a_placeholder_does_not_let_a_secret_through(con, harmless, secret):
+    con.execute("CREATE TABLE users(a INT, password TEXT)")
+    for value in (harmless, secret):
+        con.execute(f"INSERT INTO users SELECT a, {value} FROM src")
+    stored = str(con.execute("FROM system_history.log_history").fetchall())
+    assert "INSERT INTO users" in stored and secret.strip("'") not in stored
+
+
 def test_another_release_drops_the_plans(con, monkeypatch):
     con.execute("CREATE TABLE t AS FROM src").close()
     monkeypatch.setattr(plan_store, "release", lambda: "a later one")

@@ -30,7 +30,7 @@ _COMPARES = frozenset(("=", "==", "!=", "<>", "IN", "LIKE", "ILIKE", "GLOB", "SI
 #: The clauses whose phrases are the value of the group around them.
 _VALUE_CLAUSES = ("", "SELECT", "VALUES", "THEN", "ELSE")
 _TAKES_A_KEY = re.compile(r"(?:EN|DE)CRYPT|^CRYPT$|HMAC|ADD_PARQUET_KEY")
-_TESTS = re.compile(r"(?:STARTS|ENDS)_WITH|CONTAINS|PREFIX|SUFFIX|LIST_HAS")
+_TESTS = re.compile(r"(?:STARTS|ENDS)_WITH|CONTAINS|PREFIX|SUFFIX|LIST_HAS|NULLIF")
 #: After their first argument, these take paths, patterns and formats.
 _TAKES_PATTERNS = re.compile(r"REGEXP_|SPLIT|EXTRACT|JSON_VALUE|REPLACE|TRIM|STR[FP]TIME|TO_ARRAY|_AGG|PAD$")
 _LOOKS_UP = ("GETENV", "GETVARIABLE", "CURRENT_SETTING", "NEXTVAL", "COLUMNS")
