@@ -30,6 +30,7 @@ REMEDIES = {
     "UNKNOWN_RELATION": "Restore the table, or replace the view.",
     "UNKNOWN_SOURCE": "Wrap the connection before the temporary table is filled.",
     "UNKNOWN_USE": "See the test or the dashboard itself for the columns that it reads.",
+    "UNMATCHED_COLUMNS": "Write the file with a header, and read its columns under those names.",
     "UNPARSED_SQL": _REPORT,
     "UNRESOLVED_COLUMN": "Restore the column, or replace the view.",
     "UNSUPPORTED_SYNTAX": _REPORT,

@@ -10,7 +10,7 @@ from typing import Any
 
 import duckdb
 
-from lineage_db.capture import writes
+from lineage_db.capture import variables, writes
 from lineage_db.capture.plans import storable_lineage
 from lineage_db.capture.session import Session
 from lineage_db.engine import compat
@@ -407,6 +407,8 @@ class SettingHandler(Handler):
             self.recorder.catalog_cache.invalidate()
         if re.search(r"(?i)\buse\b|search_path|\bschema\b", statement.text) and "_" not in statement.kind:
             session.search_path = session.catalog(self.con).search_path()
+        if "variable" in statement.text.lower():
+            variables.note_setting(session, statement.text)
         if "profil" in statement.text.lower():
             from lineage_db.capture.profiles import ProfileKeeper
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
+from types import FrameType
 from typing import TYPE_CHECKING
 
 from lineage_db.capture.python_catalog import PythonCatalog
+from lineage_db.capture.variables import queries_behind
 from lineage_db.engine.catalog import LiveCatalog
 from lineage_db.model import Gap, LineageKind, QueryLineage, Target
 from lineage_db.text.names import quote
@@ -18,6 +21,16 @@ if TYPE_CHECKING:
 
 IN_MEMORY_SOURCE = "IN_MEMORY_SOURCE"
 _INSERTED = "lineage_inserted_frame"
+
+
+def is_within_to_sql() -> bool:
+    """Whether pandas is writing a frame. With `method="multi"` its rows are one INSERT's parameters."""
+    frame: FrameType | None = sys._getframe(1) if "pandas.io.sql" in sys.modules else None
+    while frame is not None:
+        if frame.f_code.co_name == "to_sql" and frame.f_globals.get("__name__") == "pandas.io.sql":
+            return True
+        frame = frame.f_back
+    return False
 
 
 def showing_frames(
@@ -86,3 +99,21 @@ def with_python_origins(
         fetched,
         lineage if frames else None,
     )
+
+
+def with_variable_origins(
+    session: Session, catalog: LiveCatalog, statement: Statement, lineage: QueryLineage
+) -> QueryLineage | None:
+    """The lineage with a gap and possible sources, if the statement uses a variable that a query filled."""
+    from lineage_db.capture.fetch_plans import sources_of
+
+    queries = queries_behind(session, statement.text)
+    read = [source for query in queries for source in sources_of(query, session, catalog.con)]
+    targets, gaps = [], []
+    for target in lineage.targets:
+        # A table's own latest date, as an incremental load asks for, is no dependency.
+        hidden = [each for each in read if each != target.relation and session.policy.is_open(each)]
+        targets.append(replace(target, possible=tuple(dict.fromkeys((*target.possible, *hidden)))))
+        if hidden:
+            gaps.append(Gap(IN_MEMORY_SOURCE, "it uses a variable that a query filled", target.relation))
+    return replace(lineage, targets=tuple(targets), gaps=(*lineage.gaps, *gaps)) if gaps else None

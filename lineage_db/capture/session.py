@@ -60,6 +60,8 @@ class Session:
         self.scope = ConnectionScope()
         self.python = PythonSources()
         self.prepared: dict[str, Statement] = {}
+        #: The queries that filled each SQL variable, by its folded name.
+        self.variables: dict[str, tuple[Fetch, ...]] = {}
         #: None in autocommit.
         self.transaction: Transaction | None = None
         #: None while it is the default.

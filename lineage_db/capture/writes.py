@@ -7,7 +7,13 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lineage_db.capture.plans import Draft, Literals, ReusablePlan, Validity
-from lineage_db.capture.python_rows import has_python_rows, showing_frames, with_python_origins
+from lineage_db.capture.python_rows import (
+    has_python_rows,
+    is_within_to_sql,
+    showing_frames,
+    with_python_origins,
+    with_variable_origins,
+)
 from lineage_db.catalog import Catalog
 from lineage_db.engine.catalog import LiveCatalog
 from lineage_db.engine.decorators import BeforeCreateCatalog
@@ -44,12 +50,23 @@ def describe_write(
     before: BeforeCreateCatalog | None = None,
 ) -> list[Pending]:
     """The event of DML or a CREATE that has succeeded, if it wrote anything of the user's."""
+    if (
+        parameters is not None
+        and statement.kind == "INSERT"
+        and not statement.takes_rows
+        and is_within_to_sql()
+    ):
+        statement = replace(statement, takes_rows=True)
     planned, frames = showing_frames(session, live, statement)
     plan, literals = plan_write(session, live, planned, parameters, before)
     lineage, origins = plan.lineage, None
     if frames or has_python_rows(planned, lineage):
         lineage, origins = with_python_origins(session, live, planned, plan.with_literals(literals), frames)
         origins, literals = (origins, *literals.items()), {}
+    if session.variables and lineage.kind != LineageKind.CREATE_VIEW:
+        whole = lineage if origins else plan.with_literals(literals)
+        if marked := with_variable_origins(session, live, statement, whole):
+            lineage, origins, literals = marked, (origins, marked, *literals.items()), {}
     if not lineage.targets and not lineage.gaps:
         return []
     traits = _traits(lineage) if origins else _plan_traits(plan)

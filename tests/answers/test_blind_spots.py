@@ -184,3 +184,20 @@ def test_show_draws_a_possible_edge_between_the_columns_at_its_ends(database):
 def test_the_docs_give_each_gap_code_the_remedy_that_the_commands_print():
     page = (ROOT / "docs/lineage.md").read_text(encoding="utf-8").partition("## Gaps")[2]
     assert dict(re.findall(r"(?m)^\| `([A-Z_]+)` \| [^|]+ \| ([^|]+) \|$", page)) == REMEDIES
+
+
+def test_a_file_read_under_other_names_does_not_end_the_impact(con):
+    con.execute("""
+        COPY src(a, b) TO 'bare.csv' (HEADER false);
+        COPY src TO 'named.csv';
+        CREATE TABLE numbered AS FROM read_csv('bar*.csv', header = false);
+        CREATE TABLE renamed AS FROM read_csv('named.csv', names = ['x']);
+        CREATE TABLE whole AS SELECT content FROM read_text('named.csv');
+        CREATE TABLE filled AS SELECT a AS x, b AS y FROM src LIMIT 0;
+        COPY filled FROM 'bare.csv';
+        CREATE TABLE matched AS SELECT a, filename FROM read_csv('named.csv', filename = true);
+    """)
+    ask = "SELECT DISTINCT object_name.split('.')[-1] FROM {} ORDER BY ALL"
+    cut = [("filled",), ("numbered",), ("renamed",), ("whole",)]
+    assert con.execute(ask.format("system_history.lineage_gaps")).fetchall() == cut
+    assert set(cut[1:]) <= set(con.execute(ask.format("lineage_impact('src.a')")).fetchall())

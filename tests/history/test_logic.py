@@ -106,3 +106,14 @@ def test_a_run_has_its_duration_state_error_and_rows(con):
         ("broken", "FAILED", "ValueError: no data", True, None, []),
         ("load", "COMPLETE", None, True, 3 if IS_DUCKDB_2 else None, ["shop.main.t"]),
     ]
+
+
+def test_a_literal_in_a_subquerys_filter_is_no_version(con):
+    build = """CREATE OR REPLACE TABLE t AS SELECT
+        (SELECT max(a) FROM src WHERE b IN (0, {0})) AS same, sum(a) FILTER (WHERE b = {0}) AS filtered,
+        (SELECT max(a) FROM src WHERE b = 0) + {0} AS added FROM src"""
+    con.execute(build.format(1))
+    then = now()
+    con.execute(build.format(2))
+    ask = "SELECT column_name FROM lineage_changes(?::TIMESTAMPTZ) ORDER BY ALL"
+    assert con.execute(ask, [then]).fetchall() == [("added",), ("filtered",)]

@@ -73,3 +73,26 @@ def test_many_lookups_do_not_crowd_out_an_earlier_fetch(shop, monkeypatch):
         shop.execute(f"FROM other WHERE a = {number}").fetchall()
     write_back(shop)
     assert possible(shop, "copy") == ["other", "src"]
+
+
+def test_to_sql_in_one_statement_is_no_single_insert(shop):
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame(shop.execute("SELECT a FROM src").fetchall(), columns=["a"])
+    with pytest.warns(UserWarning, match="SQLAlchemy"):
+        frame.to_sql("made", shop, index=False, method="multi")
+    assert (possible(shop, "made"), gaps(shop)) == (["src"], [("IN_MEMORY_SOURCE", "made")])
+
+
+def test_a_variable_carries_what_its_query_read(shop):
+    shop.execute("""
+        SET VARIABLE top = (SELECT max(a) FROM src);
+        SET VARIABLE twice = getvariable('top') * 2;
+        CREATE TABLE made AS SELECT a + getvariable('Twice') AS a FROM other;
+        SET VARIABLE latest = (SELECT max(a) FROM copy);
+        SET VARIABLE top = 1;
+        INSERT INTO copy SELECT getvariable('top') FROM other WHERE a > getvariable('latest');
+        COPY other TO 'other.csv';
+        SET VARIABLE files = (SELECT list(file) FROM glob('*.csv'));
+        CREATE TABLE loaded AS FROM read_csv(getvariable('files'));
+    """)
+    assert (possible(shop, "made"), gaps(shop)) == (["src"], [("IN_MEMORY_SOURCE", "made")])

@@ -235,11 +235,22 @@ def _with_definition(expression: str | None, name: str, definition: str) -> str:
 
 
 def _spelling(text: str, *, blank: bool = False) -> str:
-    """Equal for texts that differ in case, spaces, comments or made-up names; with `blank`, in literals."""
-    words = []
+    """Equal for texts that differ in case, spaces, comments or made-up names; with `blank`, in literals.
+
+    The literals in a subquery's WHERE never count, as those in the statement's own do not.
+    """
+    words: list[str] = []
+    in_filter = [False]  # for each open parenthesis
     for token in tokenize(text):
+        if token.keyword == "(":
+            in_filter.append(in_filter[-1])
+        elif token.keyword == ")" and len(in_filter) > 1:
+            in_filter.pop()
+        elif token.keyword in ("SELECT", "WHERE"):
+            # An aggregate's FILTER (WHERE ...) is part of its value.
+            in_filter[-1] = token.keyword == "WHERE" and len(in_filter) > 1 and words[-1] != "("
         if token.kind in ("string", "number", "parameter") or token.keyword in ("TRUE", "FALSE"):
-            words.append("?" if blank else token.text)
+            words.append("?" if blank or in_filter[-1] else token.text)
         else:
             name = fold(token.value)
             words.append("_" if _MADE_UP.fullmatch(name) or addresses.is_scratch_name(name) else name)

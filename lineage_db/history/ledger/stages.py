@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from lineage_db.history.ledger import addresses, paths
 from lineage_db.history.ledger.workspace import Workspace
 from lineage_db.history.records import NamedStage, Node
 from lineage_db.model import ObjectKind, Relation
+from lineage_db.text.names import fold
+
+_OF_THE_FILE = ("filename", "file_index", "file_row_number", "size", "last_modified")
 
 
 def folded(workspace: Workspace, relation: Relation) -> Relation:
@@ -31,3 +35,8 @@ def takes_in(read: Node, written: Node) -> bool:
 
 def files_within(workspace: Workspace, read: Node) -> list[Node]:
     return [node for node in workspace.stages_near(read.object_name) if takes_in(read, node)]
+
+
+def is_added(column: str, files: Iterable[Node]) -> bool:
+    """Whether a reader may add a column of this folded name itself: a fact of the file, or a folder's key."""
+    return column in _OF_THE_FILE or any(f"{column}=" in fold(file.object_name) for file in files)

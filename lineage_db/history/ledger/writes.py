@@ -154,6 +154,27 @@ class Writer:
                     edges.add(self.nodes, found, self.time_us, self.event.unknown_for_us)
             if read.node.domain == ObjectKind.STAGE:
                 self.link_glob_to_files(read.node)
+                self._note_unmatched(read, node, ids)
+
+    def _note_unmatched(self, read: _Read, node: Node, ids: dict[str, str]) -> None:
+        """A file's columns are matched by name, so lineage is cut where a reader gives them other names."""
+        source = read.source
+        if source is None or self.report or read.node.object_name != source.relation.name:
+            return
+        files = stages.files_within(self.nodes, read.node)
+        if read.node.written_us is None and not files:
+            return
+        inputs = edges.current_inputs(self.nodes, read.node)
+        written = {flow["target_id"] for edge in inputs for flow in edge.column_flows}
+        written.update(column_id for edge in inputs for column_id in edge.written_columns)
+        named = (*(source.relation.columns or ()), *_source_columns(source))
+        if written <= {read.column_ids[fold(column.name)] for column in named}:
+            return
+        message = "it reads a file's columns under other names than they were written with"
+        for flow in source.columns:
+            name = fold(flow.source.name)
+            if read.column_ids[name] not in written and not stages.is_added(name, (read.node, *files)):
+                self.note_on(node, "UNMATCHED_COLUMNS", message, ids[fold(flow.target.name)])
 
     def link_glob_to_files(self, read: Node, files: Iterable[Node] | None = None) -> None:
         """Link a glob or folder that is read to the recorded writes that it takes in, or to `files`."""
