@@ -14,11 +14,29 @@ settings.register_profile(
 settings.load_profile("seeded")
 pytest.register_assert_rewrite("planner.cases", "planner.experiments")
 
+#: The parts around the core, and the property tests that take longest.
+SLOW = (
+    "answers/test_check.py",
+    "dbt/",
+    "explorer/",
+    "exports/",
+    "service/",
+    "history/test_replay.py",
+    "lifecycle/test_faults.py",
+    "lifecycle/test_state_machine.py",
+    "lifecycle/test_stored_plans.py::test_a_stored_plan_never",
+    "lifecycle/test_upkeep.py",
+    "test_cli_habits.py",
+    "test_traversal.py",
+)
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A test that needs Chromium or the shared history's PostgreSQL is a slow one."""
+    """A test that needs Chromium or the shared history's PostgreSQL is a slow one, and so is a long one."""
     for item in items:
+        if item.get_closest_marker("long") or item.nodeid.removeprefix("tests/").startswith(SLOW):
+            item.add_marker("slow")
         for fixture, mark in (("browser", "browser"), ("running_server", "postgres")):
             if fixture in item.fixturenames:
                 item.add_marker(mark)

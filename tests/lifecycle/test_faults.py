@@ -148,7 +148,7 @@ def test_a_sample_of_faults(folder, plain):
     assert not (found := failures(plain, chosen)), "\n".join(found)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize("part", range(4))
 def test_a_fault_at_every_call(folder, plain, part):
     is_long = os.environ.get("LINEAGE_DB_TEST_FAULTS") == "all"

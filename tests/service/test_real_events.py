@@ -124,6 +124,7 @@ def test_events_over_http_backwards_and_repeated_give_what_their_files_give(file
     assert edges("posted.duckdb") == edges("files.duckdb")
 
 
+@pytest.mark.long
 @only_duckdb_2
 def test_no_generated_request_gets_a_server_error(files, serving):
     ingest("fuzzed.duckdb", *files)

@@ -44,8 +44,8 @@ ancestors(node, ancestor) AS (
 object_gaps AS MATERIALIZED ({{ include functions/gap_list }}),
 causes AS (
     SELECT f.far AS node,
-           list(f.source_name ORDER BY f.source_name COLLATE C) FILTER (f.is_newer) AS newer_sources,
-           list(f.source_name ORDER BY f.source_name COLLATE C) FILTER (s.node IS NOT NULL) AS stale_sources,
+           list(f.source_name ORDER BY encode(f.source_name)) FILTER (f.is_newer) AS newer_sources,
+           list(f.source_name ORDER BY encode(f.source_name)) FILTER (s.node IS NOT NULL) AS stale_sources,
            flatten(list(g.gaps)) AS gaps
     FROM feeds f
     JOIN stale t ON t.node = f.far
