@@ -188,6 +188,7 @@ EDITS = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("edits", "failing", "others"), EDITS.values(), ids=EDITS)
 def test_check_predicts_what_dbt_build_fails_on(edits, failing, others):
     for each in edits:

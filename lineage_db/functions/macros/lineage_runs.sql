@@ -6,8 +6,8 @@ WITH
 {{ include resolve/objects }},
 runs AS MATERIALIZED (SELECT r.* FROM {{ table lineage_runs }} r JOIN args ON asked IS NULL OR r.job_name = asked),
 used AS (
-    SELECT record_key, list(object_name ORDER BY object_name) FILTER (is_input) AS inputs,
-           list(object_name ORDER BY object_name) FILTER (NOT is_input) AS outputs
+    SELECT record_key, list(object_name ORDER BY encode(object_name)) FILTER (is_input) AS inputs,
+           list(object_name ORDER BY encode(object_name)) FILTER (NOT is_input) AS outputs
     FROM (
         SELECT record_key, unnest(inputs) AS object_id, true AS is_input FROM runs
         UNION ALL
