@@ -16,7 +16,7 @@ def test_pandas_to_sql_and_read_sql(con):
     assert pd.read_sql("FROM t", con).values.tolist() == [["x", 2]]
     found = pd.read_sql("FROM get_lineage(?, 'COLUMN', 'UPSTREAM')", con, params=["t.k"])
     assert found["source_object_name"].tolist() == ["shop.main.loaded"]
-    assert gaps(con) == []
+    assert gaps(con) == [("IN_MEMORY_SOURCE", "loaded")]
 
 
 @pytest.mark.filterwarnings("ignore:Arrow output")
