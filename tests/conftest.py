@@ -29,13 +29,24 @@ SLOW = (
     "test_cli_habits.py",
     "test_traversal.py",
 )
+#: What `.ci/run` has no time for, besides the tests that are marked as long.
+LONG = (
+    "clients/test_mypy.py",
+    "explorer/test_agreement.py",
+    "explorer/test_browsing.py",
+    "explorer/test_page.py::test_the_lit_path",
+    "service/test_real_events.py::test_events_over_http",
+)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """A test that needs Chromium or the shared history's PostgreSQL is a slow one, and so is a long one."""
     for item in items:
-        if item.get_closest_marker("long") or item.nodeid.removeprefix("tests/").startswith(SLOW):
+        name = item.nodeid.removeprefix("tests/")
+        if name.startswith(LONG):
+            item.add_marker("long")
+        if item.get_closest_marker("long") or name.startswith(SLOW):
             item.add_marker("slow")
         for fixture, mark in (("browser", "browser"), ("running_server", "postgres")):
             if fixture in item.fixturenames:

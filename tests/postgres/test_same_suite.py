@@ -1,6 +1,5 @@
-"""The sqllogic suites give the same answers when the history is on PostgreSQL. CI runs all of them."""
+"""The sqllogic suites give the same answers when the history is on PostgreSQL."""
 
-import os
 from collections import defaultdict
 
 import pytest
@@ -11,9 +10,8 @@ import lineage_db
 
 QUICK = ("attached_files", "files", "temporary_objects", "transactions")
 SUITES = [
-    path
+    pytest.param(path, marks=() if path.stem in QUICK else pytest.mark.long)
     for path in sorted((ROOT / "tests" / "sqllogic").glob("*.test"))
-    if os.environ.get("CI") or path.stem in QUICK
 ]
 
 
