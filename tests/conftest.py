@@ -16,21 +16,29 @@ pytest.register_assert_rewrite("planner.cases", "planner.experiments")
 
 #: The parts around the core, and the property tests that take longest.
 SLOW = (
-    "answers/test_check.py",
+    "answers/",
     "dbt/",
     "explorer/",
     "exports/",
     "service/",
+    "dropin/test_module.py",
     "history/test_replay.py",
+    "lifecycle/test_connections.py",
+    "lifecycle/test_crashes.py",
     "lifecycle/test_faults.py",
+    "lifecycle/test_other_catalogs.py",
     "lifecycle/test_state_machine.py",
     "lifecycle/test_stored_plans.py::test_a_stored_plan_never",
     "lifecycle/test_upkeep.py",
+    "planner/test_perturbation.py",
+    "scanner/test_two_databases.py",
     "test_cli_habits.py",
+    "test_docs.py",
     "test_traversal.py",
 )
 #: What `.ci/run` has no time for, besides the tests that are marked as long.
 LONG = (
+    "clients/test_dbt.py::test_the_plugins_config",
     "clients/test_mypy.py",
     "explorer/test_agreement.py",
     "explorer/test_browsing.py",
