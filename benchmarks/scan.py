@@ -1,16 +1,19 @@
 """Times a scan of generated DAG files against parsing their Python and SQL alone, and against a smaller scan.
 
-usage: python benchmarks/scan.py [--files N] [--rounds N]
+usage: python benchmarks/scan.py [--files N] [--rounds N] [--against FOLDER]
 
 Each DAG has a templated SQL task, a pandas task and a SQL task, and reads the last table of another.
 The files are named in shuffled order, so the scanner has to find the order in which schemas arise.
+With --against, the scan is instead compared with that of another checkout, each in a process of its own.
 """
 
 from __future__ import annotations
 
 import argparse
 import ast
+import os
 import random
+import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -21,6 +24,7 @@ from harness import compare, scratch_folder
 
 from lineage_db.scanner import scan
 
+CHECKOUT = Path(__file__).resolve().parent.parent
 BRONZE = """
     INSERT INTO bronze_@ (id, customer, amount, currency, at)
     SELECT g.id, trim(g.customer), CAST(g.amount AS numeric(12, 2)), upper(g.currency), g.at
@@ -97,11 +101,35 @@ def on_cpu(work: Callable[[], None]) -> Callable[[], float]:
     return timed
 
 
+def in_checkout(checkout: Path, folder: Path) -> Callable[[], float]:
+    """The CPU time of a scan by the code in `checkout`, with its imports left out."""
+    program = (
+        "import sys, time; from lineage_db.scanner import scan; scan('small'); started = time.process_time();"
+        "scan(sys.argv[1]); print(time.process_time() - started)"
+    )
+    environment = {**os.environ, "PYTHONPATH": str(checkout)}
+    return lambda: float(subprocess.check_output([sys.executable, "-c", program, folder], env=environment))
+
+
+def against(other: Path, count: int, rounds: int) -> int:
+    with scratch_folder():
+        generate(Path("large"), count)
+        generate(Path("small"), 2)
+        ours, theirs = (in_checkout(checkout, Path("large")) for checkout in (CHECKOUT, other))
+        result = compare(
+            f"scan {count} DAG files / the other checkout", ours, theirs, rounds=rounds, target=1
+        )
+    return int(result.ratio > 1)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=int, default=1000)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--against", type=Path)
     args = parser.parse_args()
+    if args.against:
+        return against(args.against.resolve(), args.files, args.rounds)
     count, quarter = args.files, args.files // 4
     with scratch_folder():
         large, small = Path("large"), Path("small")

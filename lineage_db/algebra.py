@@ -47,8 +47,14 @@ class Cell:
         return replace(self, flows=frozenset(flow._replace(guessed=True) for flow in self.flows))
 
     def named(self, column: str) -> Cell:
-        flows = (flow._replace(column=column) if flow.column == SAME else flow for flow in self.flows)
-        return replace(self, flows=frozenset(flows))
+        flows = [
+            Flow(flow.dataset, column, *flow[2:]) if flow.column == SAME else flow for flow in self.flows
+        ]
+        return Cell(frozenset(flows), self.warnings, self.expression)
+
+    def described(self, expression: str | None) -> Cell:
+        """The same cell, as the result of another piece of code."""
+        return Cell(self.flows, self.warnings, expression)
 
 
 CONSTANT = Cell()

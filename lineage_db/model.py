@@ -74,7 +74,7 @@ class Relation:
     @property
     def parts(self) -> tuple[str, ...]:
         """The qualified name, outermost part first."""
-        return tuple(part for part in (self.catalog, *self.outer_schemas, self.schema, self.name) if part)
+        return tuple(filter(None, (self.catalog, *self.outer_schemas, self.schema, self.name)))
 
 
 class FieldUse(StrEnum):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from sqlglot import ErrorLevel, exp
@@ -24,9 +24,9 @@ if TYPE_CHECKING:
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 
-_PUNCTUATION = re.compile(r"""[\s()"]|\bmain\.""")
+_PUNCTUATION = r"""[\s()"]|\bmain\."""
 #: `FROM 'https://...'` is written back as a quoted name, in which no one looks for credentials.
-_URL_AS_NAME = re.compile(r'"\w+://')
+_URL_AS_NAME = r'"\w+://'
 
 
 class Context:
@@ -74,6 +74,7 @@ class Context:
         self._found: dict[tuple[object, ...], Relation | None] = {}
         self._macros: dict[tuple[object, ...], tuple[Macro, ...]] = {}
         self._steps = 0
+        self._generator: Generator | None = None
         self._shown: dict[int, tuple[exp.Expr, str | None]] = {}
 
     def statement(self) -> exp.Expr | None:
@@ -124,6 +125,10 @@ class Context:
 
     def text(self, node: exp.Expr, *, copy: bool = True) -> str:
         """A tree as SQL. Without `copy`, the tree may be changed."""
+        if self._generator is None:
+            self._generator = dialect_named(self.dialect).generator(
+                comments=False, unsupported_level=ErrorLevel.IGNORE, normalize_functions=False
+            )
         return self._generator.generate(node, copy=copy)
 
     def shown(self, node: exp.Expr) -> str | None:
@@ -133,7 +138,8 @@ class Context:
                 text: str | None = self.text(node, copy=False)
             except (RecursionError, ValueError):  # Too deep, or of a form that sqlglot cannot write.
                 text = None
-            self._shown[id(node)] = node, None if _URL_AS_NAME.search(text or "") else text and text.strip()
+            has_url = text and "://" in text and re.search(_URL_AS_NAME, text)
+            self._shown[id(node)] = node, None if has_url else text and text.strip()
         return self._shown[id(node)][1]
 
     def label(self, field: Field) -> str:
@@ -152,18 +158,18 @@ class Context:
         spells_an_expression = not name.isidentifier() or isinstance(field.hint, exp.Null | exp.Boolean)
         return spells_an_expression and _loosely(self.label(field)) == _loosely(name)
 
-    @cached_property
-    def _generator(self) -> Generator:
-        dialect = dialect_named(self.dialect)
-        return dialect.generator(
-            comments=False, unsupported_level=ErrorLevel.IGNORE, normalize_functions=False
-        )
-
 
 def identity(relation: Relation) -> tuple[str, ...]:
     """Equal for two spellings of one relation. Paths are case-sensitive."""
-    return relation.parts if relation.kind == "STAGE" else tuple(map(fold, relation.parts))
+    if relation.kind == "STAGE":
+        return relation.parts
+    return _folded(relation.catalog, *relation.outer_schemas, relation.schema, relation.name)
+
+
+@lru_cache(maxsize=1024)
+def _folded(*parts: str) -> tuple[str, ...]:
+    return tuple(fold(part) for part in parts if part)
 
 
 def _loosely(name: str) -> str:
-    return _PUNCTUATION.sub("", fold(name)).replace("count_star", "count*").replace("<>", "!=")
+    return re.sub(_PUNCTUATION, "", fold(name)).replace("count_star", "count*").replace("<>", "!=")

@@ -35,7 +35,7 @@ class Literals:
             return
         balance = Counter((text, value_of(text)) for text in shaped(self._sql).literals)
         self._written = {value for _, value in balance}
-        for node in tree.find_all(exp.Literal) if tree and balance else ():
+        for node in _literals_in(tree) if tree and balance else ():
             value = node.name
             balance[literal(value) if node.is_string else value, value] -= 1
             if isinstance(node.parent, _REWRITTEN):
@@ -45,7 +45,7 @@ class Literals:
     def fix(self, node: exp.Expr) -> None:
         """Note that the plan depends on the literals in a tree."""
         if self._written:
-            self._fixed.update(found.name for found in node.find_all(exp.Literal))
+            self._fixed.update(found.name for found in _literals_in(node))
 
     def fix_values(self, values: frozenset[str] | None) -> None:
         """Take over what `fixed` gave for another reading of the statement."""
@@ -58,3 +58,18 @@ class Literals:
     def fixed(self) -> frozenset[str] | None:
         """None if any literal may have shaped the plan."""
         return None if self._all_fixed else frozenset(self._fixed & self._written)
+
+
+def _literals_in(tree: exp.Expr) -> list[exp.Literal]:
+    """Like `find_all`, which is slow since it makes a generator for each node."""
+    found, pending = [], [tree]
+    for node in pending:
+        if isinstance(node, exp.Literal):
+            found.append(node)
+        elif not isinstance(node, exp.Identifier):
+            for child in node.args.values():
+                if isinstance(child, exp.Expr):
+                    pending.append(child)
+                elif isinstance(child, list):
+                    pending += [item for item in child if isinstance(item, exp.Expr)]
+    return found

@@ -15,7 +15,7 @@ from lineage_db.scanner.flow.names import Names
 from lineage_db.scanner.flow.same_name import SameName
 from lineage_db.scanner.flow.schemas import Schemas
 from lineage_db.scanner.flow.vetting import vetted
-from lineage_db.scanner.placeholders import shown
+from lineage_db.scanner.placeholders import has_placeholder, shown
 from lineage_db.scanner.weave.document import (
     DECLARED,
     FROM_CODE,
@@ -123,8 +123,8 @@ class Assembly:
         return job
 
     def _write(self, found: Findings, job: WeaveJob, write: DatasetWrite) -> None:
-        frame, target = write.frame, write.dataset
-        self._use(job.outputs, target, write.origin, write.at)
+        frame, target, found_by = write.frame, write.dataset, write.origin
+        self._use(job.outputs, target, found_by, write.at)
         declared = {fold(c.target.rpartition(".")[2]) for each in found.declarations for c in each.columns}
         cells = {shown(name): cell for name, cell in frame.columns.items() if fold(name) not in declared}
         unplaced = [] if declared else [frame.steering, *(rest.cell for rest in frame.rest)]
@@ -135,11 +135,11 @@ class Assembly:
         secrets = secrets_in(write.sql and shown(write.sql))
 
         def hop(source: str) -> Hop:
-            one = self._graph.hop(job.id, source, target, write.origin)
+            one = self._graph.hop(job.id, source, target, found_by)
             one.statements |= statements
             one.partial |= bool(warnings or frame.rest)
             one.gives_rows |= source in frame.sources
-            self._use(job.inputs, source, write.origin, write.at)
+            self._use(job.inputs, source, found_by, write.at)
             return one
 
         every = (frame.steering, *cells.values(), *(rest.cell for rest in frame.rest))
@@ -147,19 +147,14 @@ class Assembly:
         hops = {source: hop(source) for source in sorted(read)}
         for name, cell in cells.items():
             self._graph.learn(target, name, written=bool(cell.flows) or not cell.warnings)
+            expression = cell.expression and scrub(shown(cell.expression), secrets, name=name)
             for flow in sorted(cell.flows):
                 if not flow.guessed or "inferred_code" in self._tiers:
-                    origin = SAME_NAME if flow.guessed else write.origin
-                    self._graph.connect(
-                        hops[flow.dataset],
-                        flow._replace(column=shown(flow.column)),
-                        name,
-                        origin,
-                        cell.expression and scrub(shown(cell.expression), secrets, name=name),
-                    )
+                    origin = SAME_NAME if flow.guessed else found_by
+                    self._graph.connect(hops[flow.dataset], _as_shown(flow), name, origin, expression)
         written = [self._graph.learn(target, shown(name)) for name in frame.columns]
         for flow in sorted(frame.steering.flows):
-            self._graph.steer(hops[flow.dataset], flow._replace(column=shown(flow.column)), written)
+            self._graph.steer(hops[flow.dataset], _as_shown(flow), written)
         taken = frozenset(map(fold, frame.columns)) | declared
         for rest in frame.rest:
             for flow in sorted(flow for flow in rest.cell.flows if flow.column == SAME):
@@ -255,3 +250,7 @@ class Assembly:
 
     def _report(self, code: str, message: str, at: Location) -> None:
         self._diagnostics.add(Diagnostic.of(code, message, at))
+
+
+def _as_shown(flow: Flow) -> Flow:
+    return flow._replace(column=shown(flow.column)) if has_placeholder(flow.column) else flow

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from functools import cache
 
 import sqlglot
@@ -15,8 +14,6 @@ from lineage_db.planner.gaps import GapCode, UntraceableError
 from lineage_db.planner.parsing import plain, rewrites
 from lineage_db.planner.parsing.statements import StatementReader
 from lineage_db.planner.parsing.unparsed import unparsed
-
-_COLUMNS = re.compile(r"columns", re.IGNORECASE)
 
 
 @cache
@@ -57,7 +54,7 @@ class Parser:
         if self.refusal is not None:
             return unparsed(self.refusal.code, self.refusal.message, f"{self.skipped_ctes} {text}")
         if text not in self._trees:
-            self.saw_columns |= _COLUMNS.search(text) is not None
+            self.saw_columns |= "columns" in text.lower()
             tree = self._duckdb(text) if self._dialect == "duckdb" else self._foreign(text)
             self._trees[text] = tree or unparsed(GapCode.UNPARSED_SQL, "a query could not be parsed", text)
         self.parsed[text] = self._trees[text]

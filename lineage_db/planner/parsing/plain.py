@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, product
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import SqlglotError
@@ -49,15 +50,18 @@ _DEPEND_ON_NEIGHBOURS = _TYPES | _types("L_PAREN R_PAREN STAR STRING INTERVAL")
 #: Some of sqlglot's rules backtrack, which is exponential in depth.
 _MAX_DEPTH = 12
 #: Any other spelling of these is an operator of DuckDB's own, or a number that it reads differently.
-_SPELLINGS = {
-    TokenType.VAR: re.compile(r"[A-Za-z_][A-Za-z0-9_]*"),
-    TokenType.NUMBER: re.compile(r"[0-9]+(\.[0-9]+)?"),
-    **{TokenType[name]: re.compile(r"(?i)[a-z]+") for name in ("NOT", "LIKE", "ILIKE")},
-    TokenType.PARAMETER: re.compile(r"\$"),
+_SPELLINGS: dict[TokenType, Callable[[str], object]] = {
+    TokenType.VAR: lambda word: word.isascii() and word.isidentifier() and word.upper() not in _MISREAD,
+    TokenType.NUMBER: re.compile(r"[0-9]+(\.[0-9]+)?").fullmatch,
+    **dict.fromkeys(_types("NOT LIKE ILIKE"), str.isalpha),
+    TokenType.PARAMETER: "$".__eq__,
 }
 #: Two of these with no space between them are one token to DuckDB, as in `<->` and `1.e3`.
-_OPERATORS = _types("DASH DPIPE EQ GT GTE LT LTE MOD NEQ PLUS SLASH STAR")
-_WORDS = _types("VAR NUMBER STRING")
+_JOINED = {
+    *product(_types("DASH DPIPE EQ GT GTE LT LTE MOD NEQ PLUS SLASH STAR"), repeat=2),
+    *product(_types("VAR NUMBER STRING"), repeat=2),
+    (TokenType.DOT, TokenType.NUMBER),
+}
 
 
 @cache
@@ -83,18 +87,18 @@ def _tokenize(text: str) -> list[Token]:
     except SqlglotError:
         return []
     for token in tokens:
-        token.comments = []
+        token.comments.clear()
     return tokens
 
 
 def _parse(tokens: list[Token], text: str) -> exp.Expr | None:
     # Unless a call is marked, sqlglot renames the function, which hides a macro, and turns some
     # arguments into keywords: the column `unit` would vanish from `date_trunc(unit, day)`.
-    called = []
+    called, opening, closing = [], TokenType.L_PAREN, TokenType.R_PAREN
     for before, token in pairwise(tokens):
-        if token.token_type is TokenType.L_PAREN:
+        if token.token_type is opening:
             called.append(before.text.upper())
-        elif token.token_type is TokenType.R_PAREN and called and called.pop() != "COLUMNS":
+        elif token.token_type is closing and called and called.pop() != "COLUMNS":
             token.comments = [exp.SQLGLOT_ANONYMOUS]
     try:
         trees = _duckdb().parser().parse(tokens, text)
@@ -106,21 +110,15 @@ def _parse(tokens: list[Token], text: str) -> exp.Expr | None:
 
 def _are_standard(tokens: list[Token], text: str) -> bool:
     """Whether each token is one of standard SQL, and DuckDB would cut the text into the same ones."""
+    before, end, parameter = TokenType.SEMICOLON, 0, TokenType.PARAMETER
     for token in tokens:
         kind = token.token_type
-        if kind not in _TRUSTED or (kind is TokenType.VAR and token.text.upper() in _MISREAD):
+        if kind not in _TRUSTED or (token.start == end and (before, kind) in _JOINED):
             return False
-        if kind in _SPELLINGS and not _SPELLINGS[kind].fullmatch(text, token.start, token.end + 1):
+        if before is parameter and kind is not TokenType.NUMBER:
             return False
-    for before, token in pairwise(tokens):
-        pair = before.token_type, token.token_type
-        if pair[0] is TokenType.PARAMETER and pair[1] is not TokenType.NUMBER:
-            return False
-        if before.end + 1 == token.start and (
-            _OPERATORS.issuperset(pair)
-            or _WORDS.issuperset(pair)
-            or pair == (TokenType.DOT, TokenType.NUMBER)
-        ):
+        before, end = kind, token.end + 1
+        if kind in _SPELLINGS and not _SPELLINGS[kind](text[token.start : end]):
             return False
     return True
 

@@ -43,7 +43,9 @@ class TokenReader:
         return token
 
     def at(self, *words: str) -> bool:
-        return all(self.keyword(ahead) == word for ahead, word in enumerate(words))
+        return self.keyword() == words[0] and all(
+            self.keyword(ahead) == word for ahead, word in enumerate(words[1:], 1)
+        )
 
     def accept(self, *words: str) -> bool:
         """Move past these keywords, if they all come next."""

@@ -32,9 +32,9 @@ _LITERALS = (
     rf"({QUOTED})|(?:\b(?:E|DATE|TIME\w*|INTERVAL)\s*+)?{_TEXT}|::\w++|\s++|\[[-\d\s,.]*+\]"
     rf"|[-+$]?\b(?:{NUMBER}|NULL\b|TRUE\b|FALSE\b)"
 )
-_QUERY = re.compile(r"\b(select|from)\b", re.IGNORECASE)
-_NAMES_COLUMNS = re.compile(r"\b(un)?pivot|\bcolumns\s*\(", re.IGNORECASE)
-_QUESTION_MARK = re.compile(rf"{STRING}|{QUOTED}|{LINE_COMMENT}|/\*.*?\*/|\w++|(?P<mark>\?\d*)", re.DOTALL)
+_QUERY = r"(?i)\b(select|from)\b"
+_NAMES_COLUMNS = r"(?i)\b(un)?pivot|\bcolumns\s*\("
+_QUESTION_MARK = rf"(?s){STRING}|{QUOTED}|{LINE_COMMENT}|/\*.*?\*/|\w++|(?P<mark>\?\d*)"
 _ENDS_PIVOT_KEYS = ("USING", "GROUP", "ORDER", "LIMIT", "OFFSET", "UNION", "EXCEPT", "INTERSECT")
 
 
@@ -53,7 +53,7 @@ def number_parameters(sql: str) -> str:
     def numbered(found: re.Match[str]) -> str:
         return f"${found['mark'][1:] or next(numbers)} " if found["mark"] else found[0]
 
-    return _QUESTION_MARK.sub(numbered, sql)
+    return re.sub(_QUESTION_MARK, numbered, sql)
 
 
 def shortened(sql: str) -> str:
@@ -63,7 +63,7 @@ def shortened(sql: str) -> str:
     """
     if len(sql) < _LONG and sql.count("(") + sql.count("[") <= MAX_NESTING:
         return sql
-    lists_matter = _NAMES_COLUMNS.search(sql) is not None
+    lists_matter = re.search(_NAMES_COLUMNS, sql) is not None
     pieces: list[str] = []
     kept_from = depth = 0
     tokens = tokenize(sql)
@@ -103,7 +103,7 @@ def _distinct_rows(sql: str, start: int) -> tuple[list[str], int]:
         if (
             len(rows) < _ROWS_KEPT
             or outline not in outlines
-            or _QUERY.search(_pattern(_LITERALS).sub(" ", row[0]))
+            or re.search(_QUERY, _pattern(_LITERALS).sub(" ", row[0]))
         ):
             rows.append(row[0])
             outlines.add(outline)

@@ -24,20 +24,17 @@ from lineage_db.planner.values.flows import (
 )
 from lineage_db.text.names import fold, literal, quote
 
-_PATH = re.compile(
-    r"[/\\*]|\.(csv|tsv|parquet|json|jsonl|ndjson|xlsx|avro|arrows?|db|duckdb|ddb|gpkg|shp|fgb|vortex)"
-    r"(\.gz|\.zst)?(\?|$)",
-    re.IGNORECASE,
+_PATH = (
+    r"(?i)[/\\*]|\.(csv|tsv|parquet|json|jsonl|ndjson|xlsx|avro|arrows?|db|duckdb|ddb|gpkg|shp|fgb|vortex)"
+    r"(\.gz|\.zst)?(\?|$)"
 )
-_READERS = re.compile(
-    r"read_\w+|(parquet|delta|iceberg)_scan|st_read\w*|sniff_csv|parquet_\w*(metadata|schema)"
-)
+_READERS = r"read_\w+|(parquet|delta|iceberg)_scan|st_read\w*|sniff_csv|parquet_\w*(metadata|schema)"
 #: Readers whose columns describe the file, and are not in it.
 _FIXED_COLUMNS = dict.fromkeys(("read_text", "read_blob"), ("filename", "content", "size", "last_modified"))
 
 
 def looks_like_a_path(name: str) -> bool:
-    return _PATH.search(name) is not None
+    return re.search(_PATH, name) is not None
 
 
 def default_alias(path: str) -> str:
@@ -46,7 +43,7 @@ def default_alias(path: str) -> str:
 
 
 def is_reader(name: str) -> bool:
-    return _READERS.fullmatch(name) is not None
+    return re.fullmatch(_READERS, name) is not None
 
 
 def bare_rows(path: str, scope: Scope) -> Rows:

@@ -13,7 +13,7 @@ from lineage_db.planner.query.scope import Scope
 from lineage_db.planner.values import routes, shapes
 from lineage_db.planner.values.flows import Value, union
 
-_STEP = re.compile(r'\.(?P<plain>[^."\[\]*\\]+)(?=[.\[]|$)|\."(?P<quoted>[^"\\*]+)"|\[(?:\*|#?-?\d+)\]')
+_STEP = r'\.(?P<plain>[^."\[\]*\\]+)(?=[.\[]|$)|\."(?P<quoted>[^"\\*]+)"|\[(?:\*|#?-?\d+)\]'
 
 
 def apply(call: FunctionCall, values: list[Value], subtype: Subtype, scope: Scope) -> Value | None:
@@ -61,7 +61,7 @@ def _keys(path: str) -> tuple[list[str], bool]:
     keys: list[str] = []
     if path.startswith("$"):
         position = 1
-        while step := _STEP.match(path, position):
+        while step := re.compile(_STEP).match(path, position):
             keys += filter(None, (step["plain"], step["quoted"]))
             position = step.end()
         return keys, position == len(path)

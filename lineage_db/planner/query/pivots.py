@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from itertools import product
 from typing import TYPE_CHECKING
 
@@ -84,7 +83,7 @@ def _data_dependent(
                 return value
         return run.any_column()
 
-    return replace(run, by_name=by_name)
+    return run._replace(by_name=by_name)
 
 
 def _heading(entry: exp.Expr, scope: Scope) -> str:

@@ -32,7 +32,7 @@ def select_list(resolver: Resolver, items: list[exp.Expr], scope: Scope) -> list
 def expand(resolver: Resolver, item: exp.Expr, scope: Scope) -> list[Field]:
     """The columns that an expression stands for."""
     alias = item.alias if isinstance(item, exp.Alias) else ""
-    node = item.this if isinstance(item, exp.Alias | exp.Aliases) else item
+    node = item.this if isinstance(item, (exp.Alias, exp.Aliases)) else item
     while isinstance(node, exp.Paren):
         node = node.this
     if not isinstance(node, exp.Column) or node.is_star:

@@ -22,11 +22,11 @@ from lineage_db.text.names import display, fold
 _LAKE_COLUMNS = frozenset(("filename", "file_row_number", "file_index", "snapshot_id"))
 
 
-@dataclass(slots=True, eq=False)
 class Key:
     """A USING key, shared by the bindings that it joins."""
 
-    value: Value
+    def __init__(self, value: Value) -> None:
+        self.value = value
 
 
 class Binding:
@@ -37,7 +37,7 @@ class Binding:
         self.rows = rows
         self.fields = rows.fields
         self.columns = rows.by_name or {fold(field.name): field for field in self.fields if field.name}
-        if len(self.columns) < len(self.fields):
+        if len(self.columns) < len(self.fields) and self.columns:
             names = unique_names([field.name for field in self.fields])
             self.fields = [field._replace(name=name) for field, name in zip(self.fields, names, strict=True)]
             self.columns = {fold(field.name): field for field in self.fields if field.name}

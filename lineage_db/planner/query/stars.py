@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from sqlglot import exp
@@ -19,10 +18,12 @@ from lineage_db.text.names import fold
 if TYPE_CHECKING:
     from lineage_db.planner.query.resolver import Resolver
 
+_AROUND_A_PATTERN = (exp.Not, exp.Paren, exp.Escape)
+_PATTERN_OPERATORS = (exp.Like, exp.ILike, exp.Glob, exp.SimilarTo, exp.RegexpFullMatch)
 _PATTERN_FUNCTIONS = re.compile(r"!?~~.*|regexp_(full_match|matches)|(not_)?i?like_escape")
-_GROUP_REFERENCE = re.compile(r"\\([\d\\])")
+_GROUP_REFERENCE = r"\\([\d\\])"
 #: What Python's regular expressions read differently from RE2.
-_RE2_ONLY = re.compile(r"\[:|\\[pPQCz]")
+_RE2_ONLY = r"\[:|\\[pPQCz]"
 
 
 class Match(NamedTuple):
@@ -35,6 +36,8 @@ class Match(NamedTuple):
 
 def is_star(node: exp.Expr) -> bool:
     """The node is a star or COLUMNS itself, not an expression around one."""
+    if isinstance(node, exp.Column):
+        return isinstance(node.this, exp.Star)
     if isinstance(node, exp.Columns):
         return not node.args.get("unpack")
     return _star_of(node) is not None or _filtered_star(node) is not None
@@ -85,9 +88,9 @@ def aliased(match: Match, alias: str) -> Field:
     if not alias:
         return field
     if field.run:
-        return open_field(replace(field.run.thinned(), by_name=None, excluded=frozenset(), endings=()))
+        return open_field(field.run.thinned()._replace(by_name=None, excluded=frozenset(), endings=()))
     groups = {str(number): text for number, text in enumerate((field.name, *match.groups))}
-    name = _GROUP_REFERENCE.sub(lambda found: groups.get(found[1], found[1]), alias)
+    name = re.sub(_GROUP_REFERENCE, lambda found: groups.get(found[1], found[1]), alias)
     return Field(name if field.name or name == alias else "", field.value)
 
 
@@ -100,10 +103,10 @@ def _star_of(node: exp.Expr) -> exp.Star | None:
 
 def _filtered_star(node: exp.Expr) -> exp.Expr | None:
     """The star in `* LIKE 'a%'` and its kin."""
-    while isinstance(node, exp.Not | exp.Paren | exp.Escape):
+    while isinstance(node, _AROUND_A_PATTERN):
         node = node.this
     first = None
-    if isinstance(node, exp.Like | exp.ILike | exp.Glob | exp.SimilarTo | exp.RegexpFullMatch):
+    if isinstance(node, _PATTERN_OPERATORS):
         first = node.this
     elif isinstance(node, exp.Anonymous) and node.expressions and _PATTERN_FUNCTIONS.fullmatch(node.name):
         first = node.expressions[0]
@@ -195,7 +198,7 @@ def _changed_run(
         anywhere = Value(
             {f: None for f in anywhere.flows if f.column is None}, anywhere.unknowns or doubt.unknowns
         )
-    return open_field(replace(run, cycle=(anywhere,), by_name=by_name, endings=()))
+    return open_field(run._replace(cycle=(anywhere,), by_name=by_name, endings=()))
 
 
 def _struct_binding(value: Value, scope: Scope) -> Binding:
@@ -215,7 +218,7 @@ def _refers_to(parts: tuple[str, ...], binding: Binding, name: str) -> bool:
 
 def _by_pattern(pattern: str, fields: list[Field], scope: Scope) -> list[Match]:
     try:
-        compiled = None if _RE2_ONLY.search(pattern) else re.compile(pattern, re.ASCII)
+        compiled = None if re.search(_RE2_ONLY, pattern) else re.compile(pattern, re.ASCII)
     except re.error:
         compiled = None
     picked = []

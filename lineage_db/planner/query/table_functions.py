@@ -30,11 +30,11 @@ if TYPE_CHECKING:
     from lineage_db.planner.query.resolver import Resolver
 
 #: They tell about the catalog, the engine or lineage itself, and are never sources.
-_METADATA = re.compile(
+_METADATA = (
     r"(duckdb|pragma|lineage)_\w+|(get|trace)_lineage|glob|icu_calendar_names|pg_timezone_names"
     r"|test_(all|vector)_types|which_secret|sql_auto_complete|(ducklake_)?snapshots"
 )
-_PYTHON_SCANS = re.compile(r"(pandas|arrow|python)_\w*(scan|function)\w*")
+_PYTHON_SCANS = r"(pandas|arrow|python)_\w*(scan|function)\w*"
 _JSON_COLUMNS = ("key", "value", "type", "atom", "id", "parent", "fullkey", "path")
 #: Functions that make rows of their arguments, with their columns.
 _GENERATORS = {
@@ -44,7 +44,7 @@ _GENERATORS = {
     "json_tree": _JSON_COLUMNS,
 }
 _UNNESTS = ("unnest", "explode", "explode_outer", "posexplode", "posexplode_outer", "inline", "flatten")
-_CHANGE_FEED = re.compile(r"(ducklake_)?table_(changes|insertions|deletions)")
+_CHANGE_FEED = r"(ducklake_)?table_(changes|insertions|deletions)"
 _FEED_COLUMNS = ("snapshot_id", "rowid", "change_type")
 
 
@@ -62,9 +62,9 @@ def rows_of(resolver: Resolver, call: FunctionCall, item: exp.Expr, scope: Scope
 
 def _rows(resolver: Resolver, call: FunctionCall, item: exp.Expr, scope: Scope) -> Rows:
     name = call.name
-    if _METADATA.fullmatch(name) and (name.endswith("_lineage") or not name.startswith("lineage_")):
+    if re.fullmatch(_METADATA, name) and (name.endswith("_lineage") or not name.startswith("lineage_")):
         return _metadata(call, scope)
-    if _CHANGE_FEED.fullmatch(name):
+    if re.fullmatch(_CHANGE_FEED, name):
         return _change_feed(resolver, call, scope)
     if name not in _UNNESTS and (rows := macros.table_rows(resolver, call, scope)):
         return rows
@@ -74,9 +74,9 @@ def _rows(resolver: Resolver, call: FunctionCall, item: exp.Expr, scope: Scope) 
         return _dynamic(resolver, call, scope)
     if files.is_reader(name):
         return files.reader_rows(call, scope)
-    if _METADATA.fullmatch(name):
+    if re.fullmatch(_METADATA, name):
         return _metadata(call, scope)
-    if _PYTHON_SCANS.fullmatch(name):
+    if re.fullmatch(_PYTHON_SCANS, name):
         return opaque_rows(GapCode.IN_MEMORY_SOURCE, f"{name} reads a Python object")
     tables = [resolver.query(node, scope) for node in call.arguments if isinstance(node, exp.Query)]
     if name == "summary" and tables:

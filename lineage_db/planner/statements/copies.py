@@ -27,7 +27,7 @@ _CSV_DIALECT = {
     "skip": "skip",
     "header": "header",
 }
-_MADE_UP_NAME = re.compile(r"column\d+")
+_MADE_UP_NAME = r"column\d+"
 
 
 def to_file(resolver: Resolver, node: exp.Copy, scope: Scope) -> PlannedWrite:
@@ -82,7 +82,7 @@ def _own_columns(
         )
         query = f"FROM read_csv({literal(path)}, sample_size := 50{''.join(given)})"
     columns = scope.context.catalog.describe_files(query, (path,))
-    if columns is None or len(columns) != len(names) or _MADE_UP_NAME.fullmatch(columns[0].name):
+    if columns is None or len(columns) != len(names) or re.fullmatch(_MADE_UP_NAME, columns[0].name):
         return None
     # In a CSV of nothing but text, the first row may be data.
     recognised = {fold(column.name) for column in columns} & set(map(fold, names))

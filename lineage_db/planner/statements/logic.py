@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from hashlib import sha256
+from collections.abc import Iterable
 
 from sqlglot import exp
 
@@ -48,6 +47,8 @@ def _column_text(context: Context, steps: list[LogicStep]) -> str | None:
         if length > _MAX_LENGTH:
             break
         kept.append(line)
+    from hashlib import sha256
+
     # Written as a string, so that it is blanked where the literals that went into it are.
     return "; ".join([*kept, f"digest = '{sha256(text.encode(errors='replace')).hexdigest()[:16]}'"])
 
@@ -55,7 +56,10 @@ def _column_text(context: Context, steps: list[LogicStep]) -> str | None:
 def _lines(context: Context, steps: Iterable[LogicStep]) -> list[str]:
     """The expression itself, then one definition for each step that feeds it, nearest first."""
     pending = _alternatives(steps)
-    lines = {_key("", pending): _either(context, pending)}
+    first = _either(context, pending)
+    if not any(used.parts or used.inputs for step in pending for used in step.inputs):
+        return [first]
+    lines = {_key("", pending): first}
     seen = set(pending)
     for step in pending:
         nodes = {id(part) for part in step.parts if isinstance(part, exp.Expr)}
@@ -74,20 +78,15 @@ def _lines(context: Context, steps: Iterable[LogicStep]) -> list[str]:
 
 def _alternatives(steps: Iterable[LogicStep]) -> list[LogicStep]:
     """The stored columns and the computations that steps come to, once references are followed."""
-
-    def followed(some: Iterable[LogicStep]) -> Iterator[LogicStep]:
-        for step in some:
-            if step.parts or not step.inputs:
-                yield step
-            else:
-                yield from followed(step.inputs)
-
-    return list(dict.fromkeys(followed(steps)))
+    found: list[LogicStep] = []
+    for step in steps:
+        found += [step] if step.parts or not step.inputs else _alternatives(step.inputs)
+    return list(dict.fromkeys(found))
 
 
 def _either(context: Context, steps: list[LogicStep]) -> str:
-    distinct = {_identity(step): step for step in steps}
-    return " | ".join(_text(context, step) for step in distinct.values())
+    distinct = {_identity(step): step for step in steps}.values() if len(steps) > 1 else steps
+    return " | ".join([_text(context, step) for step in distinct])
 
 
 def _text(context: Context, step: LogicStep) -> str:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import groupby
+from operator import itemgetter
 
 from sqlglot import exp
 
@@ -26,6 +27,8 @@ from lineage_db.planner.values import shapes
 from lineage_db.planner.values.flows import COPIED, DERIVED, UNUSED, Field, Reads, Struct, Unknown, Value
 
 _MAX_EXPRESSION = 2_000
+#: A flow's relation, column, subtype and masking.
+_WHOLE_COLUMNS = itemgetter(slice(4))
 
 
 @dataclass(slots=True)
@@ -53,9 +56,8 @@ def to_target(context: Context, write: PlannedWrite) -> tuple[Target, list[Gap]]
         steering[index].append(SteeringColumn(Column(column), subtype, () if DERIVED in used else used))
 
     sources = []
-    own_edges = [
-        edge for found in _edges(context, write.relation, write.generated).values() for edge in found
-    ]
+    generated = _edges(context, write.relation, write.generated).values() if write.generated else ()
+    own_edges = [edge for found in generated for edge in found]
     own_steering: list[SteeringColumn] = []
     own_counted: tuple[Column, ...] = ()
     for index in sorted(write.reads.relations):
@@ -73,13 +75,17 @@ def to_target(context: Context, write: PlannedWrite) -> tuple[Target, list[Gap]]
         indirect = not (own_edges or own_counted)
         within = Source(write.relation, tuple(own_edges), tuple(own_steering), indirect, own_counted)
     written = tuple(map(Column, dict.fromkeys(f.name for f in (*write.fields, *write.generated) if f.name)))
-    target, gaps = Target(write.relation, tuple(sources), within, written, write.replaces), _gaps(write)
-    if write.has_logic and not context.edges_only and (sources or own_edges or own_counted or gaps):
-        target = replace(
-            target,
-            logic=logic.of_columns(context, (*write.fields, *write.generated)),
-            conditions=logic.of_clauses(context, write.reads.clauses.values()),
-        )
+    gaps = _gaps(write)
+    has_logic = write.has_logic and not context.edges_only and (sources or own_edges or own_counted or gaps)
+    target = Target(
+        write.relation,
+        tuple(sources),
+        within,
+        written,
+        write.replaces,
+        logic=logic.of_columns(context, (*write.fields, *write.generated)) if has_logic else (),
+        conditions=logic.of_clauses(context, write.reads.clauses.values()) if has_logic else (),
+    )
     return target, gaps
 
 
@@ -113,7 +119,7 @@ def _edges(context: Context, target: Relation, fields: list[Field]) -> dict[int,
     nested: set[str] = set()
     for name, value, *_ in fields:
         flows = _as_stored(value, types.get(name)).flows if name else {}
-        for flow in sorted((flow for flow in flows if flow.column is not None), key=lambda flow: flow[:4]):
+        for flow in sorted([flow for flow in flows if flow.column is not None], key=_WHOLE_COLUMNS):
             key = (flow.relation, flow.column or "", name, flow.subtype, flow.masking)
             routes[key].add(flow.route)
             nodes.setdefault(key, flows[flow])
@@ -143,6 +149,8 @@ def _as_stored(value: Value, type_: str | None) -> Value:
 
 
 def _field_edges(routes: set[FieldEdge]) -> tuple[FieldEdge, ...]:
+    if len(routes) == 1:
+        return tuple(routes)
     if len(routes) > MAX_FIELD_EDGES or DERIVED in routes:
         return (DERIVED,)
     return tuple(sorted(routes - {UNUSED})) or (UNUSED,)

@@ -56,11 +56,11 @@ def unique_names(names: Sequence[str]) -> list[str]:
     seen: dict[str, int] = {}
     result = []
     for name in names:
-        key, unique = fold(name), name
-        while name and fold(unique) in seen:
-            unique = f"{name}_{seen[key]}"
-            seen[key] += fold(unique) in seen
-        seen[fold(unique)] = 1
+        key = folded = fold(unique := name)
+        while name and folded in seen:
+            folded = fold(unique := f"{name}_{seen[key]}")
+            seen[key] += folded in seen
+        seen[folded] = 1
         result.append(unique)
     return result
 

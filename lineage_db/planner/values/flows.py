@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 from sqlglot import exp
@@ -123,7 +123,7 @@ class Value(NamedTuple):
     def called(self, name: str) -> Value:
         """This value as an expression uses it, by a name."""
         steps = self.steps
-        if not steps or (len(steps) == 1 and fold(steps[0].name) == fold(name)):
+        if not steps or (len(steps) == 1 and (steps[0].name == name or fold(steps[0].name) == fold(name))):
             return self
         return Value(self.flows, self.unknowns, self.shape, (LogicStep(name, steps),))
 
@@ -167,8 +167,7 @@ def listed(items: Iterable[exp.Expr | str], separator: str = ", ") -> list[exp.E
     return [part for item in items for part in (separator, item)][1:]
 
 
-@dataclass(frozen=True, slots=True)
-class ColumnRun:
+class ColumnRun(NamedTuple):
     """Adjacent columns whose number and names the text does not give: a file's, or a dynamic pivot's."""
 
     #: What the columns are made of, by position, repeating.
@@ -204,14 +203,14 @@ class ColumnRun:
 
     def thinned(self, gone: Iterable[str] = ()) -> ColumnRun:
         """With some columns taken out, perhaps all: positions no longer tell which is which."""
-        return replace(
-            self, cycle=(self.any_column(),), excluded=self.excluded | set(gone), may_be_empty=True
+        return self._replace(
+            cycle=(self.any_column(),), excluded=self.excluded | set(gone), may_be_empty=True
         )
 
     def mapped(self, change: Callable[[Value], Value]) -> ColumnRun:
         by_name = self.by_name
-        return replace(
-            self, cycle=tuple(map(change, self.cycle)), by_name=by_name and (lambda n: change(by_name(n)))
+        return self._replace(
+            cycle=tuple(map(change, self.cycle)), by_name=by_name and (lambda n: change(by_name(n)))
         )
 
 

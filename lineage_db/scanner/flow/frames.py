@@ -11,11 +11,17 @@ from lineage_db.model import Subtype
 from lineage_db.scanner.weave.document import Diagnostic, Location
 from lineage_db.text.names import fold
 
-__all__ = ["CONSTANT", "SAME", "Cell", "Flow", "Frame", "Rest", "union", "warning"]
+__all__ = ["CONSTANT", "SAME", "Cell", "Flow", "Frame", "Rest", "deciding", "union", "warning"]
 
 
 def warning(code: str, message: str, at: Location) -> Cell:
     return Cell(warnings=frozenset((Diagnostic.of(code, message, at),)))
+
+
+def deciding(cell: Cell, subtype: Subtype) -> Cell:
+    """A cell as a part of what decides which rows there are."""
+    flows = [Flow(flow.dataset, flow.column, subtype) for flow in cell.flows if flow.column != SAME]
+    return Cell(frozenset(flows), cell.warnings)
 
 
 class Rest(NamedTuple):
@@ -128,8 +134,7 @@ class Frame:
         return replace(self, columns=columns, rest=tuple(Rest(change(c), w) for c, w in self.rest))
 
     def steer(self, cell: Cell, subtype: Subtype) -> Frame:
-        flows = frozenset(Flow(f.dataset, f.column, subtype) for f in cell.flows if f.column != SAME)
-        return replace(self, steering=union([self.steering, Cell(flows, cell.warnings)]))
+        return replace(self, steering=union([self.steering, deciding(cell, subtype)]))
 
     def reading(self, other: Frame, *, only_steers: bool = False) -> Frame:
         """With all that `other` reads, and none of its columns."""

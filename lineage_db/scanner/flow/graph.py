@@ -20,7 +20,8 @@ from lineage_db.scanner.weave.document import (
 )
 from lineage_db.text.names import fold
 
-_RANK = {subtype: rank for rank, subtype in enumerate(Subtype)}
+#: The strongest first.
+_DIRECT = [subtype for subtype in reversed(Subtype) if subtype.type == "DIRECT"]
 
 
 @dataclass(eq=False, slots=True)
@@ -81,7 +82,7 @@ class EdgeCollector:
 
     def learn(self, dataset: str, column: str, *, written: bool = False) -> str:
         """Note that a column exists, and return its one spelling."""
-        known, key = self.columns(dataset), fold(column)
+        known, key = self._fields.get(dataset) or self.columns(dataset), fold(column)
         if key not in known:
             known[key] = WeaveField(column)
         if written:
@@ -110,8 +111,9 @@ class EdgeCollector:
 def _edge(hop: Hop) -> WeaveEdge:
     lineage = []
     for (column, origin), (sources, expression) in hop.columns.items():
-        strongest = max((ref.subtype or Subtype.IDENTITY for ref in sources), key=_strength)
-        kind: Any = strongest.lower() if strongest.type == "DIRECT" else "indirect"
+        # A column counts as indirect only if none of its sources is direct.
+        subtypes = {ref.subtype or Subtype.IDENTITY for ref in sources}
+        kind: Any = next((each.lower() for each in _DIRECT if each in subtypes), "indirect")
         lineage.append(ColumnLineage(ColumnRef(hop.target, column), origin, list(sources), kind, expression))
     indirect = not (hop.gives_rows or lineage)
     return WeaveEdge(
@@ -128,8 +130,3 @@ def _edge(hop: Hop) -> WeaveEdge:
         indirect,
         hop.partial,
     )
-
-
-def _strength(subtype: Subtype) -> int:
-    """A column counts as indirect only if none of its sources is direct."""
-    return _RANK[subtype] if subtype.type == "DIRECT" else -1

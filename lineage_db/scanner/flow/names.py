@@ -79,17 +79,21 @@ class Names:
     def table(self, parts: Sequence[str], defaults: Fqn, engine: Engine = Engine()) -> str:  # noqa: B008
         """Tables are the same whatever their case; the first spelling seen is kept."""
         key = (tuple(parts), defaults, engine)
-        if key not in self._known:
-            given = _complete(_plain_parts(parts), defaults)
-            spelling = Spelling(given, engine.dialect, _in_file(given, dict(engine.files)))
+        if (dataset := self._known.get(key)) is None:
+            plain = _plain_parts(parts)
+            given = _complete(plain, defaults)
+            spelling = Spelling(
+                given, engine.dialect, _in_file(given, dict(engine.files)) if engine.files else None
+            )
             fqn = self._locate(self._merged.get(spelling, given), DEFAULT_SCHEMAS.get(engine.dialect, "main"))
             written = (fqn.service, fqn.database, fqn.schema, fqn.table)
             name = ".".join(quote(part) if "." in part or '"' in part else part for part in written if part)
-            self._known[key] = self.spellings[spelling] = self._by_folded.setdefault(fold(name), name)
-            self.tables.setdefault(self._known[key], fqn)
-            if outside := _on_server(_plain_parts(parts), given, dict(engine.servers)):
-                self._on_servers.setdefault(self._known[key], set()).add(outside)
-        return self._known[key]
+            dataset = self._by_folded.setdefault(fold(name), name)
+            self._known[key] = self.spellings[spelling] = dataset
+            self.tables.setdefault(dataset, fqn)
+            if engine.servers and (outside := _on_server(plain, given, dict(engine.servers))):
+                self._on_servers.setdefault(dataset, set()).add(outside)
+        return dataset
 
     def on_server(self, name: str) -> DatasetName | None:
         """What other tools call a table, if an ATTACH told its server, and no other ATTACH told another."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
@@ -178,12 +177,12 @@ class Values(SymbolicObject):
         self.wording: str | None = None
 
     def but(self, **changes: Any) -> Values:
-        other = copy(self)
-        vars(other).update({"is_view": False, **changes})
+        other = object.__new__(type(self))
+        vars(other).update({**vars(self), "is_view": False, **changes})
         return other
 
     def derived(self, subtype: Subtype = Subtype.TRANSFORMATION, masking: bool = False) -> Values:
-        return self.but(cell=replace(self.cell.through(subtype, masking), expression=None), wording=None)
+        return self.but(cell=self.cell.through(subtype, masking).described(None), wording=None)
 
     def attribute(self, name: str) -> Any:
         if name == "index":
@@ -303,7 +302,7 @@ class Values(SymbolicObject):
     def described(self, describe: Callable[[], str]) -> Any:
         if self.cell.expression or all(flow.subtype == Subtype.IDENTITY for flow in self.cell.flows):
             return self
-        return self.but(cell=replace(self.cell, expression=brief(describe())))
+        return self.but(cell=self.cell.described(brief(describe())))
 
     def _as_frame(self, method: str, call: Arguments) -> Any:
         machine = self.scan.machine
@@ -415,7 +414,7 @@ def combine(
             cells.append(operand.frame.everything(scan.at))
             rows = rows.reading(operand.frame)
     cell = union(cells).through(subtype, masking) if cells else CONSTANT
-    result = Values(scan, cell if subtype == Subtype.IDENTITY else replace(cell, expression=None), rows, name)
+    result = Values(scan, cell if subtype == Subtype.IDENTITY else cell.described(None), rows, name)
     result.index, result.per_row = index, bool(_per_row(data))
     result.spread = next((v.spread for v in data if isinstance(v, Values) and v.spread is not None), None)
     return result

@@ -13,6 +13,7 @@ from lineage_db.scanner.placeholders import has_placeholder, placeholder
 #: Returned by whatever declines to handle an operation.
 DECLINED: Any = object()
 SCALARS = (str, int, float, bytes, type(None))
+_CONTAINERS = (list, tuple, dict)
 #: How far into nested lists and dicts a value is looked at.
 DEPTH = 8
 
@@ -127,7 +128,7 @@ class Symbol(SymbolicObject):
 
     @property
     def path(self) -> str:
-        return ".".join(symbol.name for symbol in self.chain_from_root() if symbol.name.isidentifier())
+        return ".".join([symbol.name for symbol in self.chain_from_root() if symbol.name.isidentifier()])
 
     def chain_from_root(self) -> list[Symbol]:
         return list(self.chain())[::-1]
@@ -191,11 +192,11 @@ def leaves(value: Any) -> list[Any]:
 
 def within(value: Any, depth: int = DEPTH) -> Iterator[Any]:
     """All that a value holds, through lists and dicts."""
-    if not isinstance(value, list | tuple | dict):
+    if not isinstance(value, _CONTAINERS):
         yield value
     elif depth:
         for member in value.values() if isinstance(value, dict) else value:
-            if isinstance(member, list | tuple | dict):
+            if isinstance(member, _CONTAINERS):
                 yield from within(member, depth - 1)
             elif isinstance(member, str) or not isinstance(member, SCALARS):
                 yield member

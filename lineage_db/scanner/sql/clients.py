@@ -44,7 +44,8 @@ def as_sent(script: str) -> str:
     for delimiter, text in zip(others[::2], others[1::2], strict=True):
         first += re.sub(rf"{re.escape(delimiter)}(?=[ \t]*(?:--.*)?$)", ";", text, flags=re.MULTILINE)
     script = _VERSIONED_COMMENT.sub(r" \1 ", first)  # MySQL runs these, and its dumps put views in them
-    return _with_variables(script) if re.search(r"[$&:]", script) else script
+    may_set = any(word in script.lower() for word in ("set", "define"))
+    return _with_variables(script) if may_set and re.search(r"[$&:]", script) else script
 
 
 def is_harmless(line: str) -> bool:

@@ -61,7 +61,7 @@ class ScriptFollower:
         self._variables = session.variables
         self._text = clients.as_sent(text)
         self._is_dialect_given: bool = outer._is_dialect_given if outer else request.dialect is not None
-        self._request = replace(request, dialect=request.dialect or dialects.recognised(text))
+        self._request = request if request.dialect else replace(request, dialect=dialects.recognised(text))
         self._start = request.at
         self._depth: int = outer._depth + 1 if outer else 0
         self._open_scopes = 0

@@ -80,13 +80,14 @@ def _terms(script: str, dialect: str | None, escapes: bool) -> tuple[list[Term],
             if position > start + 2:
                 continue
             kind, position = "stray", len(script)  # a comment that never ends
-        key = found[kind].upper() if kind in ("word", "symbol") else _KEYS[kind]
+        key = _KEYS.get(kind) or found[kind].upper()
         key = _ABBREVIATIONS.get(key, key) if dialect == "teradata" else key
         begins = not opened and first == len(top)
         if (begins or key in _MAY_BEGIN_A_LINE) and (line := _line(script, start, begins, dialect)):
             key, position = line
-        is_clean &= key != STRAY_QUOTE
-        if key == "(":
+        if key not in _STRUCTURE:
+            terms.append(Term(key, start, position))
+        elif key == "(":
             opened.append((start, terms))
             terms = []
         elif key == ")" and opened:
@@ -99,6 +100,7 @@ def _terms(script: str, dialect: str | None, escapes: bool) -> tuple[list[Term],
                 position = _after_inline_rows(script, top, first)
             first = len(top)
         else:
+            is_clean &= key != STRAY_QUOTE
             terms.append(Term(key, start, position))
     while opened:
         terms = close(len(script))
@@ -107,6 +109,7 @@ def _terms(script: str, dialect: str | None, escapes: bool) -> tuple[list[Term],
 
 _KEYS = {"string": STRING, "name": NAME, "variable": VARIABLE, "stray": STRAY_QUOTE, "cell": END_OF_BATCH}
 _ABBREVIATIONS = {"SEL": "SELECT", "INS": "INSERT", "UPD": "UPDATE", "DEL": "DELETE"}
+_STRUCTURE = frozenset(("(", ")", STRAY_QUOTE, *TERMINATORS))
 _MAY_BEGIN_A_LINE = frozenset(("GO", "/", ":", "!", "\\"))
 
 
@@ -134,7 +137,7 @@ def _after_inline_rows(script: str, terms: list[Term], first: int) -> int:
     end = _END_OF_ROWS.search(script, terms[-1].end) if stdin else None
     if stdin is None or end is None:
         return terms[-1].end
-    terms[stdin] = terms[stdin]._replace(key=INLINE_ROWS)
+    terms[stdin].key = INLINE_ROWS
     return end.end()
 
 

@@ -15,7 +15,7 @@ from sqlglot.errors import SqlglotError
 from lineage_db import planner
 from lineage_db.model import Gap, ObjectKind, QueryLineage, Relation, Subtype, Target
 from lineage_db.planner.gaps import COLUMN_OR_ALIAS, INNER_OR_OUTER
-from lineage_db.scanner.flow.frames import SAME, Cell, Frame, Rest, union, warning
+from lineage_db.scanner.flow.frames import SAME, Cell, Frame, Rest, deciding, union, warning
 from lineage_db.scanner.flow.jobs import Storage
 from lineage_db.scanner.flow.names import Engine
 from lineage_db.scanner.placeholders import has_placeholder
@@ -150,7 +150,7 @@ class Planning:
         return found._replace(frame=frame.only(better))
 
     def _written(self, target: Target, lineage: QueryLineage, catalog: StaticCatalog) -> Written:
-        frame = Frame()
+        frame, steering = Frame(), []
         parts: dict[str, list[Cell]] = defaultdict(list, {column.name: [] for column in target.written})
         expressions: dict[str, str] = {}
         for source in (*target.sources, *filter(None, [target.within])):
@@ -166,16 +166,19 @@ class Planning:
                 )
                 if edge.expression:
                     expressions[edge.target.name] = edge.expression
-            for steering in source.steering:
-                if not steering.column.name.startswith(_OTHERS):
-                    frame = frame.steer(self._cell(rows, steering.column.name), steering.subtype)
+            steering += [
+                deciding(self._cell(rows, each.column.name), each.subtype)
+                for each in source.steering
+                if not each.column.name.startswith(_OTHERS)
+            ]
         for gap in lineage.gaps:
             if gap.relation in (None, target.relation) and gap.column is not None:
                 parts[gap.column].append(self._warning(gap))
             elif gap.relation in (None, target.relation):
-                frame = frame.steer(self._warning(gap), Subtype.FILTER)
+                steering.append(self._warning(gap))
         cells = {name: union(cells) for name, cells in parts.items()}
-        cells |= {name: replace(cells[name], expression=text) for name, text in expressions.items()}
+        cells |= {name: cells[name].described(text) for name, text in expressions.items()}
+        frame = frame.reading(Frame(steering=union(steering)))
         return Written(target.relation, frame.only(cells), target.replaces)
 
     def _cell(self, rows: Frame, name: str) -> Cell:

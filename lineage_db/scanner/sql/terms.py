@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from lineage_db.scanner.flow.names import table_parts
 
@@ -31,7 +32,8 @@ _NOTATION = {
 _QUOTES = re.compile(r"""(?P<prefix>\w*?)(?P<fence>'''(?=.*''')|\"\"\"|['"]|\$\w*\$)""", re.DOTALL)
 
 
-class Term(NamedTuple):
+@dataclass(slots=True)
+class Term:
     """A word, a dotted or quoted name, a string, a symbol, or a pair of brackets with all that is inside."""
 
     #: A word in upper case, a symbol, or one of the keys above.

@@ -125,9 +125,9 @@ class Variables:
     def replaced_in(self, sql: str, dialect: str, has_column: Callable[[exp.Table, str], bool]) -> str:
         """A statement in which no bare name is a variable, or a value of the engine's such as SYSDATE."""
         words = set(_WORD.findall(fold(sql)))
-        built_in = words.intersection([*_BUILT_IN, *_BUILT_IN_BY_DIALECT.get(dialect, ())])
+        built_in = words.intersection(_BUILT_IN) | words.intersection(_BUILT_IN_BY_DIALECT.get(dialect, ()))
         built_in |= {"level"} if "connect" in words else set()
-        if not built_in and words.isdisjoint(self._by_name):
+        if not built_in and all(map(words.isdisjoint, self._by_name.maps)):
             return sql
         try:
             tree = sqlglot.parse_one(sql, read=dialect)

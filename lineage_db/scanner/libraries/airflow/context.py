@@ -138,8 +138,11 @@ class RunningTask(SymbolicObject):
     def sql(self, scripts: Any, defaults: Fqn | None = None, dialect: str | None = None) -> Frame | None:
         """Run SQL given as text, as a template file or as a list of those. Gives the last query's rows."""
         scan, results = self.scan, []
-        request = replace(scan.request(dialect or self.dialect), defaults=defaults or self.defaults)
-        request = replace(request, bound=bound_to(scan, self.get("parameters"), "execute"))
+        request = replace(
+            scan.request(dialect or self.dialect),
+            defaults=defaults or self.defaults,
+            bound=bound_to(scan, self.get("parameters"), "execute"),
+        )
         for script in map(text, as_list(scripts)):
             one, source = request, script
             if script.lower().endswith(SQL_SUFFIXES) and "\n" not in script:
