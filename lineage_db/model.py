@@ -229,6 +229,11 @@ class QueryLineage:
     kind: LineageKind | None
     targets: tuple[Target, ...] = ()
     gaps: tuple[Gap, ...] = ()
+    #: The literals that only the planner can tell to be secrets, such as a macro's salt. They are for the
+    #: redactor, and are never stored.
+    secrets: frozenset[str] = field(
+        default=frozenset(), compare=False, repr=False, metadata={"stored": False}
+    )
 
 
 def with_expressions(lineage: QueryLineage, change: Callable[[str], str | None]) -> QueryLineage:

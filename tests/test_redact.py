@@ -34,6 +34,13 @@ FROM s WHERE token IS DISTINCT FROM 'hunter2' OR token::TEXT <> 'hunter2' OR tok
 FROM s WHERE doc->>'token' = 'hunter2' OR h['api_key'] = 'hunter2' OR json_extract(d, '$.a.pwd') = 'hunter2'
 FROM s WHERE starts_with(token, 'hunter2') OR CASE token WHEN 'hunter2' THEN 1 END = 1
 FROM s WHERE (name, password) = ('bob', 'hunter2') OR password = /* old */ 'hunter2'
+FROM s WHERE token BETWEEN 'hunter2' AND 'hunter2b' OR pwd NOT BETWEEN lower('hunter2') AND 'hunter2c'
+FROM s WHERE token >= 'hunter2' OR 'hunter2' < pwd OR token ~ 'hunter2'
+FROM s WHERE pwd !~~* 'hunter2' OR pwd ^@ 'hunter2'
+FROM s WHERE regexp_matches(token, 'hunter2', 'i') OR regexp_full_match(lower(s.pwd), 'hunter2.*')
+FROM s WHERE token.regexp_matches('hunter2') OR s.pwd.trim().lower() = 'hunter2' OR strpos(pwd, 'hunter2') > 0
+SELECT token::ENUM('hunter2', 'hunter2b') AS a, CAST(pwd AS ENUM('hunter2')), x::ENUM('hunter2') AS secret
+FROM s PIVOT (sum(n) FOR token IN ('hunter2', 'hunter2b' AS ours))
 FROM settings WHERE name = 'api_key' AND value = 'hunter2'
 FROM (VALUES ('bob', 'hunter2'), ('al', 'hunter2b')) AS t(name, password)
 WITH logins(name, password) AS (VALUES ('bob', 'hunter2')) FROM logins
@@ -71,6 +78,8 @@ FROM "a" JOIN "b" ON "a"."token" = "b"."token" WHERE url LIKE '%token=%' AND len
 SELECT md5(password), 'web' FROM a JOIN b USING (token) -- the password is hashed
 SELECT 'password' AS method, 'web' AS channel, token || '-' || 'suffix' AS label
 INSERT INTO users (password, kind) SELECT p, 'admin' FROM s WHERE day = '2024-01-01'
+FROM s WHERE length(token) BETWEEN 1000 AND 2000 AND day BETWEEN 'mon' AND 'tue' AND kind = 'a'
+SELECT regexp_matches(message, 'password'), how::ENUM('password', 'link') FROM s WHERE token > "other"
 SELECT 'abfss://container@account.dfs.core.windows.net/x', 'write to me@example.com'
 """
 TEXT_WITH_SECRETS = [

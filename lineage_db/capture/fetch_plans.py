@@ -68,7 +68,7 @@ def lineage_of(
             return Draft(QueryLineage(None))
         read = plan_read(fetch.sql, catalog, fetch.parameters)
         lineage = QueryLineage(
-            LineageKind.CTAS, (Target(RESULT, read.sources, written=read.columns),), read.gaps
+            LineageKind.CTAS, (Target(RESULT, read.sources, written=read.columns),), read.gaps, read.secrets
         )
         return Draft(lineage, (), read.fixed_literals, read.uses_parameters)
 

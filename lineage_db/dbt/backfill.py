@@ -19,7 +19,7 @@ from lineage_db.history.ledger.batch import Batch
 from lineage_db.history.ledger.nodes import as_relation
 from lineage_db.history.ledger.writes import Writer
 from lineage_db.history.records import Node
-from lineage_db.history.redaction import scrub_lineage
+from lineage_db.history.redaction import scrub_lineage, secrets_of
 from lineage_db.model import Gap, LineageKind, ObjectKind, QueryLineage, Relation, Source, Target
 from lineage_db.planner import plan
 from lineage_db.recording.privacy import StatementText, storable_text
@@ -103,7 +103,8 @@ class _Inference:
             lineage = _into(lineage, self._catalog.stage(file.object_name))
         edges.end_inputs(batch, filled, self._batch.now_us)
         job = Job("dbt", resource.unique_id)
-        event = Event(self._batch.origin, "DBT", (), storable_text(sql, self._text), job, self._batch.now_us)
+        text = storable_text(sql, self._text, secrets_of(lineage, None))
+        event = Event(self._batch.origin, "DBT", (), text, job, self._batch.now_us)
         report = Reported(self._batch.redact(scrub_lineage(lineage, sql)), None, "inferred", _CONFIDENCE)
         Writer(self._batch, event, report).write(report.lineage)
         return True

@@ -8,16 +8,15 @@ from dataclasses import fields, is_dataclass, replace
 from typing import Any, TypeVar
 
 from lineage_db.history.events import Event, Reported, Saved, Wrote
-from lineage_db.model import Column, QueryLineage, Source, with_expressions
+from lineage_db.model import Column, QueryLineage, Source, Subtype, with_expressions
 from lineage_db.text.literals import shaped
 from lineage_db.text.redact import may_hold_secret, scrub, scrub_json, scrub_text, secrets_in
-from lineage_db.text.redact.columns import may_hold_literal, stored_name
+from lineage_db.text.redact.columns import hidden_name, may_hold_literal, stored_name, stored_type
 
 T = TypeVar("T")
 
 #: The fields of the model and of events that hold a column's name as a plain string.
 _COLUMN_NAMES = {
-    "Column": ("name",),
     "ColumnLogic": ("column",),
     "Gap": ("column",),
     "Altered": ("dropped_column",),
@@ -27,7 +26,7 @@ _COLUMN_NAMES = {
 
 def secrets_of(lineage: QueryLineage, sql: str | None) -> frozenset[str]:
     """The literals that are secrets in a statement, or in the expression of a column named like a secret."""
-    known = secrets_in(sql)
+    known = lineage.secrets | secrets_in(sql)
     for source in _sources(lineage):
         for edge in source.columns:
             if edge.expression and "'" in edge.expression:
@@ -49,11 +48,34 @@ def may_get_secrets(lineage: QueryLineage) -> bool:
 
 
 def with_stored_names(value: T, known: Collection[str] = (), *, blank: bool = False) -> T:
-    """A lineage, relation or action, with each column under the name that may be stored."""
-    if isinstance(value, QueryLineage) and not any(may_hold_literal(c.name) for c in _columns(value)):
+    """A lineage, relation or action, with the name and the type of each column as they may be stored."""
+    headings = _secret_headings(value, known) if known and isinstance(value, QueryLineage) else ()
+    if isinstance(value, QueryLineage) and not (headings or any(map(_may_hold_literal, _columns(value)))):
         return value
-    renamed: T = _renamed(value, lambda name: stored_name(name, known, blank=blank))
+    renamed: T = _renamed(
+        value,
+        lambda name: hidden_name(name) if name in headings else stored_name(name, known, blank=blank),
+        lambda type_, name: stored_type(type_, name, known, blank=blank),
+    )
     return renamed
+
+
+def _may_hold_literal(column: Column) -> bool:
+    return may_hold_literal(column.name) or "'" in (column.type or "")
+
+
+def _secret_headings(lineage: QueryLineage, known: Collection[str]) -> set[str]:
+    """The new columns that a PIVOT has named after secret values."""
+    return {
+        edge.target.name
+        for target in lineage.targets
+        if target.replaces
+        for source in target.sources
+        for edge in source.columns
+        if edge.subtype is Subtype.CONDITIONAL
+        and may_hold_secret(edge.source.name)
+        and any(f"_{secret}_" in f"_{edge.target.name}_" for secret in known)
+    }
 
 
 def scrub_event(event: Event) -> Event:
@@ -119,16 +141,20 @@ def _columns(lineage: QueryLineage) -> Iterator[Column]:
         yield from (gap.relation and gap.relation.columns) or ()
 
 
-def _renamed(value: Any, change: Callable[[str], str]) -> Any:
+def _renamed(value: Any, change: Callable[[str], str], retype: Callable[[str, str], str]) -> Any:
     if isinstance(value, tuple):
-        return tuple(_renamed(item, change) for item in value)
+        return tuple(_renamed(item, change, retype) for item in value)
+    if isinstance(value, Column):
+        return Column(
+            value.name and change(value.name), value.id, value.type and retype(value.type, value.name)
+        )
     if not is_dataclass(value) or isinstance(value, type):
         return value
     names = _COLUMN_NAMES.get(type(value).__name__, ())
     members = {field.name: getattr(value, field.name) for field in fields(value)}
     return type(value)(
         **{
-            name: change(member) if member and name in names else _renamed(member, change)
+            name: change(member) if member and name in names else _renamed(member, change, retype)
             for name, member in members.items()
         }
     )

@@ -58,6 +58,8 @@ class Context:
         self.names: set[str] = set()
         self.literals = Literals(sql)
         self.uses_parameters = False
+        #: The values of the literals that a macro takes as secrets.
+        self.secrets: set[str] = set()
         #: The columns of some file were not asked for, since they usually follow from the query.
         self.skipped_files = False
         #: A value was taken apart without knowing what is inside it.

@@ -52,6 +52,8 @@ class ReadPlan:
     uses_parameters: bool = True
     #: Its output columns in order, as far as their names are known.
     columns: tuple[Column, ...] = ()
+    #: As in `QueryLineage`.
+    secrets: frozenset[str] = frozenset()
 
 
 #: Resolves a statement, and returns its kind and its writes.
@@ -110,7 +112,15 @@ def plan_read(
     sources = tuple(source for target in found.lineage.targets for source in target.sources)
     gaps = tuple(replace(gap, relation=None) for gap in found.lineage.gaps)
     columns = tuple(column for target in found.lineage.targets for column in target.written)
-    return ReadPlan(sources, gaps, found.names, found.fixed_literals, found.uses_parameters, columns)
+    return ReadPlan(
+        sources,
+        gaps,
+        found.names,
+        found.fixed_literals,
+        found.uses_parameters,
+        columns,
+        found.lineage.secrets,
+    )
 
 
 def _statement(changes: Changes) -> tuple[LineageKind | None, list[PlannedWrite]]:
@@ -191,5 +201,5 @@ def _attempt(work: Work, context: Context) -> Plan:
     gaps = tuple(gap for _, found in results for gap in found)
     if (refusal := context.parser.refusal) and not gaps:
         gaps = (Gap(refusal.code.value, refusal.message, writes[0].relation if writes else None),)
-    lineage = QueryLineage(kind, tuple(target for target, _ in results), gaps)
+    lineage = QueryLineage(kind, tuple(target for target, _ in results), gaps, frozenset(context.secrets))
     return Plan(lineage, frozenset(context.names), context.fixed_literals(), context.uses_parameters)

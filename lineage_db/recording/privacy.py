@@ -61,7 +61,7 @@ class Policy:
         gaps = tuple(
             replace(gap, message=_storable_message(gap.message, mode, known)) for gap in lineage.gaps
         )
-        return replace(lineage, gaps=gaps)
+        return replace(lineage, gaps=gaps, secrets=frozenset())
 
     def with_stored_names(self, value: T) -> T:
         """A relation or an action, with no literal in its columns' names that may not be stored."""

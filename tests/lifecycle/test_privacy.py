@@ -187,3 +187,43 @@ def test_a_commands_error_holds_no_secret_and_no_terminal_escape(folder, script)
     result = CliRunner().invoke(main, ["run", "x.duckdb", "s\x1bc.sql"], color=True)
     assert result.exit_code == 1 and "\\x1b" in result.output and "hunter2" not in result.output
     assert result.output.replace("\n", "").isprintable()
+
+
+def test_a_secret_is_followed_into_macros(con):
+    con.execute(
+        """CREATE MACRO named(v, salt) AS v || salt; CREATE MACRO hashed(v, k) AS sha256(k || v);
+        CREATE MACRO nested(v, w) AS hashed(v, w); CREATE MACRO labelled(v, label) AS label || v;
+        CREATE TABLE users(token TEXT); CREATE MACRO holders(t) AS TABLE FROM users WHERE token = t;
+        CREATE TABLE t(x TEXT)"""
+    )
+    for secret in ("", "hunter2"):  # the second must not get the plan of the first
+        con.execute(f"INSERT INTO t SELECT named(a, '{secret}') FROM src")
+    con.execute("CREATE TABLE u AS SELECT labelled(a, 'kept') AS x FROM src WHERE nested(b, 'hunter2') > ''")
+    con.execute("CREATE VIEW v AS SELECT hashed(a, 'hunter2') AS x FROM src, holders('hunter2b')")
+    con.execute("COPY (SELECT named(a, 'hunter2') FROM src) TO 'out.csv'")
+    assert "hunter2" not in everything_stored(con)
+    con.execute("ALTER TABLE src ADD d INT")  # so that the view is derived again
+    stored = everything_stored(con)
+    assert "hunter2" not in stored and "labelled(a, 'kept')" in stored
+
+
+def test_a_pivot_on_a_secret_gives_no_column_its_name(con):
+    con.execute("CREATE TABLE calls(token TEXT, day INT, n INT)")
+    con.execute("CREATE TABLE t AS PIVOT calls ON token IN ('hunter2') USING sum(n) AS total GROUP BY day")
+    assert "hunter2" not in everything_stored(con)
+    con.execute("CREATE TABLE u AS SELECT x FROM t AS _(day, x)")
+    assert [edge[:6] for edge in up(con, "u.x", "COLUMN")] == ["calls.", "calls.", "t.***#"]
+    assert (len(up(con, "t.hunter2_total", "COLUMN")), gaps(con)) == (2, [])
+
+
+@pytest.mark.parametrize(("mode", "column"), [("full", "token"), ("none", "kind")])
+def test_the_values_of_an_enum_are_literals(folder, mode, column):
+    with lineage_db.connect("x.duckdb", statement_text=mode) as con:
+        con.execute(f"CREATE TABLE s({column} TEXT); CREATE TYPE known AS ENUM ('hunter2')")
+        con.execute(f"CREATE TABLE t AS SELECT {column}::ENUM('hunter2', 'b') AS x FROM s")
+        con.execute(f"CREATE TABLE u AS SELECT {column}::known AS {column} FROM s; CREATE VIEW v AS FROM u")
+        assert "hunter2" not in everything_stored(con)
+    with duckdb.connect("x.duckdb") as plain:  # so that its columns are compared
+        plain.execute("ALTER TABLE t ALTER x SET DEFAULT NULL; ALTER TABLE t ALTER x SET NOT NULL")
+    with lineage_db.connect("x.duckdb") as con:
+        assert gaps(con) == []

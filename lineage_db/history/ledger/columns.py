@@ -10,7 +10,13 @@ from lineage_db.history.ledger import periods
 from lineage_db.history.records import EarlierType, Node, StoredColumn
 from lineage_db.model import Column
 from lineage_db.text.names import fold
-from lineage_db.text.redact.columns import column_key, is_redacted, may_hold_literal, stored_name
+from lineage_db.text.redact.columns import (
+    column_key,
+    is_hidden_form,
+    is_redacted,
+    may_hold_literal,
+    stored_name,
+)
 
 V = TypeVar("V")
 
@@ -116,7 +122,11 @@ def _show(
             if column_key(period["name"]) == column_key(name):
                 period["name"] = name
     stored["name"], stored["position"] = name, position
-    if column.type and column.type != stored["type"]:
+    if (
+        column.type
+        and column.type != stored["type"]
+        and not is_hidden_form(stored["type"] or "", column.type)
+    ):
         _retype(stored, column.type, time_us)
     periods.begin(stored["names"], time_us, name)
     return stored
@@ -124,7 +134,7 @@ def _show(
 
 def _retype(stored: StoredColumn, type_: str, time_us: int) -> None:
     earlier = stored["earlier_types"]
-    if stored["type"]:
+    if stored["type"] and not is_hidden_form(type_, stored["type"]):
         earlier.append(EarlierType(type=stored["type"], until_us=time_us))
     if len(earlier) > _KEPT_TYPES + 1:
         del earlier[0]

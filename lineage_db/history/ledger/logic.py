@@ -19,6 +19,7 @@ from lineage_db.history.ledger.workspace import Workspace
 from lineage_db.history.records import LogicVersion, Node, SeenLogic, VersionedColumn
 from lineage_db.model import Source, Target
 from lineage_db.text.names import fold
+from lineage_db.text.redact.columns import is_hidden_form
 from lineage_db.text.tokens import tokenize
 
 BUILD = ""
@@ -192,7 +193,9 @@ def _compare(version: LogicVersion, previous: LogicVersion | None) -> int:
 
 def _differs(old: str | None, new: str | None) -> bool:
     """What is not known, or may not be stored, differs from nothing."""
-    return old is not None and new is not None and old != new and _spelling(old) != _spelling(new)
+    if old is None or new is None or old == new or is_hidden_form(new, old):
+        return False
+    return _spelling(old) != _spelling(new)
 
 
 def _take_spelling(version: LogicVersion, previous: LogicVersion) -> None:

@@ -12,6 +12,7 @@ from lineage_db.history.live_relations import LiveRelation
 from lineage_db.history.records import Node
 from lineage_db.model import Column, ObjectKind
 from lineage_db.text.names import fold
+from lineage_db.text.redact.columns import is_hidden_form
 
 
 def reconcile(batch: Batch, *, every_view: bool, busy: Callable[[], Collection[str]]) -> None:
@@ -95,7 +96,9 @@ def _has_columns(node: Node, listed: Sequence[Column]) -> bool:
 
 def _is_same_type(stored: str | None, live: str | None) -> bool:
     """DuckDB's versions quote the names within a type differently."""
-    return not stored or not live or len({re.sub(r'["\s]', "", text.upper()) for text in (stored, live)}) == 1
+    if not stored or not live or is_hidden_form(stored, live) or is_hidden_form(live, stored):
+        return True
+    return len({re.sub(r'["\s]', "", text.upper()) for text in (stored, live)}) == 1
 
 
 def _adopt(batch: Batch, live: LiveRelation) -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from sqlglot import exp
 
 from lineage_db.catalog import Macro
+from lineage_db.planner.context import Context
 from lineage_db.planner.gaps import GapCode
 from lineage_db.planner.parsing import unparsed
 from lineage_db.planner.query import binder, builtins, calls, projections
@@ -15,6 +16,7 @@ from lineage_db.planner.query.calls import FunctionCall
 from lineage_db.planner.query.scope import Binding, Scope, Variable
 from lineage_db.planner.values.flows import CONSTANT, Rows, Value
 from lineage_db.text.names import fold
+from lineage_db.text.redact import secrets_in, takes_secret
 
 if TYPE_CHECKING:
     from lineage_db.planner.query.resolver import Resolver
@@ -61,8 +63,30 @@ def _open(resolver: Resolver, call: FunctionCall, overloads: tuple[Macro, ...], 
     variables = dict.fromkeys(map(fold, macro.parameters), _DEFAULT)
     variables.update(zip(map(fold, macro.parameters), positional, strict=False))
     variables.update((name, _variables(resolver, node, scope, is_table)[0]) for name, node in named.items())
+    for name, variable in variables.items():
+        given_as = [node for node in _as_written(variable) if node.find(exp.Literal)]
+        if given_as and takes_secret(name, macro.body):
+            _note_secrets(context, given_as)
     body = context.parser.query(macro.body) if is_table else context.parser.expression(macro.body)
     return Body(body, scope.with_variables(variables))
+
+
+def _as_written(variable: Variable) -> list[exp.Expr]:
+    """An argument, and the arguments of outer macros that it passes on."""
+    found: dict[int, exp.Expr] = {}
+    waiting = [variable]
+    for _, node, scope in waiting:
+        if node is not None and scope is not None and id(node) not in found:
+            found[id(node)] = node
+            names = (fold(column.name) for column in node.find_all(exp.Column)) if scope.variables else ()
+            waiting += (scope.variables[name] for name in names if name in scope.variables)
+    return list(found.values())
+
+
+def _note_secrets(context: Context, arguments: list[exp.Expr]) -> None:
+    for node in arguments:
+        context.literals.fix(node)  # also a harmless one, such as '': the next in its place may be a secret
+        context.secrets |= secrets_in(context.text(node), name="secret")
 
 
 def _variables(resolver: Resolver, node: exp.Expr, caller: Scope, is_table: bool) -> list[Variable]:

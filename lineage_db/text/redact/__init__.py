@@ -22,6 +22,7 @@ __all__ = [
     "scrub_name",
     "scrub_text",
     "secrets_in",
+    "takes_secret",
     "without_credentials",
 ]
 
@@ -56,6 +57,15 @@ def secrets_in(sql: str | None, *, name: str | None = None) -> frozenset[str]:
     from lineage_db.text.redact.sql import secret_values
 
     return secret_values(sql, name)
+
+
+@lru_cache(maxsize=256)
+def takes_secret(parameter: str, body: str) -> bool:
+    """Whether a macro's parameter is named like a secret, or its body uses it as one."""
+    from lineage_db.text.redact.names import is_secret_name
+    from lineage_db.text.redact.sql import is_used_as_secret
+
+    return is_secret_name(parameter) or is_used_as_secret(parameter, body)
 
 
 def scrub_text(text: str, known: Collection[str] = ()) -> str:

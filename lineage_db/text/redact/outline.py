@@ -13,7 +13,7 @@ _CLAUSES = """
     SELECT FROM WHERE ON JOIN USING SET VALUES WHEN THEN ELSE GROUP ORDER HAVING QUALIFY LIMIT RETURNING
     UNION EXCEPT INTERSECT INSERT CREATE WITH ;
 """.split()  # noqa: SIM905
-_OPERATOR = re.compile(r"::|:=|=>|==|!=|<>|<=|>=|->>?|\|\|")
+_OPERATOR = re.compile(r"::|:=|=>|==|!=|<>|<=|>=|->>?|\|\||!?~{1,3}\*?|\^@|@>|<@|&&")
 
 
 @dataclass(eq=False)
@@ -56,7 +56,7 @@ def outline(tokens: Iterable[Token]) -> list[Bracketed]:
             open_groups.pop()
         elif keyword in _CLAUSES and not (keyword == "FROM" and last and last.keyword == "DISTINCT"):
             group.phrases.append(Phrase(keyword, 0))
-        elif keyword in (",", "AND", "OR"):
+        elif keyword in (",", "OR") or (keyword == "AND" and not _awaits_upper_bound(phrase)):
             group.phrases.append(Phrase(phrase.clause, phrase.position + (keyword == ",")))
         elif (
             isinstance(last, Token)
@@ -67,3 +67,8 @@ def outline(tokens: Iterable[Token]) -> list[Bracketed]:
         else:
             phrase.items.append(token)
     return groups
+
+
+def _awaits_upper_bound(phrase: Phrase) -> bool:
+    words = (item.keyword for item in reversed(phrase.items))
+    return next((word for word in words if word in ("BETWEEN", "AND")), None) == "BETWEEN"

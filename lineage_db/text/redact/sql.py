@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Sequence
 from itertools import pairwise
 
-from lineage_db.text.names import literal, quote
+from lineage_db.text.names import fold, literal, quote
 from lineage_db.text.redact.hints import HIDDEN, may_hold_secret
 from lineage_db.text.redact.literals import splice
 from lineage_db.text.redact.names import is_secret_name
@@ -26,11 +26,22 @@ _IS_SQL = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _GIVES = frozenset((":", ":=", "=>", "DEFAULT"))
-_COMPARES = frozenset(("=", "==", "!=", "<>", "IN", "LIKE", "ILIKE", "GLOB", "SIMILAR", "FROM"))
+#: What is put in order is mostly a length or a count, so with these only strings are secrets.
+_ORDERS = frozenset(("<", "<=", ">", ">=", "BETWEEN"))
+_COMPARES = _ORDERS | {
+    *("=", "==", "!=", "<>", "IN", "FROM", "@>", "<@", "&&", "^@"),
+    *("LIKE", "ILIKE", "GLOB", "SIMILAR", "REGEXP", "RLIKE"),
+    *("~", "~*", "~~", "~~*", "~~~", "!~", "!~*", "!~~", "!~~*"),
+}
 #: The clauses whose phrases are the value of the group around them.
 _VALUE_CLAUSES = ("", "SELECT", "VALUES", "THEN", "ELSE")
 _TAKES_A_KEY = re.compile(r"(?:EN|DE)CRYPT|^CRYPT$|HMAC|ADD_PARQUET_KEY")
-_TESTS = re.compile(r"(?:STARTS|ENDS)_WITH|CONTAINS|PREFIX|SUFFIX|LIST_HAS|NULLIF")
+#: These compare their arguments. A regular expression's flags come after those.
+_TESTS = re.compile(
+    r"(?:STARTS|ENDS)_?WITH|CONTAINS|PREFIX|SUFFIX|(?:LIST|ARRAY)_HAS|NULLIF|MATCH|LIKE|POSITION|STRPOS|INSTR"
+    r"|INDEXOF|LEVENSHTEIN|EDITDIST|HAMMING|JARO|JACCARD"
+)
+_HASHES = re.compile(r"MD5|SHA\d|HASH|DIGEST")
 #: After their first argument, these take paths, patterns and formats.
 _TAKES_PATTERNS = re.compile(r"REGEXP_|SPLIT|EXTRACT|JSON_VALUE|REPLACE|TRIM|STR[FP]TIME|TO_ARRAY|_AGG|PAD$")
 _LOOKS_UP = ("GETENV", "GETVARIABLE", "CURRENT_SETTING", "NEXTVAL", "COLUMNS")
@@ -52,6 +63,18 @@ def scrub_sql(sql: str, known: Collection[str] = (), name: str | None = None, ne
 
 def secret_values(sql: str, name: str | None) -> frozenset[str]:
     return frozenset(token.value for token in _Finder(list(tokenize(sql))).find(name))
+
+
+def is_used_as_secret(parameter: str, body: str) -> bool:
+    """Whether a macro's body hashes a parameter, or would make a secret of a string in its place."""
+    tokens = list(tokenize(body))
+    marks = {
+        token: Token("string", "'value'", token.start)
+        for token in tokens
+        if token.kind in ("word", "quoted") and fold(token.value) == fold(parameter)
+    }
+    finder = _Finder([marks.get(token, token) for token in tokens], hides_salts=True)
+    return not finder.find(None).isdisjoint(marks.values())
 
 
 def scrub_any(text: str, known: Collection[str] = (), nesting: int = 0) -> str:
@@ -76,7 +99,8 @@ def _scrub_within(token: Token, nesting: int) -> str:
 class _Finder:
     """Marks the literals that are secrets. It goes from the outer groups inwards, and sees each item once."""
 
-    def __init__(self, tokens: Sequence[Token]) -> None:
+    def __init__(self, tokens: Sequence[Token], *, hides_salts: bool = False) -> None:
+        self._hides_salts = hides_salts
         self._groups = outline(token for token in tokens if token.kind != "comment")
         self._literals: set[Token] = set()
         #: The groups whose value is a secret.
@@ -88,7 +112,9 @@ class _Finder:
         #: The groups that are computed from a secret's name, as `lower(token)` is.
         self._naming: set[Bracketed] = set()
         for group in reversed(self._groups):
-            is_lookup = group.opener == "[" or bool(_TAKES_PATTERNS.search(_function(group)))
+            for phrase in group.phrases:
+                self._note_methods(phrase.items)
+            is_lookup = group.opener == "[" or _takes_patterns(group)
             if group.opener != "CASE" and any(
                 self._names(phrase.items) or (is_lookup and any(map(_is_secret_key, phrase.items)))
                 for phrase in group.phrases
@@ -103,15 +129,24 @@ class _Finder:
             self._read_columns(group)
             self._read_pairs(group)
             inherits = self._takes_secrets(group)
-            only_first = bool(_TAKES_PATTERNS.search(_function(group)))
+            values = 1 if _takes_patterns(group) else 2 if "REGEXP" in _function(group) else None
             tests_secret = group.opener == "CASE" and self._names(group.phrases[0].items)
             for phrase in group.phrases:
-                is_value = phrase.clause in _VALUE_CLAUSES and not (only_first and phrase.position)
+                is_value = phrase.clause in _VALUE_CLAUSES and not (values and phrase.position >= values)
                 self._read(phrase, (inherits and is_value) or (tests_secret and phrase.clause == "WHEN"))
         return self._literals
 
+    def _note_methods(self, items: Sequence[Item]) -> None:
+        """`token.lower()` is computed from a secret's name, as `lower(token)` is."""
+        for at, item in enumerate(items):
+            follows_dot = at > 2 and items[at - 2].keyword == "."
+            if follows_dot and isinstance(item, Bracketed) and self._names(items[at - 3 : at - 2]):
+                self._naming.add(item)
+
     def _takes_secrets(self, group: Bracketed) -> bool:
         function = _function(group)
+        if self._hides_salts and _HASHES.search(function):
+            return True
         if _TAKES_A_KEY.search(function) or (group in self._naming and _TESTS.search(function)):
             return True
         return group in self._secret and function not in _LOOKS_UP
@@ -126,12 +161,15 @@ class _Finder:
             if items and items[0].keyword == "LAMBDA"
             else [i for i, item in enumerate(items) if item.keyword in signs]
         )
-        if is_secret and not at:
+        if is_secret and all(items[i].keyword in _ORDERS for i in at):
             self._hide(items)
         for start, middle, end in zip([-1, *at], at, [*at[1:], len(items)], strict=False):
             self._read_sign(
                 items[start + 1 : middle], items[middle].keyword, items[middle + 1 : end], is_secret
             )
+        for index, item in enumerate(items):
+            if isinstance(item, Bracketed) and _function(item) == "ENUM" and self._names(items[:index]):
+                self._secret.add(item)
         for before, item in pairwise(items):
             is_option = _kind(before) == "word" and (_kind(item) == "string" or phrase.clause != "CREATE")
             if is_option and _kind(item) in ("string", "group") and self._names([before]):
@@ -143,9 +181,11 @@ class _Finder:
                 self._hide([third])
 
     def _read_sign(self, left: Sequence[Item], sign: str, right: Sequence[Item], is_secret: bool) -> None:
+        if sign in _ORDERS:
+            left, right = ([item for item in side if _kind(item) != "number"] for side in (left, right))
         if self._names(left) or (sign in _GIVES and (is_secret or any(map(_is_secret_key, left)))):
             self._hide(right)
-            if [_kind(item) for item in (*left, *right)] == ["word", "quoted"]:
+            if sign not in _ORDERS and [_kind(item) for item in (*left, *right)] == ["word", "quoted"]:
                 self._literals.add(_token(right[0]))  # a string, in Python and in some dialects
         elif sign in _COMPARES and self._names(right):
             self._hide(left)
@@ -153,7 +193,7 @@ class _Finder:
     def _read_pairs(self, group: Bracketed) -> None:
         """A name and its value as neighbours: `json_object('password', ...)`, `concat('Bearer ', ...)`."""
         function = _function(group)
-        if group.opener != "(" or function == "IN" or _TAKES_PATTERNS.search(function):
+        if group.opener != "(" or function in ("IN", "ENUM") or _TAKES_PATTERNS.search(function):
             return
         for before, phrase in pairwise(group.phrases):
             if len(before.items) != 1 or not phrase.position or any(map(_is_secret_key, phrase.items)):
@@ -238,6 +278,11 @@ def _token(item: Item) -> Token:
 
 def _function(group: Bracketed) -> str:
     return group.head.keyword if group.head and group.opener == "(" else ""
+
+
+def _takes_patterns(group: Bracketed) -> bool:
+    function = _function(group)
+    return bool(_TAKES_PATTERNS.search(function)) and not _TESTS.search(function)
 
 
 def _follows_arrow(before: Item | None) -> bool:
