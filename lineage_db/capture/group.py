@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import duckdb
 
+from lineage_db.attributes import read_only
 from lineage_db.capture.fetches import FetchLog, fetch_log
 from lineage_db.engine import compat
 from lineage_db.errors import log_errors
@@ -57,6 +58,8 @@ ABANDONED: deque[tuple[ConnectionGroup, Callable[[], None]]] = deque()
 class ConnectionGroup:
     """A connection and its cursors. Its recorder is opened at first need, so a reader never imports one."""
 
+    fetches: FetchLog = read_only("_fetches")
+
     def __init__(
         self, con: compat.Connection, settings: GroupSettings, database: str | None, read_only: bool = False
     ) -> None:
@@ -90,13 +93,9 @@ class ConnectionGroup:
         return self._key.read_only and not self._key.history
 
     @property
-    def fetches(self) -> FetchLog:
-        return self._fetches
-
-    @property
     def watches_reads(self) -> bool:
         """Whether a plain SELECT is of any interest to the recorder, if there is one."""
-        recorder = self.recorder_if_open
+        recorder = self._recorder or _recorders.get(self._key)
         return recorder is not None and bool(recorder.lineage_readers or recorder.read_watchers)
 
     def join(self, session: str) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from enum import Enum, auto
 from typing import Any
@@ -26,7 +26,6 @@ from lineage_db.recording.pending import Pending
 from lineage_db.text.names import fold
 from lineage_db.text.statements import Statement, Verb, arguments_of, classify
 
-_NO_LOCK = nullcontext()
 _INTERRUPTED = Gap("PARTIAL_WRITE", "a statement was interrupted, and may have written all the same")
 
 
@@ -57,9 +56,6 @@ class Handler:
         self.parameters = parameters
         self.recorder = session.recorder
 
-    def exclusive(self) -> AbstractContextManager[object]:
-        return self.recorder.paused() if self.pauses_flushes else _NO_LOCK
-
     def before(self) -> None:
         pass
 
@@ -80,7 +76,13 @@ class _Recording(Handler):
         self.recorder.before_write()
 
     def describe(self, result: Any) -> list[Pending]:
-        raise NotImplementedError
+        """The events of a statement that has succeeded. By default, what it wrote."""
+        found = writes.describe_write(
+            self.session, self.catalog, self.statement, self.parameters, self._before_create
+        )
+        if found and not self.statement.takes_rows:
+            found[0].event.rows = compat.rows_written(result)
+        return found
 
     def describe_in_doubt(self) -> list[Pending]:
         """For a statement that may or may not have had its effect."""
@@ -110,14 +112,6 @@ class _Recording(Handler):
                 self.recorder.catalog_changed()
         if self._events:
             session.submit(self._events)
-
-    def _write(self, result: Any) -> list[Pending]:
-        found = writes.describe_write(
-            self.session, self.catalog, self.statement, self.parameters, self._before_create
-        )
-        if found and not self.statement.takes_rows:
-            found[0].event.rows = compat.rows_written(result)
-        return found
 
     def _write_in_doubt(self) -> list[Pending]:
         """What it would have read becomes possible sources of a target that stays the build that it was."""
@@ -157,9 +151,6 @@ class WriteHandler(_Recording):
             statement.kind == "COPY" and re.search(r"(?i)overwrite", statement.text)
         )
         super().after(outcome, result)
-
-    def describe(self, result: Any) -> list[Pending]:
-        return self._write(result)
 
     def describe_in_doubt(self) -> list[Pending]:
         return self._write_in_doubt()
@@ -224,7 +215,7 @@ class CreateHandler(_DefinitionHandler):
 
     def describe(self, result: Any) -> list[Pending]:
         assert self._before_create is not None
-        return [] if self.statement.conditional and self._before_create.replaced else self._write(result)
+        return [] if self.statement.conditional and self._before_create.replaced else super().describe(result)
 
     def describe_in_doubt(self) -> list[Pending]:
         before = self._before_create

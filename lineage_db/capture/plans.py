@@ -26,6 +26,7 @@ from lineage_db.text.names import literal
 from lineage_db.text.redact import scrub
 
 if TYPE_CHECKING:
+    from lineage_db.engine.catalog import LiveCatalog
     from lineage_db.history.ledger.batch import Batch
     from lineage_db.recording.recorder import Recorder
 
@@ -48,14 +49,6 @@ class Draft(NamedTuple):
     uses_parameters: bool = False
 
 
-class Validity(NamedTuple):
-    """While this stays equal, the catalog gives the same answers, unless it calls them volatile."""
-
-    scope: object
-    catalog_version: int
-    is_volatile: Callable[[], bool]
-
-
 @dataclass(eq=False)
 class ReusablePlan:
     """A statement's lineage as it may be stored, and the conditions under which it holds for another."""
@@ -76,7 +69,9 @@ class ReusablePlan:
     #: The literals that only the names of the written columns show to be secrets. It is never stored then.
     secrets: frozenset[str] = field(default=frozenset(), init=False)
     #: The scope and the catalog version under which its answers were last known to hold.
-    checked: tuple[object, int] | None = field(default=None, init=False)
+    checked: object = field(default=None, init=False)
+    #: By position, the answers that last matched. The catalog's cache gives the same objects again.
+    _matched: dict[int, object] = field(default_factory=dict, init=False)
     _last: tuple[tuple[str, ...], Literals] | None = field(default=None, init=False)
 
     def with_literals(self, literals: Literals) -> QueryLineage:
@@ -91,16 +86,25 @@ class ReusablePlan:
         if self.fixed and derive(*(literals[position] for position in self.fixed)) != self.fixed_digest:
             return None
         now: Literals = {}
-        if any(now.setdefault(old, literals[position]) != literals[position] for position, old in self.shown):
-            return None  # two that were equal now differ, and the expressions do not tell which is which
-        changed = {old: new for old, new in now.items() if old != new}
+        changed: Literals = {}
+        for position, old in self.shown:
+            if now.setdefault(old, literals[position]) != literals[position]:
+                return None  # two that were equal now differ, and the expressions do not tell which is which
+            if old != literals[position]:
+                changed[old] = literals[position]
         if changed and _has_secrets(text):
             return None
         self._last = (literals, changed)
         return changed
 
     def holds_in(self, catalog: Catalog) -> bool:
-        return all(_digest(getattr(catalog, name)(*given)) == digest for name, given, digest in self.answers)
+        for position, (name, given, digest) in enumerate(self.answers):
+            answer = getattr(catalog, name)(*given)
+            if answer is not self._matched.get(position, self):
+                if _digest(answer) != digest:
+                    return False
+                self._matched[position] = answer
+        return True
 
     def for_paths(self, text: str, literals: tuple[str, ...], catalog: Catalog) -> ReusablePlan | None:
         """The plan for other files, such as another day's. None if they are not alike enough."""
@@ -153,7 +157,7 @@ class PlanCache(Extension):
         self,
         text: str,
         catalog: Catalog,
-        validity: Validity | None,
+        live: LiveCatalog | None,
         policy: Policy,
         draft: Callable[[Catalog], Draft],
         *,
@@ -162,6 +166,7 @@ class PlanCache(Extension):
     ) -> tuple[ReusablePlan, Literals]:
         """The plan of a statement. `draft` makes it if none is known.
 
+        `live` is given if `catalog` answers as it does: its state then tells that no answer has changed.
         A statement whose text does not matter has a `name` in its place. Its plan is not stored.
         """
         is_cached = name is not None or len(text) <= _MAX_LENGTH
@@ -174,7 +179,7 @@ class PlanCache(Extension):
         if plan and plan.paths:
             plan = plan.for_paths(text, literals, catalog)
         changed = plan.changed_literals(text, literals) if plan else None
-        state = validity and (validity.scope, validity.catalog_version)
+        state = live and live.state
         if plan and changed is not None and state and plan.checked == state:
             return plan, changed
         if not (plan and changed is not None and plan.holds_in(catalog)):
@@ -187,7 +192,7 @@ class PlanCache(Extension):
         if len(self._plans) >= _MAX_PLANS:
             self._plans.clear()
         self._plans[key] = plan
-        plan.checked = state if validity and not validity.is_volatile() else None
+        plan.checked = state if live and not live.is_volatile else None
         return plan, changed
 
     def on_flush(self, batch: Batch, events: Sequence[Event]) -> None:

@@ -1,19 +1,22 @@
-"""SQL text -> its statements. Texts that repeat are read once."""
+"""SQL text -> its statements. A text that repeats is read once, and so is a write with other literals."""
 
 from __future__ import annotations
 
 import re
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from lineage_db.engine import compat_api
 from lineage_db.errors import warn
 
 if TYPE_CHECKING:
+    from lineage_db.text.literals import Shaped
     from lineage_db.text.statements import Statement
 
 _CACHED_TEXTS, _CACHED_LENGTH = 512, 4000
 _ONE_QUERY = re.compile(r"\s*+(?:select|from)[\s(*][^;]*+;?\s*+", re.IGNORECASE | re.ASCII)
+_writes: dict[str, Statement] = {}
 
 
 def is_plain_query(sql: str) -> bool:
@@ -30,6 +33,19 @@ def read_statements(script: str) -> tuple[Statement, ...]:
     return _read_short(script) if len(script) <= _CACHED_LENGTH else _read(script)
 
 
+@lru_cache(maxsize=_CACHED_TEXTS)
+def _read_short(script: str) -> tuple[Statement, ...]:
+    shape, literals = _shaper()(script)
+    if (known := _writes.get(shape)) and "\0" not in script:
+        return (known.with_text(script),)
+    found = _read(script)
+    if literals and len(found) == 1 and found[0].text == script and found[0].follows_from_shape():
+        if len(_writes) >= _CACHED_TEXTS:
+            _writes.clear()
+        _writes[shape] = found[0]
+    return found
+
+
 def _read(script: str) -> tuple[Statement, ...]:
     from lineage_db.text.scripts import split_script
     from lineage_db.text.statements import Statement, Verb, classify
@@ -41,4 +57,9 @@ def _read(script: str) -> tuple[Statement, ...]:
         return (Statement(Verb.UNKNOWN, script),)
 
 
-_read_short = lru_cache(maxsize=_CACHED_TEXTS)(_read)
+@cache
+def _shaper() -> Callable[[str], Shaped]:
+    """A reader never imports it."""
+    from lineage_db.text.literals import shaped
+
+    return shaped

@@ -9,10 +9,12 @@ import itertools
 import os
 import threading
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import duckdb
 
+from lineage_db.attributes import lazy
 from lineage_db.capture.group import ConnectionGroup
 from lineage_db.capture.jobs import JobScope
 from lineage_db.capture.python_sources import PythonSources
@@ -24,10 +26,11 @@ if TYPE_CHECKING:
     from lineage_db.capture.fetches import Fetch
     from lineage_db.capture.plans import PlanCache
     from lineage_db.capture.profiles import ProfileKeeper
+    from lineage_db.capture.python_catalog import PythonCatalog
     from lineage_db.capture.transaction import Transaction
     from lineage_db.engine.catalog import LiveCatalog
     from lineage_db.engine.databases import SearchPath
-    from lineage_db.history.events import Action, Event, Origin
+    from lineage_db.history.events import Action, Event
     from lineage_db.model import Relation
     from lineage_db.recording.pending import Pending
     from lineage_db.recording.privacy import Policy
@@ -79,14 +82,13 @@ class Session:
         self.thread = threading.get_ident()
         self.interrupts = InterruptGate()
         self._has_temporary = False
-        self._plans: PlanCache | None = None
-        self._context: tuple[int, int, Origin, Policy] | None = None
+        self._context: _Context | None = None
         self._pid = os.getpid()
         #: How often statements had run unseen when the transaction was last known.
         self._unseen_count = 0
         group.join(self.id)
 
-    @property
+    @lazy
     def recorder(self) -> Recorder:
         return self.group.recorder
 
@@ -94,31 +96,31 @@ class Session:
     def has_temporary(self) -> bool:
         return self._has_temporary
 
-    @property
+    @lazy
     def plans(self) -> PlanCache:
-        if self._plans is None:  # not `cached_property`, whose lock in Python 3.11 would come before ours
-            from lineage_db.capture.plans import PlanCache
+        from lineage_db.capture.plans import PlanCache
 
-            self._plans = PlanCache.of(self.recorder)
-        return self._plans
+        return PlanCache.of(self.recorder)
 
     @property
     def policy(self) -> Policy:
-        return self._current_context()[3]
+        return self._current_context().policy
 
     def catalog(self, con: compat.Connection, *, sees_variables: bool = False) -> LiveCatalog:
         """`sees_variables` is for a statement that reads the caller's variables now, not later."""
+        return self._catalog_type(con, self, sees_variables=sees_variables)
+
+    @lazy
+    def _catalog_type(self) -> type[PythonCatalog]:
         from lineage_db.capture.python_catalog import PythonCatalog
 
-        return PythonCatalog(con, self, sees_variables=sees_variables)
+        return PythonCatalog
 
     def note_fetch(self, sql: str, parameters: Any = None) -> None:
         self.latest_fetch = self.group.fetches.note(sql, parameters, self.jobs.current(), self.search_path)
 
     def event(self, kind: str, actions: tuple[Action, ...]) -> Event:
-        from lineage_db.history.events import Event
-
-        return Event(self._current_context()[2], kind, actions, None, self.jobs.current())
+        return self._current_context().event(kind, actions, None, self.jobs.current())
 
     def note_actions(self, kind: str, actions: Iterable[Action]) -> None:
         from lineage_db.recording.pending import Pending
@@ -228,16 +230,29 @@ class Session:
             with log_errors("close the history"):
                 self.group.leave(self.id)
 
-    def _current_context(self) -> tuple[int, int, Origin, Policy]:
+    def _current_context(self) -> _Context:
         recorder, context, pid = self.recorder, self._context, os.getpid()
         version = recorder.catalog_cache.databases_version
-        if context is None or context[0] != version or context[1] != pid:
+        if context is None or context.databases_version != version or context.pid != pid:
+            from lineage_db.history.events import Event
+
             # Forked workers share the temporary objects that were there before, and none made later.
             owner = self.id if pid == self._pid or self._has_temporary else f"{self.id}.{pid}"
-            origin = context[2] if context and context[1] == pid else recorder.origin(owner)
-            policy = recorder.policy(self.group.statement_text)
-            context = self._context = (version, pid, recorder.origin(origin.session), policy)
+            owner = context.owner if context and context.pid == pid else owner
+            policy, event = recorder.policy(self.group.statement_text), partial(Event, recorder.origin(owner))
+            context = self._context = _Context(version, pid, owner, policy, event)
         return context
+
+
+class _Context(NamedTuple):
+    """What all of a session's events share, for as long as its process and the databases stay the same."""
+
+    databases_version: int
+    pid: int
+    #: Whose temporary objects they concern.
+    owner: str
+    policy: Policy
+    event: Callable[..., Event]
 
 
 class InterruptGate:
@@ -245,19 +260,17 @@ class InterruptGate:
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
-        self._is_closed = False
+        #: Set it to open the gate, and call `close` to close it.
+        self.is_open = True
         #: An interrupt was asked for since the user's statement was handed to us.
         self.is_requested = False
 
     def close(self) -> None:
         with self._lock:  # an interrupt that is on its way lands first
-            self._is_closed = True
-
-    def open(self) -> None:
-        self._is_closed = False
+            self.is_open = False
 
     def request(self, interrupt: Callable[[], object]) -> None:
         with self._lock:
             self.is_requested = True
-            if not self._is_closed:
+            if self.is_open:
                 interrupt()

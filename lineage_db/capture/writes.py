@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from lineage_db.capture.plans import Draft, Literals, ReusablePlan, Validity
+from lineage_db.capture.plans import Draft, Literals, ReusablePlan
 from lineage_db.capture.python_rows import (
     has_python_rows,
     is_within_to_sql,
@@ -89,35 +89,43 @@ def plan_write(
     parameters: Any,
     before: BeforeCreateCatalog | None,
 ) -> tuple[ReusablePlan, Literals]:
-    name = None
-    if not statement.may_read and (
-        before or ((table := live.locate(statement.name)) and not live.triggers(table))
-    ):
+    plans, policy, unchanged = session.plans, session.policy, None if before else live
+    catalog, text = before or live, statement.text
+    if not statement.may_read:
         name = (statement.verb, statement.name, statement.temporary)
+        draft = partial(_draft_without_sources, statement, before)
+        found = plans.get(text, catalog, unchanged, policy, draft, name=name)
+        if before or found[0].lineage.targets:
+            return found
+    draft = partial(_draft, statement, parameters, before)
+    return plans.get(text, catalog, unchanged, policy, draft, is_temporary=statement.temporary)
 
-    def draft(catalog: Catalog) -> Draft:
-        if name is not None:
-            return Draft(_without_sources(catalog, statement, creates=before is not None))
-        from lineage_db.planner import plan
 
-        found = plan(statement.text, catalog, parameters)
-        lineage = found.lineage
-        if not lineage.targets and lineage.gaps:
-            lineage = untraced(catalog, statement, lineage.gaps[0], before.created if before else None)
-        elif not lineage.targets and before:
-            lineage = _without_sources(catalog, statement, creates=True)
-        depends_on = tuple(sorted(found.names)) if lineage.kind == LineageKind.CREATE_VIEW else ()
-        return Draft(lineage, depends_on, found.fixed_literals, found.uses_parameters)
+def _draft(
+    statement: Statement, parameters: Any, before: BeforeCreateCatalog | None, catalog: Catalog
+) -> Draft:
+    from lineage_db.planner import plan
 
-    validity = None if before else Validity(session.scope, live.cache.version, lambda: live.is_volatile)
-    return session.plans.get(
-        statement.text,
-        before or live,
-        validity,
-        session.policy,
-        draft,
-        name=name,
-        is_temporary=statement.temporary,
+    found = plan(statement.text, catalog, parameters)
+    lineage = found.lineage
+    if not lineage.targets and lineage.gaps:
+        lineage = untraced(catalog, statement, lineage.gaps[0], before.created if before else None)
+    elif not lineage.targets and before:
+        lineage = _draft_without_sources(statement, before, catalog).lineage
+    depends_on = tuple(sorted(found.names)) if lineage.kind == LineageKind.CREATE_VIEW else ()
+    return Draft(lineage, depends_on, found.fixed_literals, found.uses_parameters)
+
+
+def _draft_without_sources(
+    statement: Statement, before: BeforeCreateCatalog | None, catalog: Catalog
+) -> Draft:
+    """For a statement that reads nothing, which needs no planner. It has no target if a trigger may read."""
+    if before:
+        created = catalog.destination(statement.name, created_kind(statement), statement.temporary)
+        return Draft(QueryLineage(LineageKind.CTAS, (Target(created, replaces=True),)))
+    table = catalog.locate(statement.name)
+    return Draft(
+        QueryLineage(LineageKind.DML, (Target(table),) if table and not catalog.triggers(table) else ())
     )
 
 
@@ -170,15 +178,6 @@ def text_of(session: Session, statement: Statement, secrets: frozenset[str] = fr
 
 def created_kind(statement: Statement) -> ObjectKind:
     return ObjectKind.VIEW if statement.kind.endswith("VIEW") else ObjectKind.TABLE
-
-
-def _without_sources(catalog: Catalog, statement: Statement, *, creates: bool) -> QueryLineage:
-    """The lineage of a statement that reads nothing, which needs no planner."""
-    if creates:
-        created = catalog.destination(statement.name, created_kind(statement), statement.temporary)
-        return QueryLineage(LineageKind.CTAS, (Target(created, replaces=True),))
-    table = catalog.locate(statement.name)
-    return QueryLineage(LineageKind.DML, (Target(table),) if table else ())
 
 
 @lru_cache(maxsize=256)

@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, TypeVar
 
+from lineage_db.attributes import read_only
 from lineage_db.engine import compat
 
 T = TypeVar("T")
@@ -31,10 +32,17 @@ class ConnectionScope:
 class CatalogCache:
     """The answers of one database instance. Each holds until its topic is invalidated."""
 
+    #: Moves with every invalidation.
+    version: int = read_only("_version")
+    #: Moves whenever the list of databases is invalidated.
+    databases_version: int = read_only("_databases_version")
+    #: How often statements were found to have run that we did not see.
+    unseen_count: int = read_only("_unseen_count")
+
     def __init__(self, main: str) -> None:
         #: The alias of the database passed to `connect`, which counts as durable even in memory.
         self.main = main
-        self._version = self._cleared_at = next(_versions)
+        self._version = self._databases_version = self._cleared_at = next(_versions)
         self._changed_at: dict[Hashable, int] = {}
         self._shared: dict[Hashable, tuple[int, Any]] = {}
         #: Each attachment as it was first seen: its secret or the environment may change afterwards.
@@ -43,21 +51,6 @@ class CatalogCache:
         self._statement_count: int | None = None
         self._unseen_count = 0
 
-    @property
-    def version(self) -> int:
-        """Moves with every invalidation."""
-        return self._version
-
-    @property
-    def databases_version(self) -> int:
-        """Moves whenever the list of databases is invalidated."""
-        return max(self._cleared_at, self._changed_at.get(DATABASES, 0))
-
-    @property
-    def unseen_count(self) -> int:
-        """How often statements were found to have run that we did not see."""
-        return self._unseen_count
-
     def invalidate(self, topics: Iterable[Hashable] | None = None) -> None:
         """Forget the answers on some topics, or on all."""
         version = next(_versions)
@@ -65,6 +58,7 @@ class CatalogCache:
             self._cleared_at, self._changed_at = version, {}
         else:
             self._changed_at.update(dict.fromkeys(topics, version))
+        self._databases_version = max(self._cleared_at, self._changed_at.get(DATABASES, 0))
         self._version = version
 
     def answer(

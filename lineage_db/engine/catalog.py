@@ -23,12 +23,15 @@ from lineage_db.model import Column, ObjectKind, Relation
 from lineage_db.own_objects import is_own
 from lineage_db.text.datasets import file_location
 from lineage_db.text.files import read_sql, render
+from lineage_db.text.literals import shaped
 from lineage_db.text.names import fold, literal, quote
 
 T = TypeVar("T")
 
 #: A generated column has a default that casts its expression. Literals of most types are cast too.
 _MAY_BE_GENERATED = r"CAST\((?!'[^']*' AS (?!VARCHAR)[^()]*\)$)"
+#: The shape of a query whose columns depend on nothing but its files.
+_ONLY_FILES = re.compile(r"""FROM (?:\0'|"?\w+"?\([^()]*\))""")
 _SYSTEM_SCHEMAS = ("information_schema", "pg_catalog")
 
 
@@ -60,6 +63,11 @@ class LiveCatalog:
         self.is_volatile = False
         #: Cleared for a statement that overwrites files, after which a view over them may no longer bind.
         self.may_bind_views = True
+
+    @property
+    def state(self) -> object:
+        """While this stays equal, so do the answers, but for volatile ones."""
+        return self._scope, self.cache.version
 
     @property
     def in_transaction(self) -> bool:
@@ -161,9 +169,8 @@ class LiveCatalog:
                 found[key] = (*found.get(key, ()), sql)
             return found
 
-        return self._routines("triggers", ask).get(
-            tuple(map(fold, (table.catalog, table.schema, table.name))), ()
-        )
+        listed = self._routines("triggers", ask)
+        return listed.get(tuple(map(fold, (table.catalog, table.schema, table.name))), ()) if listed else ()
 
     def is_aggregate(self, function: str) -> bool:
         def ask() -> bool:
@@ -182,6 +189,8 @@ class LiveCatalog:
 
     def describe_files(self, query: str, paths: tuple[str, ...]) -> tuple[Column, ...] | None:
         self.is_volatile = True
+        if _ONLY_FILES.fullmatch(shaped(query).shape) and (versions := probes.file_versions(paths)):
+            return self._own(ROUTINES, ("files", query, versions), partial(self.describe, query))
         return self.describe(query) if all(map(probes.can_be_read_again, paths)) else None
 
     def parse_tree(self, query: str) -> str | None:

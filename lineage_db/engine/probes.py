@@ -6,6 +6,7 @@ import json
 import os
 import re
 import stat
+import time
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
@@ -30,6 +31,9 @@ _PURE = (
     r"|interval|varchar|decimal|getenv"
 )
 _READS_A_TABLE = ("histogram", "histogram_values")
+#: File times move in steps of a few milliseconds, or on the oldest file systems of up to two seconds.
+_SHORT_TICK_NS, _LONG_TICK_NS = 10**8, 3 * 10**9
+_NOT_A_PLAIN_PATH = re.compile(r"[*?\[]|^~|^/(dev|proc)/")
 
 
 def locate(
@@ -128,6 +132,26 @@ def can_be_read_again(path: str) -> bool:
     except (OSError, ValueError):
         return True  # A glob or a URL.
     return stat.S_ISREG(mode) or stat.S_ISDIR(mode)
+
+
+def file_versions(paths: Iterable[str]) -> tuple[object, ...] | None:
+    """What changes whenever one of some local files does. None for anything else, such as a glob.
+
+    Also None for a file so new that it could change again within one tick of the file system's clock.
+    """
+    versions = []
+    for path in paths:
+        try:
+            found = os.stat(path)
+        except (OSError, ValueError):
+            return None
+        changed_ns = max(found.st_mtime_ns, found.st_ctime_ns)
+        tick_ns = _SHORT_TICK_NS if found.st_mtime_ns % 10**9 else _LONG_TICK_NS
+        is_plain = stat.S_ISREG(found.st_mode) and not _NOT_A_PLAIN_PATH.search(path)
+        if not is_plain or time.time_ns() - changed_ns < tick_ns:
+            return None
+        versions.append((found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
+    return tuple(versions)
 
 
 def is_built_in(con: compat.Connection, parts: tuple[str, ...], table: bool) -> bool:

@@ -26,6 +26,8 @@ class Journal:
         self._id = journal_id
         #: The time of the line that has the whole event, for each repeat key.
         self._firsts: dict[Hashable, int] = {}
+        #: The latest repeat's text and literals, and the end of its line.
+        self._said: tuple[object, str] = None, ""
         self._descriptor = -1
         self._open(os.O_TRUNC)
         try:
@@ -42,9 +44,11 @@ class Journal:
             if event.repeat_key is not None:
                 self._firsts[event.repeat_key] = event.time_us
         else:
-            repeat = {"sql": event.sql, "rows": event.rows, "literals": event.new_literals}
+            rows, said = "null" if event.rows is None else event.rows, (event.sql, event.new_literals)
+            if self._said[0] != said:
+                self._said = said, codec.to_json({"sql": said[0], "literals": said[1]})[1:]
             self._write(
-                codec.to_json({"event": "repeat", "of": first_us, "time_us": event.time_us, **repeat})
+                f'{{"event":"repeat","of":{first_us},"time_us":{event.time_us},"rows":{rows},{self._said[1]}'
             )
 
     def has(self, event: Event) -> bool:

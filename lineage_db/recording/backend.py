@@ -28,7 +28,7 @@ class RecorderParts(NamedTuple):
     warnings: Warnings
     #: `Recorder.has_work` and `Recorder.write`, for a backend that has a thread.
     has_work: Callable[[], bool]
-    write: Callable[[], None]
+    write: Callable[[], object]
 
 
 class HistoryBackend(Protocol):

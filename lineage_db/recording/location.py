@@ -48,6 +48,8 @@ class HistoryLocation:
         self.path = path or (main.location if main.type == "duckdb" else None)
         self.is_embedded = main.type == "duckdb" and self.path == main.location
         self.can_be_written = not (main.read_only if self.is_embedded else self.path is None)
+        #: What is written to it outlives the process.
+        self.is_durable = self.path is not None and self.can_be_written
         #: A history in a file of its own has been attached.
         self.is_attached = False
         self._standing_in = False
@@ -64,10 +66,6 @@ class HistoryLocation:
         if self.journal_path:
             return f"{self.journal_path}-waiting"
         return os.path.join(os.environ.get("TMPDIR", "/tmp"), f"lineage_db-{self.instance}")
-
-    @property
-    def is_durable(self) -> bool:
-        return self.path is not None and self.can_be_written
 
     def database(self, databases: dict[str, Database]) -> Database | None:
         """The history's database, if the user can see it."""

@@ -51,7 +51,7 @@ class PendingEvents:
             if event.repeat_key is not None:
                 self._repeats[event.repeat_key] = [pending]
             return
-        is_same = all(each.event.new_literals == event.new_literals for each in repeats[-2:])
+        is_same = event.new_literals == repeats[-1].event.new_literals == repeats[-2:][0].event.new_literals
         repeats.append(pending)
         if len(repeats) > 1 + (1 if is_same and pending.collapses else _KEPT_REPEATS):
             position = len(repeats) - 2 if is_same else 1

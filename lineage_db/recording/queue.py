@@ -29,13 +29,12 @@ class EventQueue:
         return len(self._pending)
 
     @property
-    def text_size(self) -> int:
-        """About how many characters have been journaled since the last flush."""
-        return self._text_size
-
-    @property
     def has_journal(self) -> bool:
         return self._journal is not None
+
+    def exceeds(self, events: int, characters: int) -> bool:
+        """Whether this many events wait, or about this much text has been journaled since the last flush."""
+        return len(self._pending) >= events or self._text_size > characters
 
     @property
     def is_in_use_here(self) -> bool:

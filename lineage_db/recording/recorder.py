@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, TypeAlias, TypeVar, cast
 
 import duckdb
 
+from lineage_db.attributes import read_only
 from lineage_db.engine import compat
 from lineage_db.engine.cache import CatalogCache
 from lineage_db.engine.catalog import LiveCatalog
@@ -45,6 +46,16 @@ _MAX_WAITING = 100_000
 
 
 class Recorder:
+    location: HistoryLocation = read_only("_location")
+    catalog_cache: CatalogCache = read_only("_cache")
+    history_version: int = read_only("_flusher.history_version")
+    #: The folded names of the user's views and macros that read lineage.
+    lineage_readers: frozenset[str] = read_only("_lineage_readers")
+    read_watchers: tuple[Extension, ...] = read_only("_read_watchers")
+    has_transients: bool = read_only("_has_transients")
+    #: Moves with every DDL statement.
+    change_count: int = read_only("_change_count")
+
     def __init__(
         self,
         cursor: compat.Connection,
@@ -61,7 +72,6 @@ class Recorder:
         self._warnings = Warnings()
         self._extensions: dict[str, Extension] = {}
         self._inherited: list[object] = []
-        #: The folded names of the user's views and macros that read lineage.
         self._lineage_readers: frozenset[str] = frozenset()
         self._has_transients = self._is_suspended = False
         #: The history version of which the snapshot is a copy.
@@ -95,35 +105,6 @@ class Recorder:
         self._backend = make_backend(RecorderParts(*parts))
 
     # What others may look at.
-
-    @property
-    def location(self) -> HistoryLocation:
-        return self._location
-
-    @property
-    def catalog_cache(self) -> CatalogCache:
-        return self._cache
-
-    @property
-    def history_version(self) -> int:
-        return self._flusher.history_version
-
-    @property
-    def lineage_readers(self) -> frozenset[str]:
-        return self._lineage_readers
-
-    @property
-    def read_watchers(self) -> tuple[Extension, ...]:
-        return self._read_watchers
-
-    @property
-    def has_transients(self) -> bool:
-        return self._has_transients
-
-    @property
-    def change_count(self) -> int:
-        """Moves with every DDL statement."""
-        return self._change_count
 
     def origin(self, session: str) -> Origin:
         return self._flusher.origin(session)
@@ -171,15 +152,15 @@ class Recorder:
 
     def record(self, committed: Iterable[Pending]) -> None:
         """Stamp, journal and queue what has just been committed. After an interruption, call it again."""
-        if self._is_journaling:
-            self._add(committed)
-        else:
+        if not self._is_journaling:
             self._add_first(committed)
+        elif not self._refusal:
+            self._queue.add(committed, self._listeners)
         queue, backoff = self._queue, self._backoff_factor
         # With no journal, only the history itself can make an event outlive a crash.
-        if backoff == 1 and not queue.has_journal and self._location.is_durable and self._is_journaling:
+        if backoff == 1 and self._location.is_durable and self._is_journaling and not queue.has_journal:
             self.request_flush()
-        elif len(queue) >= self._max_events * backoff or queue.text_size > _MAX_TEXT * backoff:
+        elif queue.exceeds(self._max_events * backoff, _MAX_TEXT * backoff):
             self.request_flush(wait=False)
 
     def note_transients(self) -> None:
@@ -294,18 +275,23 @@ class Recorder:
             finally:
                 self._lock.release()
 
-    def write(self) -> None:
-        """Write to the history whatever waits."""
+    def write(self) -> Store | None:
+        """Write to the history whatever waits. If it looked and found nothing to write, this is the store."""
         with self._lock, self.accounted():
-            is_free = not self._is_suspended and threading.get_ident() not in self._editors
-            if is_free and (self.has_work() or self._is_outdated()):
-                with self.edit():
-                    pass
+            if self._is_suspended or threading.get_ident() in self._editors:
+                return None
+            if not self.has_work():
+                with self._backend.reading() as store:
+                    if not self._is_outdated(store):
+                        return store
+            with self.edit():
+                return None
 
     def flush(self) -> Store:
         """Bring the history up to date, and return it. Use the store only within `paused`."""
         with self._lock, self.accounted():
-            self.write()
+            if unchanged := self.write():
+                return unchanged
             with self._backend.reading() as store:
                 return store
 
@@ -373,10 +359,6 @@ class Recorder:
         self._change_count += 1
         self._cache.invalidate(None if EVERYTHING in topics else topics)
 
-    def _add(self, committed: Iterable[Pending]) -> None:
-        if not self._refusal:
-            self._queue.add(committed, self._listeners)
-
     def _add_first(self, committed: Iterable[Pending]) -> None:
         """The first lasting event needs a journal, which must be tied to a history that exists."""
         with self._lock:
@@ -391,13 +373,13 @@ class Recorder:
                     self._try(self._backend.start_journal)
                     with log_errors("find the views that read lineage"):
                         self._lineage_readers |= locations.views_that_read_lineage(self._cursor)
-            self._add(self._temporary)
+            if not self._refusal:
+                self._queue.add(self._temporary, self._listeners)
             self._temporary, self._is_journaling = PendingEvents(), not self._is_suspended
 
-    def _is_outdated(self) -> bool:
-        with self._backend.reading() as store:
-            is_behind = self._flusher.is_reconcile_due and self._location.can_be_written
-            return is_behind or self.has_work() or not locations.is_current(store.settings())
+    def _is_outdated(self, store: Store) -> bool:
+        is_behind = self._flusher.is_reconcile_due and self._location.can_be_written
+        return is_behind or self.has_work() or not locations.is_current(store.settings())
 
     def _try(self, step: Callable[[], object]) -> None:
         if self._refusal:

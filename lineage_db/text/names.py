@@ -16,7 +16,7 @@ def fold(name: str) -> str:
 
 
 def quote(*parts: str) -> str:
-    return ".".join('"' + part.replace('"', '""') + '"' for part in parts)
+    return ".".join(['"' + part.replace('"', '""') + '"' for part in parts])
 
 
 def literal(text: str) -> str:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from enum import Enum, auto
+from dataclasses import dataclass, field, replace
+from enum import IntEnum, auto
 from typing import NamedTuple
 
-from lineage_db.text.literals import shaped
+from lineage_db.text.literals import shaped, value_of
 from lineage_db.text.tokens import Token, tokenize
 
 
-class Verb(Enum):
+class Verb(IntEnum):
     READ = auto()
     WRITE = auto()
     CREATE = auto()
@@ -43,8 +43,10 @@ class Verb(Enum):
     UNKNOWN = auto()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, slots=True)
 class Statement:
+    """One statement, as far as its first words tell. It is never changed, since equal texts share one."""
+
     verb: Verb
     #: Without a leading EXPLAIN ANALYZE.
     text: str
@@ -64,18 +66,25 @@ class Statement:
     takes_rows: bool = False
     #: What stands before `text` in the statement as it was sent, such as EXPLAIN ANALYZE.
     prefix: str = ""
+    #: The statement as it was sent.
+    sent: str = field(init=False)
+    #: The first of `names`.
+    name: tuple[str, ...] = field(init=False)
+    is_read: bool = field(init=False)
 
-    @property
-    def name(self) -> tuple[str, ...]:
-        return self.names[0] if self.names else ()
+    def __post_init__(self) -> None:
+        self.sent = self.prefix + self.text
+        self.name = self.names[0] if self.names else ()
+        self.is_read = self.verb is Verb.READ
 
-    @property
-    def is_read(self) -> bool:
-        return self.verb is Verb.READ
+    def follows_from_shape(self) -> bool:
+        """Whether it is a write that would be read alike with other literals. A name may be a string."""
+        values = set(map(value_of, shaped(self.text).literals))
+        return self.verb is Verb.WRITE and not self.streams and values.isdisjoint(self.name)
 
-    @property
-    def sent(self) -> str:
-        return self.prefix + self.text
+    def with_text(self, text: str) -> Statement:
+        """For a text of the same shape, where `follows_from_shape`."""
+        return Statement(self.verb, text, self.kind, self.names, may_read=self.may_read)
 
 
 #: The first words of a write to a table, and of a query.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import cache
+from functools import cache, partial
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -42,7 +42,7 @@ def run_text(
         from lineage_db.text.statements import classify
 
         statement = classify(text)
-    return run_statement(session, con, statement, parameters, lambda: run(text))
+    return run_statement(session, con, statement, parameters, partial(run, text))
 
 
 def text_to_run(session: Session, con: compat.Connection, statement: Statement) -> str:
@@ -74,7 +74,9 @@ def run_statement(
         warn("could not follow a statement, so it is not recorded", error)
         return run()
     try:
-        with handler.exclusive():
+        if not handler.pauses_flushes:
+            return _run_between(handler, run)
+        with handler.recorder.paused():
             return _run_between(handler, run)
     finally:
         if ABANDONED:
@@ -91,7 +93,7 @@ def _run_between(handler: Handler, run: Callable[[], Any]) -> Any:
             handler.recorder.begin_statement(con, handler)
             _before(handler)
             outcome = outcomes.UNKNOWN
-            gate.open()
+            gate.is_open = True
             if gate.is_requested:
                 raise duckdb.InterruptException("INTERRUPT Error: Interrupted!")
             result = run()
@@ -110,7 +112,7 @@ def _run_between(handler: Handler, run: Callable[[], Any]) -> Any:
             raise duckdb.TransactionException(_ABORTED)
         return result
     finally:
-        gate.open()
+        gate.is_open = True
         handler.recorder.end_statement(con, handler)
 
 
@@ -131,13 +133,15 @@ def _after(handler: Handler, outcome: Outcome, result: Any) -> None:
     session, con = handler.session, handler.con
     session.interrupts.close()
     profiles = None if handler.statement.streams else session.profiles
-    with log_errors("record a statement"):
+    try:
         if profiles:
             with log_errors("keep a profile"):
                 profiles.save(con)
         handler.after(outcome, result)
         if profiles:
             profiles.restore(con)
+    except Exception as error:
+        warn("could not record a statement", error)
 
 
 @cache

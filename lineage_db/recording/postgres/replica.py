@@ -48,6 +48,7 @@ class Replica(location.HistoryLocation):
         self.without_journal = f"no journal can be kept in {place}, so undelivered lineage is in memory only"
         self._host = this_host()
         self.path, self.is_embedded, self.can_be_written = None, False, True
+        self.is_durable = True
         self._folder = place
         self._alias: str | None = None
         self._claim: file_locks.FileLock | None = None
@@ -55,10 +56,6 @@ class Replica(location.HistoryLocation):
         #: The DuckDB databases that have been attached here. Only those can be DETACHED.
         self._seen: set[str] = set()
         self._presented: object = None
-
-    @property
-    def is_durable(self) -> bool:
-        return True
 
     @property
     def waiting_folder(self) -> str:
