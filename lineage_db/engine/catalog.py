@@ -164,13 +164,22 @@ class LiveCatalog:
     def triggers(self, table: Relation) -> tuple[str, ...]:
         def ask() -> dict[tuple[str, ...], tuple[str, ...]]:
             found: dict[tuple[str, ...], tuple[str, ...]] = {}
-            for *name, sql in self._routine_rows("triggers") if compat.IS_2 else ():
+            for *name, sql in self._routine_rows("triggers"):
                 key = tuple(map(fold, name))
                 found[key] = (*found.get(key, ()), sql)
             return found
 
-        listed = self._routines("triggers", ask)
-        return listed.get(tuple(map(fold, (table.catalog, table.schema, table.name))), ()) if listed else ()
+        def lacks_any() -> bool:
+            return bool(self.rows(render("engine/sql/lacks_triggers", alias=literal(table.catalog)))[0][0])
+
+        # Listing them takes 10 ms the first time.
+        if not compat.IS_2 or (
+            not self._scope.has_private_routines and self._routines(("no triggers", table.catalog), lacks_any)
+        ):
+            return ()
+        return self._routines("triggers", ask).get(
+            tuple(map(fold, (table.catalog, table.schema, table.name))), ()
+        )
 
     def is_aggregate(self, function: str) -> bool:
         def ask() -> bool:

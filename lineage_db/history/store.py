@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import json
 from array import array
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import accumulate
 from typing import Any, TypeVar
@@ -111,18 +111,31 @@ class Store:
         table = f"{self.schema}.{record_type.TABLE}"
         return sql("select_records", table=table, columns=columns, condition=condition)
 
-    def write(self, batch: Sequence[tuple[int, Change]]) -> None:
-        """Append versioned changes to the log, and fold them into their tables."""
-        self.write_rows([log_row(version, change) for version, change in batch])
+    def write(self, version: int, changes: Iterable[Change]) -> None:
+        """Log changes that are newer than all stored ones, and put them in their records' place."""
+        batch = [log_row(version, change) for change in changes]
+
+        def replace(table: str) -> str:
+            keys = [key for _, row_table, key, _ in batch if row_table == table]
+            logged = f"SELECT record_key FROM {self.schema}.log_history WHERE version = {version}"
+            return self._fold(
+                "replace", table, version=version, keys=literals(keys) if len(keys) <= _FEW_ROWS else logged
+            )
+
+        self._log_and_fold(batch, replace)
 
     def write_rows(self, batch: Sequence[LogRow]) -> None:
+        """Log changes of any age, and merge them into their tables."""
+        versions = ", ".join(map(str, {row[0] for row in batch}))
+        self._log_and_fold(batch, lambda table: self._fold("merge", table, versions=versions))
+
+    def _log_and_fold(self, batch: Sequence[LogRow], fold: Callable[[str], str]) -> None:
         if not batch:
             return
         self._append_to_log(batch)
-        versions = ", ".join(map(str, {row[0] for row in batch}))
         tables = sorted({row[1] for row in batch})
         for table in tables:
-            self.run(self._merge(table, versions))
+            self.run(fold(table))
         for table, (age, keep) in BOUNDS.items():
             if table == "log_history" or table in tables:
                 self.run(sql("trim", schema=self.schema, table=table, age=age, keep=keep))
@@ -137,9 +150,9 @@ class Store:
         self.run(sql("append_log", schema=self.schema, rows="lineage_batch"))
         compat.PLAIN["unregister"](self.cursor, "lineage_batch")
 
-    def _merge(self, table: str, versions: str) -> str:
+    def _fold(self, script: str, table: str, **fields: object) -> str:
         structure = literal(json.dumps({**record_tables()[table], "attributes": "MAP(VARCHAR, VARCHAR)"}))
-        return sql("merge", schema=self.schema, table=table, versions=versions, structure=structure)
+        return sql(script, schema=self.schema, table=table, structure=structure, **fields)
 
 
 def _rows(found: Iterable[compat.Row]) -> str:

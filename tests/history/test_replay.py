@@ -11,7 +11,7 @@ import lineage_db
 from lineage_db.history import schema
 from lineage_db.history.ids import derive
 from lineage_db.history.records import Change, Edge
-from lineage_db.history.store import Store
+from lineage_db.history.store import Store, log_row
 
 
 def edge_change(number, text):
@@ -41,7 +41,7 @@ def test_the_newest_version_wins_however_the_log_arrives(store, writes, data):
     store.run("DELETE FROM system_history.log_history; DELETE FROM system_history.lineage_unresolved")
     while arriving:
         size = data.draw(st.integers(1, len(arriving)))
-        store.write(arriving[:size])
+        store.write_rows([log_row(*each) for each in arriving[:size]])
         arriving = arriving[size:]
     stored = store.run(
         "SELECT record_key::VARCHAR, query_text, map_keys(target_to_source_columns)[1]::VARCHAR"

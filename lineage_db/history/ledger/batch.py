@@ -105,7 +105,7 @@ class Batch(Nodes):
         """Log and merge the changes. Call it in the transaction in which the records were loaded."""
         if changes := list(self.changes()):
             version = clock.now_us()
-            self.store.write([(version, change) for change in changes])
+            self.store.write(version, changes)
             self.settings["version"] = version
         if self.settings:
             self.store.set(self.settings)

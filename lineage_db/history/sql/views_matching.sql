@@ -1,2 +1,4 @@
-SELECT view_name FROM duckdb_views()
-WHERE NOT internal AND schema_name <> 'system_history' AND regexp_matches(sql, {{ pattern }}, 'i')
+-- The first two tests reach the function, as in live_tables.sql.
+SELECT view_name FROM system.main.duckdb_views()
+WHERE database_name COLLATE C <> 'system' AND schema_name COLLATE C <> 'system_history'
+    AND NOT internal AND regexp_matches(sql, {{ pattern }}, 'i')
