@@ -296,7 +296,7 @@ class LiveCatalog:
 
     def _is_built_in(self, parts: tuple[str, ...], inside: Relation | None, table: bool) -> bool:
         """False if it is not, and if only a list of the macros could tell."""
-        if not compat.IS_2 or (self._scope.has_private_routines and self.in_transaction):
+        if self._scope.has_private_routines and self.in_transaction:
             return False
         path = self.search_path()
         if inside and inside.catalog != "temp" and inside.parts[:-1] not in path:

@@ -155,10 +155,13 @@ def file_versions(paths: Iterable[str]) -> tuple[object, ...] | None:
 
 
 def is_built_in(con: compat.Connection, parts: tuple[str, ...], table: bool) -> bool:
-    """DuckDB 2.0 refuses to bind a comment on its own functions. 1.5 would run one that it binds."""
-    if not compat.IS_2 or (table and parts[-1] in _READS_A_TABLE):
+    """DuckDB refuses to plan a change to its own functions. Nothing is changed where it does not refuse."""
+    if table and parts[-1] in _READS_A_TABLE:
         return False
-    return "System Catalog" in _refusal(con, f"COMMENT ON MACRO {'TABLE' * table} {quote(*parts)} IS NULL")
+    macro = f"MACRO {'TABLE' * table} {quote(*parts)}"
+    if compat.IS_2:
+        return "System Catalog" in _refusal(con, f"COMMENT ON {macro} IS NULL")
+    return "internal catalog entry" in _refusal(con, f"EXPLAIN DROP {macro}")  # 1.5 runs what it binds
 
 
 def is_aggregate(con: compat.Connection, function: str) -> bool:

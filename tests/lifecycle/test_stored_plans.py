@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import time
 from contextlib import chdir
 from unittest import mock
 
@@ -9,12 +10,13 @@ import duckdb
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import IS_DUCKDB_2, edges, python, up
+from support import IS_DUCKDB_2, edges, only_duckdb_2, python, up
 
 import lineage_db
 from lineage_db import planner
 from lineage_db.capture.access import session_of
 from lineage_db.capture.plans import storable_lineage
+from lineage_db.engine import probes
 from lineage_db.engine.cache import CatalogCache
 from lineage_db.engine.catalog import LiveCatalog
 from lineage_db.history import codec
@@ -189,3 +191,36 @@ def test_a_damaged_plan_is_made_again(con):
     with lineage_db.connect("shop.duckdb") as con:
         con.execute("CREATE OR REPLACE TABLE t AS SELECT a FROM src")
         assert edges(con, "get_lineage('t.a', 'COLUMN', 'UPSTREAM')") == ["src.a>t.a"]
+
+
+def test_a_file_that_is_rewritten_in_place_is_bound_again(con, monkeypatch):
+    monkeypatch.setattr(probes, "_SHORT_TICK_NS", 20_000_000)
+    con.execute("CREATE TABLE t(x INT, y INT)")
+    for columns in ("1 AS a, 2 AS b", "1 AS b, 2 AS a", "1 AS c, 2 AS d"):
+        duckdb.execute(f"COPY (SELECT {columns}) TO 'f.parquet' (USE_TMP_FILE false)")
+        con.execute("INSERT INTO t FROM 'f.parquet'")
+        time.sleep(0.03)  # from now on its columns are remembered
+        con.execute("INSERT INTO t FROM 'f.parquet'")
+    found = edges(con, "trace_lineage('t.x', 'UPSTREAM')")
+    assert found == ["f.parquet.a>t.x", "f.parquet.b>t.x", "f.parquet.c>t.x"]
+
+
+def test_a_name_that_is_a_string_is_not_taken_for_a_value(con):
+    con.execute("CREATE TABLE t(a INT); CREATE TABLE u(a INT)")
+    for name in "tu":
+        con.execute(f"INSERT INTO '{name}' VALUES (1)")
+    written = "SELECT object_name FROM system_history.lineage_nodes WHERE written_us > built_us ORDER BY 1"
+    assert con.execute(written).fetchall() == [("src",), ("t",), ("u",)]
+
+
+@only_duckdb_2
+@pytest.mark.parametrize("database", ["shop", "other"])
+def test_a_trigger_that_another_tool_made_outdates_the_plan(con, database):
+    attach = f"ATTACH 'other.duckdb'; USE {database}"
+    con.execute(f"{attach}; CREATE TABLE s(a INT); CREATE TABLE t(a INT); CREATE TABLE audit(a INT)")
+    con.execute("INSERT INTO t VALUES (1)").close()
+    trigger = "CREATE TRIGGER g AFTER INSERT ON t FOR EACH STATEMENT INSERT INTO audit FROM s"
+    duckdb.connect("shop.duckdb").execute(f"{attach}; {trigger}").close()
+    with lineage_db.connect("shop.duckdb") as con:
+        con.execute(f"{attach}; INSERT INTO t VALUES (1)")
+        assert up(con, f"{database}.audit") == ["s>audit"]
