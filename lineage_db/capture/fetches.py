@@ -6,8 +6,11 @@ Noting one costs a dictionary lookup. `fetch_plans.py` plans it, only when a wri
 from __future__ import annotations
 
 import re
+import sys
+import time
 import weakref
 from collections.abc import Collection, Hashable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from lineage_db.text.names import fold
@@ -21,6 +24,9 @@ if TYPE_CHECKING:
 _MAX_FETCHES, _MAX_TEXT, _MAX_DATABASES = 1000, 4_000_000, 64
 #: Only in such a query can a parameter decide what is read.
 _TAKES_NAMES = r"(?i)(?:query|query_table|columns|read_\w+|\w+_scan)\s*\([^()]*[?$]"
+
+#: The time that a file gets if it is written now. Linux takes it from CLOCK_REALTIME_COARSE, which lags.
+file_time_ns = partial(time.clock_gettime_ns, 5) if sys.platform == "linux" else time.time_ns
 
 _logs: dict[str, FetchLog] = {}
 
@@ -38,12 +44,15 @@ class Fetch:
         "search_path",
         "sources",
         "sql",
+        "time_ns",
     )
 
     def __init__(self, sql: str, parameters: Any, job: Job | None, search_path: SearchPath | None) -> None:
         self.sql = sql
         self.parameters = parameters
         self.job = job
+        #: When it first ran.
+        self.time_ns = file_time_ns()
         #: None for the default.
         self.search_path = search_path
         #: The dotted names in the text, folded, once they were looked for.
@@ -54,6 +63,18 @@ class Fetch:
         self.absent: frozenset[tuple[str, ...]] = frozenset()
         #: The objects that it read, once it was planned.
         self.sources: tuple[Relation, ...] | None = None
+
+
+class PythonInputs:
+    """What Python has handed to a database, apart from frames. Fetched rows may come back in any of it."""
+
+    def __init__(self) -> None:
+        #: The statements that have written parameters since the first fetch, each with its job's run.
+        self.statements: set[Hashable] = set()
+        #: How the SQL of the latest relations from `con.values` begins.
+        self.values: list[str] = []
+        #: The folded names of the Python functions that can reach data besides their arguments.
+        self.functions: set[str] = set()
 
 
 class FetchLog:
@@ -67,6 +88,7 @@ class FetchLog:
         self.version = 0
         #: The text of all fetches, as of a version.
         self._text = (0, "")
+        self.inputs = PythonInputs()
 
     def note(self, sql: str, parameters: Any, job: Job | None, search_path: SearchPath | None) -> Fetch:
         if parameters is not None and not takes_names(sql):

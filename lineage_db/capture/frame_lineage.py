@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from lineage_db.capture import fetch_plans
 from lineage_db.capture.frame_origins import Fetched
-from lineage_db.capture.python_rows import IN_MEMORY_SOURCE
+from lineage_db.capture.python_rows import IN_MEMORY_SOURCE, note_files
 from lineage_db.catalog import Catalog
 from lineage_db.engine import compat
 from lineage_db.engine.decorators import CatalogDecorator
@@ -55,6 +55,7 @@ def note_file(written: Written, session: Session, con: compat.Connection) -> Non
     target = Target(stage, (source,), written=columns, replaces=not written.appends)
     frames = {"frame": Followed(written.names, written.trace)}
     lineage = without_frames(QueryLineage(LineageKind.DML, (target,)), frames, session, con)
+    note_files(lineage)
     if any(each.sources or each.possible for each in lineage.targets):
         note_objects(session, lineage)
         event = session.event("COPY", (Wrote(lineage),))

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import sys
+import time
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
+from operator import length_hint
 from types import FrameType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from lineage_db.capture.python_catalog import PythonCatalog
-from lineage_db.capture.variables import queries_behind
 from lineage_db.engine.catalog import LiveCatalog
-from lineage_db.model import Gap, LineageKind, QueryLineage, Target
+from lineage_db.model import Gap, LineageKind, ObjectKind, QueryLineage, Target
 from lineage_db.text.names import quote
 from lineage_db.text.statements import Statement
 
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
 
 IN_MEMORY_SOURCE = "IN_MEMORY_SOURCE"
 _INSERTED = "lineage_inserted_frame"
+_MAX_FILES = 10_000
+
+#: The latest files and folders whose writing this process has recorded, and when.
+written_files: dict[str, int] = {}
 
 
 def is_within_to_sql() -> bool:
@@ -101,19 +106,16 @@ def with_python_origins(
     )
 
 
-def with_variable_origins(
-    session: Session, catalog: LiveCatalog, statement: Statement, lineage: QueryLineage
-) -> QueryLineage | None:
-    """The lineage with a gap and possible sources, if the statement uses a variable that a query filled."""
-    from lineage_db.capture.fetch_plans import sources_of
+def has_parameters(statement: Statement, parameters: Any) -> bool:
+    """The statement that stands for a relation's `insert` has markers, and comes without their values."""
+    return statement.text.endswith("?)") if parameters is None else length_hint(parameters, 1) > 0
 
-    queries = queries_behind(session, statement.text)
-    read = [source for query in queries for source in sources_of(query, session, catalog.con)]
-    targets, gaps = [], []
+
+def note_files(lineage: QueryLineage) -> None:
+    """The files that a lineage writes are whole now, and what they hold is known."""
     for target in lineage.targets:
-        # A table's own latest date, as an incremental load asks for, is no dependency.
-        hidden = [each for each in read if each != target.relation and session.policy.is_open(each)]
-        targets.append(replace(target, possible=tuple(dict.fromkeys((*target.possible, *hidden)))))
-        if hidden:
-            gaps.append(Gap(IN_MEMORY_SOURCE, "it uses a variable that a query filled", target.relation))
-    return replace(lineage, targets=tuple(targets), gaps=(*lineage.gaps, *gaps)) if gaps else None
+        if target.relation.kind == ObjectKind.STAGE:
+            written_files.pop(target.relation.name, None)
+            written_files[target.relation.name] = time.time_ns()
+    while len(written_files) > _MAX_FILES:
+        written_files.pop(next(iter(written_files)), None)

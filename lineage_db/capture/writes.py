@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lineage_db.capture.plans import Draft, Literals, ReusablePlan
 from lineage_db.capture.python_rows import (
+    has_parameters,
     has_python_rows,
     is_within_to_sql,
+    note_files,
     showing_frames,
     with_python_origins,
-    with_variable_origins,
 )
 from lineage_db.catalog import Catalog
 from lineage_db.engine.catalog import LiveCatalog
@@ -63,13 +65,17 @@ def describe_write(
     if frames or has_python_rows(planned, lineage):
         lineage, origins = with_python_origins(session, live, planned, plan.with_literals(literals), frames)
         origins, literals = (origins, *literals.items()), {}
-    if session.variables and lineage.kind != LineageKind.CREATE_VIEW:
-        whole = lineage if origins else plan.with_literals(literals)
-        if marked := with_variable_origins(session, live, statement, whole):
-            lineage, origins, literals = marked, (origins, marked, *literals.items()), {}
     if not lineage.targets and not lineage.gaps:
         return []
     traits = _traits(lineage) if origins else _plan_traits(plan)
+    if statement.kind == "COPY":
+        note_files(lineage)
+    if session.group.fetches.version and (statement.may_read or has_parameters(statement, parameters)):
+        inputs = _python_inputs()
+        if doubts := inputs.doubts_about(session, live.con, statement, parameters, plan):
+            marked = inputs.marked(lineage, doubts) if origins else inputs.marked_plan(plan, doubts)
+            lineage, origins = marked.lineage, (origins, doubts) if origins else marked
+            traits = traits._replace(has_transients=True) if marked.has_transients else traits
     if traits.has_transients or not session.recorder.location.is_durable:
         note_objects(session, lineage)
     statement_hash = derive(view_query(statement.text)) if lineage.kind == LineageKind.CREATE_VIEW else None
@@ -178,6 +184,14 @@ def text_of(session: Session, statement: Statement, secrets: frozenset[str] = fr
 
 def created_kind(statement: Statement) -> ObjectKind:
     return ObjectKind.VIEW if statement.kind.endswith("VIEW") else ObjectKind.TABLE
+
+
+@cache
+def _python_inputs() -> ModuleType:
+    """A process that fetches nothing never imports it."""
+    from lineage_db.capture import python_inputs
+
+    return python_inputs
 
 
 @lru_cache(maxsize=256)

@@ -9,15 +9,18 @@ from typing import Any
 
 from lineage_db.capture.reading import may_read_lineage, read_statements
 from lineage_db.capture.session import Session
-from lineage_db.engine import compat
+from lineage_db.engine import compat, compat_api
 from lineage_db.engine.cache import ROUTINES
 from lineage_db.engine.compat import Connection
+from lineage_db.errors import log_errors
 from lineage_db.own_objects import macro_names
 from lineage_db.text.names import fold, literal, quote, split_name
 from lineage_db.wrapper import trampoline
 from lineage_db.wrapper.frames import note_frame
 from lineage_db.wrapper.registry import Method, hook
 from lineage_db.wrapper.scripts import text_to_run
+
+_KEPT_VALUES, _KEPT_LENGTH = 100, 200
 
 
 @hook("table", "view")
@@ -43,6 +46,17 @@ def _read_file(plain: Method, session: Session, con: Connection, *args: Any, **k
     return relation
 
 
+@hook("values")
+def _values(plain: Method, session: Session, con: Connection, *args: Any, **kwargs: Any) -> Any:
+    """Its rows become literals, so a statement that writes them is known by how their list begins."""
+    relation = trampoline.call(plain, con, *args, **kwargs)
+    log = session.group.fetches
+    with log_errors("follow a relation"):
+        if log.version and (start := (query := compat_api.query_of(relation)).find("(VALUES ")) >= 0:
+            log.inputs.values = [*log.inputs.values[-_KEPT_VALUES:], query[start : start + _KEPT_LENGTH]]
+    return relation
+
+
 @hook("table_function")
 def _table_function(
     plain: Method, session: Session, con: Connection, name: Any, parameters: Any = None
@@ -63,9 +77,22 @@ def rebind(plain: Method, session: Session, con: Connection, *args: Any, **kwarg
         if plain.__name__.endswith("register"):
             name, source, *_ = *args, *(kwargs[key] for key in sorted(kwargs, reverse=True)), None
             note_frame(session, name, source)
+        else:
+            with log_errors("follow a function"):
+                _note_function(session, *args[:2], **kwargs)
         return result
     finally:
         session.scope.has_private_objects = True
         session.names_changed()
         if recorder and plain.__name__.endswith("function"):
             recorder.catalog_cache.invalidate([ROUTINES])
+
+
+def _note_function(session: Session, name: str, function: object = None, **_: object) -> None:
+    """A Python function was made, or without `function` removed."""
+    from lineage_db.capture.python_functions import may_hold_rows
+
+    functions = session.group.fetches.inputs.functions
+    functions.discard(fold(name))
+    if function is not None and may_hold_rows(function):
+        functions.add(fold(name))

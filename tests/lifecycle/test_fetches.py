@@ -1,10 +1,18 @@
 """Rows that Python writes back may have come from anything that it fetched."""
 
+import csv
+import os
+import re
+from functools import partial
+from pathlib import Path
+
+import duckdb
 import pytest
 from support import gaps, up
 
 import lineage_db
 from lineage_db.capture import fetches
+from lineage_db.capture.python_functions import may_hold_rows
 
 
 def possible(con, name):
@@ -42,6 +50,89 @@ def test_what_was_fetched_is_a_possible_source(shop, fetch):
 def test_a_single_insert_makes_none(shop):
     shop.execute("INSERT INTO copy VALUES (?)", shop.execute("SELECT a FROM src").fetchone())
     assert (possible(shop, "copy"), gaps(shop)) == ([], [])
+
+
+def in_a_loop(sql):
+    return lambda con, rows: [con.execute(sql, row) for row in rows]
+
+
+def as_expressions(con, rows):
+    con.values(*(tuple(map(duckdb.ConstantExpression, row)) for row in rows)).insert_into("copy")
+
+
+def through_a_function(con, rows):
+    con.create_function("look_up", lambda at: rows[at][0], ["BIGINT"], "INTEGER")
+    con.execute("CREATE MACRO nth(at_) AS look_up(at_); INSERT INTO copy SELECT nth(range) FROM range(2)")
+
+
+def through_a_file(con, rows, read="rows.csv"):
+    with open("rows.csv", "w") as file:
+        csv.writer(file).writerows([["a"], *rows])
+    con.execute(f"INSERT INTO copy FROM '{read}'")
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        in_a_loop("INSERT INTO copy VALUES (?)"),
+        in_a_loop("UPDATE copy SET a = $1"),
+        lambda con, rows: [con.table("copy").insert(row) for row in rows],
+        lambda con, rows: con.execute("INSERT INTO copy SELECT unnest(?)", [[a for (a,) in rows]]),
+        lambda con, rows: con.values(list(rows[0])).filter("true").insert_into("copy"),
+        as_expressions,
+        through_a_function,
+        through_a_file,
+        partial(through_a_file, read="r*.csv"),
+    ],
+)
+def test_fetched_rows_that_come_back_unnamed(shop, write):
+    write(shop, shop.execute("SELECT a + 987650 FROM src, range(2)").fetchall())
+    assert (possible(shop, "copy"), gaps(shop)) == (["src"], [("IN_MEMORY_SOURCE", "copy")])
+    assert "98765" not in str(
+        shop.execute("SELECT query_text FROM system_history.lineage_unresolved").fetchall()
+    )
+
+
+def test_without_a_fetch_from_elsewhere_there_is_no_doubt(shop):
+    shop.execute("SELECT max(a) FROM copy").fetchall()
+    for write in (
+        in_a_loop("INSERT INTO copy VALUES (?)"),
+        as_expressions,
+        through_a_function,
+        through_a_file,
+    ):
+        write(shop, [(1,), (2,)])
+    assert (possible(shop, "copy"), gaps(shop)) == ([], [])
+
+
+def test_what_cannot_hold_fetched_rows_makes_no_doubt(shop):
+    Path("older.csv").write_text("a\n1")
+    os.utime("older.csv", (0, 0))
+    shop.execute("FROM src").fetchall()
+    shop.create_function("twice", lambda a: a * 2, ["INTEGER"], "INTEGER")
+    shop.execute("COPY other TO 'seen.csv'; INSERT INTO copy SELECT twice(a::INT) FROM '*.csv'")
+    for day in (1, 2):
+        shop.execute("INSERT INTO copy FROM other WHERE a = ?", [day])
+        shop.execute("INSERT INTO copy VALUES (1)", [])
+    assert (possible(shop, "copy"), gaps(shop)) == ([], [])
+
+
+def test_a_function_puts_only_its_columns_in_doubt(shop):
+    known = dict(shop.execute("SELECT a, b FROM src").fetchall())
+    shop.create_function("b_of", lambda a: known.get(a, 0), ["INT"], "INT")
+    shop.execute("CREATE TABLE t AS SELECT a, b_of(a) AS b FROM other")
+    assert shop.execute("SELECT column_name FROM system_history.lineage_gaps").fetchall() == [("b",)]
+
+
+def test_which_functions_may_hold_rows():
+    def helper(text):
+        return [pattern.sub("", word) for word in os.fspath(text).split()]
+
+    rows, pattern = {}, re.compile("x")
+    assert not any(
+        map(may_hold_rows, (str.upper, len, helper, lambda a: helper(str(a)), partial(round, ndigits=2)))
+    )
+    assert all(map(may_hold_rows, (lambda a: rows[a], lambda a, r=rows: r, partial(helper, rows), rows.get)))
 
 
 def test_a_job_answers_for_its_own_fetches(shop):

@@ -99,6 +99,20 @@ def test_another_catalog_may_be_the_one_in_use(con, attach, warnings):
     assert con.lineage.impact("shop.src.a").fetchall() and gaps(con) == [] and warnings() == []
 
 
+def test_a_table_that_another_tool_made_there_has_an_unknown_origin(con, attach):
+    with duckdb.connect() as plain:
+        attach(plain, "far")
+        plain.execute("CREATE TABLE far.raw(x INT); CREATE TABLE far.log(x INT)")
+    attach(con, "far")
+    con.execute("INSERT INTO far.log FROM far.raw")
+    assert gaps(con) == [("UNKNOWN_ORIGIN", "log"), ("UNKNOWN_ORIGIN", "raw")]
+    statuses = "SELECT status FROM lineage_coverage() WHERE object_name LIKE 'far%' ORDER BY object_name"
+    assert con.execute(statuses).fetchall() == [("PARTIAL",), ("UNKNOWN",)]
+    con.lineage.mark_source("far.raw")
+    con.execute("DROP TABLE far.log; CREATE TABLE far.log AS FROM far.raw")
+    assert (gaps(con), con.execute(statuses).fetchall()) == ([], [("TRACED",), ("SOURCE",)])
+
+
 def test_a_postgres_password_is_not_stored(con, server):
     load(con, "postgres")
     database = server.create_database()

@@ -45,8 +45,9 @@ recorded AS MATERIALIZED (
            list_filter(coalesce(g.gaps, []), lambda gap: gap.column_id IS NULL OR list_contains(column_ids, gap.column_id)) AS open_gaps,
            {{ include functions/is_source }} AS is_source,
            i.object_id IS NOT NULL AS has_inputs,
-           -- A file or another system's table that is only read is an input from outside.
+           -- A file or another system's table that is only read, with no gap and no mark, is an input from outside.
            o.binding IN ('NAME', 'CATALOG') AND o.written_us IS NULL AND g.gaps IS NULL
+               AND NOT (o.binding = 'CATALOG' AND is_source)
                AND (o.object_domain = 'STAGE' OR NOT has_inputs) AS is_only_read
     FROM objects o
     JOIN {{ table lineage_nodes }} n ON n.record_key = o.object_id

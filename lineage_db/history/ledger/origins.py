@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lineage_db.history.ledger import annotation, edges
+from lineage_db.history.ledger import addresses, annotation, edges
 from lineage_db.history.ledger.workspace import Workspace
 from lineage_db.history.records import POSSIBLE, Edge, GapRecord, Node
 from lineage_db.model import LineageKind, ObjectKind
@@ -12,7 +12,7 @@ _MESSAGE = "it is older than the history, or another tool made it, so its source
 
 
 def mark_unknown(workspace: Workspace, node: Node, time_us: int) -> None:
-    """We did not see the node's current build made. Only a DuckDB table gets the gap for that."""
+    """We did not see the node's current build made. Only a table in a catalog gets the gap for that."""
     node.seen_built = False
     workspace.save(node)
     if _can_be_unknown(node):
@@ -93,4 +93,4 @@ def _is_reported(edge: Edge) -> bool:
 
 
 def _can_be_unknown(node: Node) -> bool:
-    return node.domain == ObjectKind.TABLE and node.catalog_type == "duckdb" and not node.transient
+    return node.domain == ObjectKind.TABLE and node.binding != addresses.NAME and not node.transient
