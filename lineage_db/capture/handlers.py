@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import threading
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from enum import Enum, auto
@@ -10,7 +11,7 @@ from typing import Any
 
 import duckdb
 
-from lineage_db.capture import variables, writes
+from lineage_db.capture import planner_import, variables, writes
 from lineage_db.capture.plans import storable_lineage
 from lineage_db.capture.session import Session
 from lineage_db.engine import compat
@@ -46,6 +47,8 @@ class Handler:
     pauses_flushes = False
     #: It asks the user's connection about the catalog.
     looks_up = False
+    #: A thread that works beside the statement. The wrapper waits for it.
+    beside: threading.Thread | None = None
 
     def __init__(
         self, session: Session, con: compat.Connection, statement: Statement, parameters: Any
@@ -74,6 +77,23 @@ class _Recording(Handler):
 
     def before(self) -> None:
         self.recorder.before_write()
+        if planner_import.is_due() and self._needs_planner():
+            self.beside = planner_import.start()
+
+    def _needs_planner(self) -> bool:
+        session, statement = self.session, self.statement
+        if statement.verb not in (Verb.WRITE, Verb.CREATE) or not statement.may_read:
+            return False
+        return not session.plans.may_have(statement.text, session.policy, is_temporary=statement.temporary)
+
+    def _await_planner(self, importing: threading.Thread) -> None:
+        """Setting a history up is work for DuckDB too, so it is done meanwhile if it is sure to be needed."""
+        statement, before = self.statement, self._before_create
+        if self.session.transaction is None and statement.name and not statement.conditional:
+            target = before.created if before else self.catalog.locate(statement.name)
+            if target and not target.transient and target.catalog_type != "system":
+                self.recorder.expect_lasting_event()
+        importing.join()
 
     def describe(self, result: Any) -> list[Pending]:
         """The events of a statement that has succeeded. By default, what it wrote."""
@@ -98,6 +118,8 @@ class _Recording(Handler):
             try:
                 if self._failure:
                     raise self._failure
+                if self.beside and outcome is Outcome.SUCCEEDED:
+                    self._await_planner(self.beside)
                 self._events = (
                     self.describe(result) if outcome is Outcome.SUCCEEDED else self.describe_in_doubt()
                 )

@@ -195,6 +195,12 @@ class PlanCache(Extension):
         plan.checked = state if live and not live.is_volatile else None
         return plan, changed
 
+    def may_have(self, text: str, policy: Policy, *, is_temporary: bool) -> bool:
+        """Whether a plan is stored for statements like this one."""
+        return len(text) <= _MAX_LENGTH and self._store.has(
+            (sketch(text), policy.mode), is_urgent=not is_temporary
+        )
+
     def on_flush(self, batch: Batch, events: Sequence[Event]) -> None:
         self._store.write(batch, _encoded)
 

@@ -57,8 +57,7 @@ class Store:
 
     def run_all(self, statements: Iterable[str]) -> None:
         with self.transaction():
-            for statement in statements:
-                self.run(statement)
+            self.run("\n;\n".join(statements))  # in one call, during which another thread can have the GIL
 
     def settings(self, *, of_any_format: bool = False) -> dict[str, str]:
         """The rows of `lineage_meta`; none where there is no history."""

@@ -6,6 +6,7 @@ import json
 import os
 import zlib
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from functools import cache
 from importlib.machinery import PathFinder
 from typing import TYPE_CHECKING, Any
@@ -30,6 +31,8 @@ TABLE = "lineage_plans"
 _MAX_LENGTH = 200_000
 #: Up to this many are loaded at once. Of more, each is loaded when it is needed.
 _FEW = 100
+#: After one of these the statement is planned, and a flush reports what is wrong with the history.
+_DAMAGE = (duckdb.Error, LineageError, ValueError, TypeError, KeyError)
 #: The code that decides what a plan holds.
 _PLANNING_CODE = (
     "planner",
@@ -55,19 +58,25 @@ class PlanStore:
 
         A history in another file is attached for this only if `is_urgent`.
         """
+        if not self.has(key, is_urgent=is_urgent):
+            return None
+        record_key = derive(release(), key)
+        with suppress(*_DAMAGE):
+            text = (self._stored or {})[record_key] or self._recorder.peek(
+                lambda store: _read_one(store, record_key)
+            )
+            return (text and codec.as_tuples(json.loads(text, object_hook=codec.decode))) or None
+        return None
+
+    def has(self, key: Hashable, *, is_urgent: bool) -> bool:
         location = self._recorder.location
         if not location.is_durable or not (is_urgent or location.is_embedded or location.is_attached):
-            return None
-        try:
-            if self._stored is None:
-                self._stored = {}
+            return False
+        if self._stored is None:
+            self._stored = {}
+            with suppress(*_DAMAGE):
                 self._recorder.peek(self._read_all)
-            if not self._stored or (record_key := derive(release(), key)) not in self._stored:
-                return None
-            text = self._stored[record_key] or self._recorder.peek(lambda store: _read_one(store, record_key))
-            return (text and codec.as_tuples(json.loads(text, object_hook=codec.decode))) or None
-        except (duckdb.Error, LineageError, ValueError, TypeError, KeyError):
-            return None  # the statement is planned, and a flush reports what is wrong with the history
+        return bool(self._stored) and derive(release(), key) in self._stored
 
     def save(self, key: Hashable, plan: object) -> None:
         """It is written with the next flush."""

@@ -163,6 +163,11 @@ class Recorder:
         elif queue.exceeds(self._max_events * backoff, _MAX_TEXT * backoff):
             self.request_flush(wait=False)
 
+    def expect_lasting_event(self) -> None:
+        """Set the history up now, rather than when that event is recorded."""
+        if not self._is_journaling:
+            self._add_first((), lasts=True)
+
     def note_transients(self) -> None:
         """Temporary objects are being recorded, which the last flush must remove."""
         self._has_transients = True
@@ -359,10 +364,9 @@ class Recorder:
         self._change_count += 1
         self._cache.invalidate(None if EVERYTHING in topics else topics)
 
-    def _add_first(self, committed: Iterable[Pending]) -> None:
+    def _add_first(self, committed: Iterable[Pending], *, lasts: bool = False) -> None:
         """The first lasting event needs a journal, which must be tied to a history that exists."""
         with self._lock:
-            lasts = False
             for pending in committed:
                 self._temporary.add(pending)
                 lasts |= not pending.event.is_temporary()

@@ -114,6 +114,8 @@ def _run_between(handler: Handler, run: Callable[[], Any]) -> Any:
     finally:
         gate.is_open = True
         handler.recorder.end_statement(con, handler)
+        if handler.beside:
+            handler.beside.join()
 
 
 def _before(handler: Handler) -> None:

@@ -224,3 +224,33 @@ def test_a_trigger_that_another_tool_made_outdates_the_plan(con, database):
     with lineage_db.connect("shop.duckdb") as con:
         con.execute(f"{attach}; INSERT INTO t VALUES (1)")
         assert up(con, f"{database}.audit") == ["s>audit"]
+
+
+FIRST_WRITE = """
+import threading, duckdb, lineage_db, sys
+with lineage_db.connect('shop.duckdb') as con:
+    try:
+        con.execute(sys.argv[1])
+    except duckdb.CatalogException:
+        pass
+    print(threading.active_count(), 'sqlglot' in sys.modules)
+"""
+
+
+@pytest.mark.parametrize(
+    ("sql", "has_history"),
+    [
+        ("CREATE TABLE t AS FROM s", True),
+        ("CREATE TEMP TABLE t AS FROM s", False),
+        ("CREATE TABLE t AS FROM missing", False),
+    ],
+)
+def test_importing_the_planner_beside_a_write_leaves_no_thread_and_no_needless_history(
+    folder, sql, has_history
+):
+    duckdb.connect("shop.duckdb").execute("CREATE TABLE s(a INT)").close()
+    done = python(FIRST_WRITE, sql)
+    assert (done.stdout, done.stderr) == ("1 True\n", "")
+    with duckdb.connect("shop.duckdb") as plain:
+        assert ("system_history" in str(plain.execute("SHOW ALL TABLES").fetchall())) == has_history
+        assert not has_history or up(plain, "t") == ["s>t"]
