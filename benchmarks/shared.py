@@ -2,7 +2,7 @@
 
 It starts its own PostgreSQL on loopback, with fsync on.
 
-usage: shared.py [statements] [walk] [writers] [--tables N]
+usage: shared.py [statements] [walk] [writers] [--tables N] [--against REVISION]
 """
 
 from __future__ import annotations
@@ -22,6 +22,7 @@ from pathlib import Path
 import big_history
 import psycopg
 from harness import compare, scratch_folder
+from revisions import environment_of
 
 import lineage_db
 
@@ -34,19 +35,20 @@ STATEMENTS: dict[str, tuple[int, Callable[[int], str]]] = {
 }
 WRITER = """
 import sys, time, lineage_db
-url, name, batch = sys.argv[1], sys.argv[2], int(sys.argv[3])
-con = lineage_db.connect(name, history=url)
-con.execute("CREATE TABLE src(a INT, b INT); CREATE TABLE t AS FROM src")
-con.lineage.flush()
-print(flush=True)
-input()
-commits, deadline = 0, time.monotonic() + float(sys.argv[4])
-while time.monotonic() < deadline:
-    for number in range(batch):
-        con.execute(f"CREATE OR REPLACE TABLE t{number} AS SELECT a, a + b AS c FROM src")
+url, name = sys.argv[1:]
+with lineage_db.connect(name, history=url) as con:
+    con.execute("CREATE TABLE src(a INT, b INT); CREATE TABLE t AS FROM src")
     con.lineage.flush()
-    commits += 1
-print(commits)
+    print(flush=True)
+    for order in sys.stdin:
+        batch, seconds = map(int, order.split())
+        deliveries, deadline, started = 0, time.monotonic() + seconds, time.process_time()
+        while time.monotonic() < deadline:
+            for number in range(batch):
+                con.execute(f"CREATE OR REPLACE TABLE t{number} AS SELECT a, a + b AS c FROM src")
+            con.lineage.flush()
+            deliveries += 1
+        print(deliveries, time.process_time() - started, flush=True)
 """
 PUSH = """
 import sys, pathlib
@@ -55,6 +57,7 @@ main(["push", sys.argv[1], "--history", sys.argv[2]], standalone_mode=False)
 if (status := pathlib.Path("/proc/self/status")).exists():
     print(f"its peak memory: {int(status.read_text().split('VmHWM:')[1].split()[0]) / 1e3:.0f} MB")
 """
+WRITERS = 16
 _numbers = count()
 
 
@@ -152,30 +155,64 @@ def walk(server: PostgresServer, tables: int) -> None:
                 deliver()
 
 
-def writers(server: PostgresServer, processes: int = 16, seconds: int = 10) -> None:
-    for batch in (1, 100):
-        url = server.url(server.create_database())
-        arguments = [(url, f"db{next(_numbers)}.duckdb", str(batch), str(seconds)) for _ in range(processes)]
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        running = [subprocess.Popen([sys.executable, "-c", WRITER, *each], **pipes) for each in arguments]
+def delivery_rates(
+    server: PostgresServer, revision: str | None, processes: int, batches: list[int], seconds: int
+) -> list[float]:
+    """For each number of statements in a delivery, how many deliveries all writers make in a second."""
+    url, rates = server.url(server.create_database()), []
+    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "env": environment_of(revision)}
+    running = [
+        subprocess.Popen(
+            [sys.executable, "-c", WRITER, url, f"db{next(_numbers)}.duckdb"], text=True, **options
+        )
+        for _ in range(processes)
+    ]
+    try:
         for process in running:
             process.stdout.readline()
-        started = time.perf_counter()
+        for batch in batches:
+            started = time.perf_counter()
+            for process in running:
+                print(batch, seconds, file=process.stdin, flush=True)
+            answers = [map(float, process.stdout.readline().split()) for process in running]
+            deliveries, cpu = map(sum, zip(*answers, strict=True))
+            rates.append(deliveries / (time.perf_counter() - started))
+            title = f"{processes} writers of {revision or 'this tree'}, {batch} a delivery"
+            print(f"{title:<58} {rates[-1]:6.1f} deliveries/s, {cpu / deliveries * 1e3:.0f} ms of CPU each")
+    finally:
         for process in running:
-            print(file=process.stdin, flush=True)
-        commits = sum(int(process.stdout.readline()) for process in running)
-        rate = commits / (time.perf_counter() - started)
+            process.stdin.close()
         for process in running:
-            process.communicate()
-        print(f"{processes} writers, {batch} a commit: {rate:.0f} commits/s, {rate * batch:.0f} statements/s")
+            process.wait()
+    return rates
+
+
+def writers(server: PostgresServer, against: str | None, batches: list[int], seconds: int) -> None:
+    ours = delivery_rates(server, None, WRITERS, batches, seconds)
+    theirs = delivery_rates(server, against, WRITERS, batches, seconds) if against else []
+    for batch, our_rate, their_rate in zip(batches, ours, theirs, strict=False):
+        ratio = our_rate / their_rate
+        verdict = f"target 4x {'met' if ratio >= 4 else 'MISSED'}" if batch == 1 else ""
+        print(
+            f"{f'deliveries a second / those of {against}, {batch} a delivery':<58} {ratio:6.2f}x  {verdict}"
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["statements", "walk", "writers"])
     parser.add_argument("--tables", type=int, default=10_000)
+    parser.add_argument("--against", metavar="REVISION", help="a git revision to compare the writers with")
+    parser.add_argument("--batches", type=int, nargs="+", default=[1], help="statements in a delivery")
+    parser.add_argument("--seconds", type=int, default=10, help="how long the writers deliver")
     options = parser.parse_args()
-    parts = {"statements": statements, "walk": partial(walk, tables=options.tables), "writers": writers}
+    parts = {
+        "statements": statements,
+        "walk": partial(walk, tables=options.tables),
+        "writers": partial(
+            writers, against=options.against, batches=options.batches, seconds=options.seconds
+        ),
+    }
     with scratch_folder() as folder, PostgresServer(Path(folder, "postgres"), fsync=True) as server:
         os.environ["XDG_STATE_HOME"] = os.path.join(folder, "state")
         for part in options.parts:

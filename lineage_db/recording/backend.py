@@ -60,5 +60,8 @@ class HistoryBackend(Protocol):
     def editing(self, *, every_view: bool) -> AbstractContextManager[Batch]:
         """One flush: the steps of `Flusher` in one transaction, with the caller's block in the middle."""
 
+    def write(self) -> None:
+        """A flush with no block of the caller's, which may therefore be tried more than once."""
+
     def close(self, flush: Callable[[], None]) -> None:
         """The last connection closes. `flush` is a last try that only warns. Nothing stays open."""

@@ -44,7 +44,7 @@ class Flusher:
         self._location = location
         self._text = text
         self._extensions = extensions
-        self._history_version = self._expired_us = self._taken_us = 0
+        self._history_version = self._expired_us = self._expiring_us = self._taken_us = 0
         #: How many requests to compare the catalog with the history were made, and how many are met.
         self._reconciles_asked, self._reconciles_done, self._reconciling = 1, 0, 0
         #: Held while a background flush reads the catalog, which keeps DDL from starting.
@@ -140,7 +140,7 @@ class Flusher:
             queue.discard_through(self._taken_us)  # the last flush committed, and was then interrupted
         self.measure()
         self._changed, self._taken_measurements = set(), list(self._measurements)
-        self._reconciling = self._reconciles_done
+        self._reconciling, self._expiring_us = self._reconciles_done, self._expired_us
         events = queue.take()
         self._taken_us = events[-1].time_us if events else 0
         return events
@@ -192,7 +192,7 @@ class Flusher:
             from lineage_db.history import upkeep
 
             upkeep.expire(batch, period_us, batch.now_us)
-            self._expired_us = batch.now_us
+            self._expiring_us = batch.now_us
         if self._taken_us:
             batch.settings["applied_us"] = self._taken_us
 
@@ -203,7 +203,7 @@ class Flusher:
     def committed(self, queue: EventQueue) -> None:
         """Step 5: the transaction has committed."""
         self.history_changed()
-        self._reconciles_done = self._reconciling
+        self._reconciles_done, self._expired_us = self._reconciling, self._expiring_us
         del self._measurements[: len(self._taken_measurements)]
         if not compat.COUNTS_STATEMENTS:
             self._cache.invalidate()  # so that no answer outlives a change by another tool for long

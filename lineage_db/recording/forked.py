@@ -64,6 +64,9 @@ class ForkedBackend:
     def editing(self, *, every_view: bool) -> AbstractContextManager[Batch]:
         raise LineageError("a forked worker cannot change the history of a connection that it has inherited")
 
+    def write(self) -> None:
+        self.editing(every_view=False)
+
     def close(self, flush: Callable[[], None]) -> None:
         self._queue.close_journal(remove=False)
         if self._folder:

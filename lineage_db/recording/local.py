@@ -130,6 +130,10 @@ class LocalBackend:
             if segment.is_closed:
                 segment.discard()
 
+    def write(self) -> None:
+        with self.editing(every_view=False):
+            pass
+
     def close(self, flush: Callable[[], None]) -> None:
         """If the flush fails, the journal stays for the next connection."""
         try:

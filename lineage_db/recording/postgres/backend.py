@@ -1,10 +1,13 @@
 """A history on PostgreSQL.
 
-A statement goes to a journal in this machine's state folder. A delivery takes the `server`'s lock, brings the
-`replica` up to date, applies the events to a workspace over it, and commits the changed records together
+A statement goes to a journal in this machine's state folder. A delivery brings the `replica` up to date,
+applies the events to a workspace over it, and commits the changed records under the `server`'s lock, together
 with a receipt, so that no event is applied twice. A worker does that in the background; a lineage query
 does it first, and then reads the replica. The replica gets our own records as it gets those of others: from
-the server, when it is next needed. So a delivery writes to it once.
+the server, when it is next needed. They wait in its `overlay`, so that most deliveries write nothing to it.
+
+Writers seldom touch the same records, so a delivery takes the lock only to commit. If another writer has by
+then changed anything that it looked up, it starts again, and holds the lock throughout.
 
 All of it runs under the flush lock, which is let go during every wait for the server. No DuckDB
 transaction is open then, so the user's CHECKPOINT or DETACH never waits for the network.
@@ -14,8 +17,8 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -26,7 +29,7 @@ from lineage_db.engine.cache import CatalogCache
 from lineage_db.errors import LineageError
 from lineage_db.history.events import Event
 from lineage_db.history.ledger.batch import Batch
-from lineage_db.history.store import Store
+from lineage_db.history.store import LogRow, Store
 from lineage_db.recording import location
 from lineage_db.recording.backend import RecorderParts
 from lineage_db.recording.journal_folder import JournalFolder, JournalSegment
@@ -34,8 +37,9 @@ from lineage_db.recording.out_of_order import apply_in_their_place
 from lineage_db.recording.postgres import writer_cleanup
 from lineage_db.recording.postgres.address import Address
 from lineage_db.recording.postgres.naming import container_of
+from lineage_db.recording.postgres.overlay import Overlay
 from lineage_db.recording.postgres.replica import Replica
-from lineage_db.recording.postgres.server import MANY, Head, Server
+from lineage_db.recording.postgres.server import Head, Server
 from lineage_db.recording.postgres.server_lock import ServerLock
 from lineage_db.recording.worker import BackgroundWorker
 
@@ -47,9 +51,14 @@ _MAX_IN_MEMORY = 5000
 _SEGMENT_STEP = 2000
 
 
+class _Overtaken(Exception):
+    """The server has changed in a way that a delivery without its lock should have known of."""
+
+
 class PostgresBackend:
     def __init__(self, address: Address, replica: Replica, cache: CatalogCache, parts: RecorderParts) -> None:
         self._replica = replica
+        self._overlay: Overlay | None = None
         self._cache = cache
         self._parts = parts
         self._cursor, self._queue, self._flusher = parts.cursor, parts.queue, parts.flusher
@@ -99,26 +108,27 @@ class PostgresBackend:
 
     @contextmanager
     def reading(self) -> Iterator[Store]:
-        with self._caught_up(allowed_lag=0) as store:
-            yield store
+        with self._caught_up() as store:
+            store.write_waiting()
+            yield store.tables
 
     @contextmanager
     def editing(self, *, every_view: bool) -> Iterator[Batch]:
-        flusher, writer = self._flusher, self._replica.instance
-        with self._caught_up(allowed_lag=MANY - 1) as store, self._writing(writer) as head:
+        with self._caught_up(), self._writing(self._replica.instance) as head:
             self._queue.discard_through(head.delivered_us)  # the answer to a commit was lost
-            databases, settings = flusher.databases(), location.set_up(store)
-            events = flusher.take(self._queue, {})
-            with self._batch(head, writer, events, is_flush=True) as batch:
-                self._reconcile(batch, every_view=every_view)
-                batch.changed_names = self._postponed | batch.changed_names
+            with self._flushing(head, every_view=every_view) as batch:
                 yield batch
-                postponed = self._derive_or_postpone(batch) if self._is_in_background() else {}
-                flusher.complete(batch, events, settings)
-            flusher.committed(self._queue)
-            self._postponed = postponed
-            if flusher.databases() != databases:
-                flusher.request_reconcile()
+
+    def write(self) -> None:
+        with self._caught_up() as store:
+            # Any commit overtakes a delivery that queries whole tables, as the last one may have done.
+            if not (self._flusher.is_reconcile_due or store.reads.has_queries):
+                with suppress(_Overtaken):
+                    with self._flushing(None, every_view=False):
+                        pass
+                    return
+            with self.editing(every_view=False):
+                pass
 
     def close(self, flush: Callable[[], None]) -> None:
         """A delivery may be under way. If that fails, closing does not wait a second time."""
@@ -136,8 +146,16 @@ class PostgresBackend:
             self._worker.stop()
             self._worker.join(SHORTEST_PAUSE)
 
-    def _store(self) -> Store:
-        return self._replica.store(self._cursor, {})
+    def _store(self) -> Overlay:
+        if self._overlay is None:
+            self._overlay = Overlay(self._replica.store(self._cursor, {}), self._write_to_replica)
+        return self._overlay
+
+    def _position(self) -> int:
+        """The server's version that the replica and its overlay add up to; 0 for none."""
+        store = self._store()
+        written = self._replica.position(store.tables)
+        return written if store.version is None else store.version
 
     def _is_in_background(self) -> bool:
         return threading.current_thread() is self._worker.thread
@@ -175,7 +193,7 @@ class PostgresBackend:
             if self._server_lock.holder is None and not self._is_closing and self._parts.has_work():
                 with self._server_lock.held():
                     self._server.probe()
-                    self._catch_up(allowed_lag=MANY - 1)
+                    self._catch_up()
                     self._parts.write()
         except Exception as error:
             self._failures += 1
@@ -208,52 +226,91 @@ class PostgresBackend:
         self._parts.warnings.once(message, error, quotes_no_sql=isinstance(error, LineageError))
 
     @contextmanager
-    def _caught_up(self, allowed_lag: int) -> Iterator[Store]:
+    def _caught_up(self) -> Iterator[Overlay]:
         with self._server_lock.held() as is_new:
             if is_new:
-                self._catch_up(allowed_lag)
+                self._catch_up()
             yield self._store()
 
-    def _catch_up(self, allowed_lag: int) -> None:
+    def _catch_up(self) -> None:
         """Without the server's lock, so that a long load holds up no writer. Then deliver what was left."""
-        store = self._store()
-        self._load(store, allowed_lag)
+        self._load()
         if segments := self._journals.segments():
             for segment in segments:
                 self._deliver_segment(segment)
-            self._load(store, allowed_lag)
+            self._load()
         self._has_segments = False
-        self._present(store)
+        self._present()
 
-    def _load(self, store: Store, allowed_lag: int) -> None:
-        position = self._replica.position(store)
-        if self._server.lag(position) > allowed_lag:
+    def _load(self) -> None:
+        position = self._position()
+        if self._server.is_ahead_of(position):
             with self._server.reading(position) as head:
-                self._take_changes(store, head)
+                self._take_changes(head)
+        if self._store().is_full:
+            self._store().write_waiting()
 
-    def _take_changes(self, store: Store, head: Head) -> None:
-        if head.version == self._replica.position(store):
+    def _take_changes(self, head: Head) -> None:
+        store = self._store()
+        if head.version == self._position():
             return
         self._flusher.history_changed()
         if not head.knows_position:  # the copy is new or too old, or the server was restored
-            self._replica.clear(store)
+            store.clear()
+            self._replica.clear(store.tables)
             self._flusher.request_reconcile()
         if head.version:
-            self._replica.apply(store, self._server.changes(self._replica.position(store)), head.version)
+            store.receive(self._server.changes(self._position()), head.version)
         self._flusher.history_changed()
 
-    def _present(self, store: Store) -> None:
+    def _write_to_replica(self, rows: Iterable[LogRow], version: int) -> None:
+        try:
+            self._replica.apply(self._store().tables, rows, version)
+        finally:
+            self._flusher.history_changed()
+        self._present()
+
+    def _present(self) -> None:
+        store = self._store().tables
         if self._replica.present(store, self._flusher.databases(), self._flusher.origin(), self._cache.main):
             self._flusher.history_changed()
 
     @contextmanager
     def _writing(self, writer: str) -> Iterator[Head]:
         """Hold the server's lock over a current replica."""
-        store = self._store()
-        with self._server.writing(self._replica.position(store), writer) as head:
-            self._take_changes(store, head)
-            self._present(store)
+        with self._server.writing(self._position(), writer) as head:
+            self._take_changes(head)
+            self._present()
             yield head
+
+    @contextmanager
+    def _writing_unless_overtaken(self, writer: str, events: Sequence[Event]) -> Iterator[Head]:
+        """Take the lock for a batch that was made without it."""
+        position = self._position()
+        with self._server.writing(position, writer) as head:
+            self._take_changes(head)
+            is_repeat = bool(events) and events[0].time_us <= head.delivered_us  # a commit's answer was lost
+            if not is_repeat and (head.version == position or self._store().still_gives_reads(position)):
+                yield head
+                return
+        raise _Overtaken  # out here, where it does not end the connection
+
+    @contextmanager
+    def _flushing(self, head: Head | None, *, every_view: bool) -> Iterator[Batch]:
+        """The steps of a flush. `head` is None unless we hold the server's lock."""
+        flusher = self._flusher
+        databases, settings = flusher.databases(), location.set_up(self._store().tables)
+        events = flusher.take(self._queue, {})
+        with self._batch(head, self._replica.instance, events, is_flush=True) as batch:
+            self._reconcile(batch, every_view=every_view)
+            batch.changed_names = self._postponed | batch.changed_names
+            yield batch
+            postponed = self._derive_or_postpone(batch) if self._is_in_background() else {}
+            flusher.complete(batch, events, settings)
+        flusher.committed(self._queue)
+        self._postponed = postponed
+        if flusher.databases() != databases:
+            flusher.request_reconcile()
 
     def _deliver_segment(self, segment: JournalSegment) -> None:
         """Its views wait for our own events, without which the catalog may be ahead of the records."""
@@ -276,10 +333,11 @@ class PostgresBackend:
 
     @contextmanager
     def _batch(
-        self, head: Head, writer: str, events: Sequence[Event], *, is_flush: bool = False
+        self, head: Head | None, writer: str, events: Sequence[Event], *, is_flush: bool = False
     ) -> Iterator[Batch]:
         """A batch over the replica, whose changes go to the server."""
         store, origin, offset_us = self._store(), self._flusher.origin(), self._server.offset_us
+        store.forget_reads()
         with self._flusher.open_batch(store, events, offset_us) as batch:
             applied = self._flusher.with_measurements(events) if is_flush else events
             apply_in_their_place(
@@ -294,4 +352,6 @@ class PostgresBackend:
                 self.start_journal()  # should we die, the journal has our objects in memory dropped
                 self._has_objects_in_memory |= writer_cleanup.has_objects_in_memory(batch, writer)
             delivered_us = events[-1].time_us if events else 0
-            batch.settings["version"] = self._server.commit(head, chain(first, changes), writer, delivered_us)
+            with nullcontext(head) if head else self._writing_unless_overtaken(writer, events) as current:
+                version = self._server.commit(current, chain(first, changes), writer, delivered_us)
+            batch.settings["version"] = version

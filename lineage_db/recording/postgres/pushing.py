@@ -9,12 +9,12 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 from lineage_db.engine.databases import Database
 from lineage_db.errors import LineageError
 from lineage_db.history import tables
+from lineage_db.history.chunks import chunks
 from lineage_db.history.events import Origin
 from lineage_db.history.ids import derive
 from lineage_db.history.ledger import addresses, edges, periods
@@ -93,7 +93,7 @@ class _Push:
         listed = replica.run(render("recording/postgres/sql/node_places", schema=replica.schema))
         namespaces = {key: namespace for key, namespace, _ in listed}
         held = {address for _, _, address in listed}
-        for page in _pages(self._nodes()):
+        for page in chunks(self._nodes(), _PAGE):
             for node in page:
                 # A copied file has the ids of its original, which may have been pushed from elsewhere.
                 if namespaces.get(node.record_key, node.namespace) != node.namespace:
@@ -114,7 +114,7 @@ class _Push:
         """Join the nodes that differ, since that changes their edges. Returns how many edges there are."""
         batch, joining = self._batch, {node.record_key for node in differing}
         known, held, new, count = self._keys_on_server(Edge.TABLE), [], set(), 0
-        for page in _pages(self._edges()):
+        for page in chunks(self._edges(), _PAGE):
             count += len(page)
             held += [edge for edge in page if _ends(edge) & joining]
             others = {e.record_key: self._edge_as_pushed(e) for e in page if not _ends(e) & joining}
@@ -186,10 +186,6 @@ class _Push:
         """Unlike the batch, it does not keep what it reads."""
         found = self._batch.store.select(record_type, f"record_key IN ({literals(keys)})") if keys else []
         return {record.record_key: record for record in found}
-
-
-def _pages(records: Iterator[R]) -> Iterator[list[R]]:
-    return iter(lambda: list(islice(records, _PAGE)), [])
 
 
 def _ids(node: Node) -> list[str]:

@@ -7,12 +7,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from lineage_db.errors import HistoryFormatError
 from lineage_db.history import clock, migration
+from lineage_db.history.chunks import chunks
 from lineage_db.history.records import Change
 from lineage_db.history.store import BOUNDS, LogRow, log_row
 from lineage_db.history.tables import FORMAT_VERSION
@@ -26,8 +26,6 @@ _DAY_US = 86_400_000_000
 _CATCH_UP_US, _RECEIPT_US = 14 * _DAY_US, 365 * _DAY_US
 #: Records in one round trip, so that each is quick.
 _PAGE = 250
-#: So many records take too long to load while other writers wait.
-MANY = 2000
 #: In timeouts: how long a silent writer keeps the lock, and how long another waits for it.
 _SILENCE, _LOCK_WAITS = 3, 6
 #: After a timeout, deliveries that nobody asked for wait only this long, for this long.
@@ -57,18 +55,11 @@ class Server:
         self._silence = silence
         self.connection = PostgresConnection(address, waiting, self._install)
 
-    def lag(self, position: int) -> int:
-        """About how many records a replica at `position` lacks; 0 only if it is current."""
-
-        def count(connection: Postgres) -> int:
-            head = self._head(position, "", connection)
-            if head.version == position or not head.knows_position:
-                return 0 if head.version == position else MANY
-            return 1 + int(connection.execute(_sql("lag", position=position, many=MANY)).fetchall()[0][0])
-
+    def is_ahead_of(self, position: int) -> bool:
+        """Whether a replica at `position` lacks anything. It takes one round trip."""
         started = time.monotonic()
         try:
-            return self._begin(count)
+            return self._begin(partial(self._head, position, "")).version != position
         except ServerError:
             if time.monotonic() - started > _PROBE_SECONDS:
                 with suppress(OSError):
@@ -125,7 +116,7 @@ class Server:
         """Write the changes together with the writer's receipt. Returns their version."""
         version = max(head.version + 1, clock.now_us() + self.offset_us)
         written: set[str] = set()
-        while page := list(islice(changes, _PAGE)):
+        for page in chunks(changes, _PAGE):
             _, tables, keys, records = zip(*(log_row(version, change) for change in page), strict=True)
             texts = [record.encode("utf-8", "replace").decode() for record in records]
             self._run(_sql("upsert"), (version, list(tables), list(keys), texts, list(map(_age, page))))

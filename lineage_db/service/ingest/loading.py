@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import IO, Any
 
+from lineage_db.history.chunks import chunks
 from lineage_db.service.events.files import read_events
 from lineage_db.service.events.values import EventError
 from lineage_db.service.ingest.intake import Intake
@@ -19,8 +19,7 @@ def load_file(intake: Intake, file: IO[bytes]) -> Iterator[tuple[int, EventError
 
 
 def load(intake: Intake, numbered: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, EventError | None]]:
-    remaining = iter(numbered)
-    while group := list(islice(remaining, _GROUP)):
+    for group in chunks(numbered, _GROUP):
         good = []
         outcomes: list[tuple[int, EventError | None]] = []
         for number, event in group:
