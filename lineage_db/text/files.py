@@ -2,6 +2,7 @@
 
 {{ schema }}                        the value of a field, as it is: quote a user's text first
 {{ table lineage_nodes }}           a table of the history
+{{ table lineage_nodes a b }}       the same, of which only these columns are needed
 {{ include resolve/objects }}       the file `resolve/sql/objects.sql`, with the same fields
 {{ include resolve/fold x=name }}   the same, with one more field, whose value has no space in it
 """
@@ -27,7 +28,7 @@ _ARGUMENT = re.compile(r"(?:\{\{ \w+ \}\}|\S)+")
 def render(path: str, /, **fields: object) -> str:
     """The SQL of `<path>.sql`, filled in. Tables are in the field `schema`, or else in `system_history`."""
     schema = fields.get("schema", "system_history")
-    return fill(read_sql(path), lambda table: f"{schema}.{table}", **fields)
+    return fill(read_sql(path), lambda table, *_: f"{schema}.{table}", **fields)
 
 
 @cache
@@ -38,7 +39,7 @@ def read_sql(path: str) -> str:
     return text if text.startswith(_FOR_POSTGRES) else isolate(_COMMENT.sub("", text))
 
 
-def fill(template: str, table: Callable[[str], str], /, **fields: object) -> str:
+def fill(template: str, table: Callable[..., str], /, **fields: object) -> str:
     """`table` gives the SQL for a table of the history. A field's value is never read as a template."""
 
     def expand(place: re.Match[str]) -> str:
@@ -47,7 +48,7 @@ def fill(template: str, table: Callable[[str], str], /, **fields: object) -> str
             return str(fields[word])
         name, *arguments = (_PLACE.sub(expand, argument) for argument in _ARGUMENT.findall(place[2]))
         if word == "table":
-            return table(name)
+            return table(name, *arguments)
         package, _, file = name.rpartition("/")
         given = dict(argument.split("=", 1) for argument in arguments)
         return fill(read_sql(f"{package}/sql/{file}"), table, **{**fields, **given}).strip()

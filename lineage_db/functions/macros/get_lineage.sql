@@ -25,7 +25,7 @@ checks AS (
 -- A first walk, over objects, only narrows down whose columns are read.
 object_links AS MATERIALIZED (
     SELECT max_steps, {{ include functions/ends source=source_lineage_key target=target_lineage_key }}
-    FROM {{ table lineage_unresolved }} JOIN args ON ended_us IS NULL
+    FROM {{ table lineage_unresolved source_lineage_key target_lineage_key ended_us }} JOIN args ON ended_us IS NULL
 ),
 {{ include functions/reach out=nearby over=object_links key=object_id start=resolved }},
 -- Coming out of one list, these are taken for few rows, so the stored tables are searched for them.
@@ -39,7 +39,7 @@ parts AS MATERIALIZED (
     FROM (
         SELECT o.object_id, o.object_domain, {{ include resolve/display o=o }} AS object_name, o.build,
                unnest(CASE WHEN by_column THEN n.columns ELSE [NULL] END) AS c
-        FROM {{ table lineage_nodes }} n
+        FROM {{ table lineage_nodes record_key columns }} n
         JOIN (objects o JOIN area a ON a.object_id = o.object_id AND o.status = 'ACTIVE') ON o.object_id = n.record_key
     )
     WHERE c IS NULL OR c.position IS NOT NULL AND object_domain <> 'STAGE'
@@ -55,7 +55,8 @@ links AS MATERIALIZED (
                    e.indirect, e.source_build, upstream, max_steps,
                    unnest(CASE WHEN by_column THEN map_entries(e.source_to_target_columns)
                                ELSE [{'key': e.source_lineage_key, 'value': [e.target_lineage_key]}] END) AS entry
-            FROM {{ table lineage_unresolved }} e JOIN area a ON a.object_id = e.target_lineage_key
+            FROM {{ table lineage_unresolved record_key source_lineage_key target_lineage_key source_to_target_columns source_build indirect origin ended_us event_us query_id query_kind lineage_kind job_namespace job_name run_id code_file code_line }} e
+            JOIN area a ON a.object_id = e.target_lineage_key
             WHERE {{ include resolve/is_observed }}
         )
     ) e

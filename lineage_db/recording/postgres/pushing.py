@@ -24,6 +24,8 @@ from lineage_db.history.store import Store, literals
 from lineage_db.recording.postgres.merge_nodes import NodeMerge, last_changed_us
 from lineage_db.recording.recorder import Recorder
 from lineage_db.text.files import render
+from lineage_db.text.isolation import isolate
+from lineage_db.text.names import literal
 
 _PAGE = 500
 
@@ -113,9 +115,13 @@ class _Push:
     def _push_edges(self, differing: list[Node]) -> int:
         """Join the nodes that differ, since that changes their edges. Returns how many edges there are."""
         batch, joining = self._batch, {node.record_key for node in differing}
-        known, held, new, count = self._keys_on_server(Edge.TABLE), [], set(), 0
-        for page in chunks(self._edges(), _PAGE):
-            count += len(page)
+        known, held = self._keys_on_server(Edge.TABLE), []
+        listed = self._source.run(render("recording/postgres/sql/edge_ends", schema=self._source.schema))
+        pushed = {key: ends for key, *ends in listed if self._keys.issuperset(ends)}
+        # Most edges go as they are, and are read only when they are sent.
+        changing = joining | self._with_other_ids
+        new = {key for key, ends in pushed.items() if key not in known and changing.isdisjoint(ends)}
+        for page in chunks(self._edges(pushed.keys() - new), _PAGE):
             held += [edge for edge in page if _ends(edge) & joining]
             others = {e.record_key: self._edge_as_pushed(e) for e in page if not _ends(e) & joining}
             theirs = self._on_server(Edge, known.intersection(edge.record_key for edge in others.values()))
@@ -129,12 +135,12 @@ class _Push:
         batch.load_keys(Edge, (edge.record_key for edge in held))
         for edge in held:
             _save_edge(batch, edge)
-        new_edges = map(self._edge_as_pushed, (edge for edge in self._edges() if edge.record_key in new))
+        new_edges = map(self._edge_as_pushed, self._edges(new))
         batch.save_stream(Change(Edge.TABLE, edge.record_key, edge.fields()) for edge in new_edges)
-        return count
+        return len(pushed)
 
-    def _edges(self) -> Iterator[Edge]:
-        return (edge for edge in self._source.scan(Edge, "true") if _ends(edge) <= self._keys)
+    def _edges(self, keys: Collection[str]) -> Iterator[Edge]:
+        return self._source.scan(Edge, _among(keys))
 
     def _edge_as_pushed(self, edge: Edge) -> Edge:
         ids = self._renamed
@@ -186,6 +192,11 @@ class _Push:
         """Unlike the batch, it does not keep what it reads."""
         found = self._batch.store.select(record_type, f"record_key IN ({literals(keys)})") if keys else []
         return {record.record_key: record for record in found}
+
+
+def _among(keys: Collection[str]) -> str:
+    """A condition for any number of keys. They are one string, since a literal for each is slow to parse."""
+    return isolate("record_key IN (SELECT unnest({}::UUID[]))").format(literal(f"[{','.join(keys)}]"))
 
 
 def _ids(node: Node) -> list[str]:

@@ -5,7 +5,9 @@ live AS (
            'TABLE' AS object_domain, sql, column_count
     FROM system.main.duckdb_tables()
     UNION ALL
-    SELECT database_name, schema_name, view_name, 'VIEW', NULL, NULL FROM system.main.duckdb_views() WHERE NOT internal
+    SELECT database_name, schema_name, view_name, 'VIEW', NULL, NULL FROM system.main.duckdb_views()
+    -- With the first condition, DuckDB 2.0 does not build its own views just to list them.
+    WHERE database_name COLLATE C <> 'system' AND NOT internal
 ),
 -- `home`: one row, with the alias of the history's own database, and two lists that pair each other database
 -- with its alias. A shared history has a setting `shown <container>` for each database that is taken on trust.
@@ -13,7 +15,7 @@ home AS (
     SELECT coalesce(any_value(value) FILTER (setting = 'home_alias' AND NOT is_database), {{ include resolve/{{ home }} }}) AS home_alias,
            list(setting) AS places, list(value) AS place_aliases
     FROM (
-        SELECT setting, value, false AS is_database FROM {{ table lineage_meta }}
+        SELECT setting, value, false AS is_database FROM {{ table lineage_meta setting value }}
         UNION ALL
         SELECT coalesce(path, database_name), database_name, true FROM system.main.duckdb_databases()
     )
@@ -39,7 +41,8 @@ objects AS MATERIALIZED (
                CASE WHEN binding = 'HOME' THEN home_alias
                     WHEN binding IN ('FILE', 'MEMORY')
                         THEN place_aliases[list_position(places, coalesce(location, catalog_name))] END AS attached_as
-        FROM {{ table lineage_nodes }} stored JOIN home ON true
+        FROM {{ table lineage_nodes record_key namespace domain binding container location catalog_name schema_path object_name build built_us written_us dropped_us names annotations transient }} stored
+        JOIN home ON true
         WHERE NOT transient
     ) n
     LEFT JOIN (SELECT DISTINCT catalog_name, schema_name, bare_name, object_domain FROM live) l
