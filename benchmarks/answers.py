@@ -18,6 +18,7 @@ from harness import compare, scratch_folder
 
 import lineage_db
 from lineage_db import functions
+from lineage_db.engine.compat import UNBOUND
 from lineage_db.resolve import assembly
 
 SQL = Path(__file__).parent / "sql"
@@ -76,7 +77,7 @@ def keeping() -> None:
             con.begin()
             started = time.perf_counter()
             for name, query in views.items():
-                con.execute(f"CREATE VIEW system_history.{name} AS {query}")
+                con.execute(f"CREATE VIEW system_history.{name} {UNBOUND} AS {query}")
             for name, body in macros.items():
                 con.execute(f"CREATE MACRO {name}{body}")
             return time.perf_counter() - started

@@ -28,6 +28,8 @@ IS_2 = int(duckdb.__version__.partition(".")[0]) >= 2
 SUBMIT, PREPARE_SCRIPT, CREATE_VIEW = "_submit", "_prepare_script", "_create_view"
 #: The name that 2.0 gives a Python object in SQL text.
 PYTHON_SOURCE_PREFIX = "__duckdb_source_"
+#: The option of CREATE VIEW by which 2.0 leaves its query unread until the view is used.
+UNBOUND = "WITH (DEFER_BINDING)" if IS_2 else ""
 #: polars picks its driver by the module of a connection's class.
 CLASS_MODULE = Connection.__module__
 #: Frames of these files pass a call on; variables are looked up in the frame above them.

@@ -25,7 +25,7 @@ _RUN = "FROM query(printf({}, {}, {}))"
 _HISTORY_AS_TEXT = """coalesce('''' || replace(history, '''', '''''') || '''', 'NULL')"""
 #: All that the stored tables, views and macros are made from, but for the views' own folder.
 _SOURCE_FOLDERS = ("functions/macros", "functions/sql", "resolve/sql", "history/sql/tables")
-_SOURCE_FILES = ("functions/__init__.py", "text/files.py", "text/isolation.py")
+_SOURCE_FILES = ("functions/__init__.py", "resolve/assembly.py", "text/files.py", "text/isolation.py")
 _LARGEST_SOURCE = 1 << 16
 
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from lineage_db import own_objects
+from lineage_db.engine.compat import UNBOUND
 from lineage_db.history.tables import FORMAT_VERSION, SCHEMA, record_tables, sql
 from lineage_db.text.isolation import EXACT
 from lineage_db.text.names import literal, quote
@@ -47,7 +48,7 @@ def install(alias: str, definitions: Definitions, own_macros: Collection[str]) -
     """`own_macros` are those of an earlier install. It fails on any other macro that has one of our names."""
     yield from create_tables(alias)
     for name, query in definitions.views.items():
-        yield f"CREATE OR REPLACE VIEW {quote(alias)}.{SCHEMA}.{name} AS {query}"
+        yield f"CREATE OR REPLACE VIEW {quote(alias)}.{SCHEMA}.{name} {UNBOUND} AS {query}"
     for name, body in definitions.macros.items():
         if name not in definitions.left_out:
             yield f"CREATE {'OR REPLACE ' * (name in own_macros)}MACRO {quote(alias)}.main.{name}{body}"

@@ -133,6 +133,10 @@ def is_current(settings: dict[str, str]) -> bool:
     return settings.get("definitions") == functions.fingerprint()
 
 
+def has_current_format(settings: dict[str, str]) -> bool:
+    return settings.get("format_version") == str(tables.FORMAT_VERSION)
+
+
 def set_up(store: Store) -> dict[str, str]:
     """Install or update our objects where need be, and return the history's settings."""
     if compat.has_table(store.cursor, store.alias, schema.ASIDE, "lineage_meta"):

@@ -280,22 +280,26 @@ class Recorder:
             finally:
                 self._lock.release()
 
-    def write(self) -> Store | None:
+    def write(self, *, with_macros: bool = True) -> Store | None:
         """Write to the history whatever waits. If it looked and found nothing to write, this is the store."""
         with self._lock, self.accounted():
             if self._is_suspended or threading.get_ident() in self._editors:
                 return None
             if not self.has_work():
                 with self._backend.reading() as store:
-                    if not self._is_outdated(store):
+                    if not self._is_outdated(store, with_macros=with_macros):
                         return store
-            with self.edit():
-                return None
+            with self._as_editor():
+                self._backend.write()
+            return None
 
-    def flush(self) -> Store:
-        """Bring the history up to date, and return it. Use the store only within `paused`."""
+    def flush(self, *, with_macros: bool = True) -> Store:
+        """Bring the history up to date, and return it. Use the store only within `paused`.
+
+        A read-only history is copied into memory to renew its views and macros, unless `with_macros` is off.
+        """
         with self._lock, self.accounted():
-            if unchanged := self.write():
+            if unchanged := self.write(with_macros=with_macros):
                 return unchanged
             with self._backend.reading() as store:
                 return store
@@ -303,18 +307,11 @@ class Recorder:
     @contextmanager
     def edit(self, *, every_view: bool = False) -> Iterator[Batch]:
         """Apply the waiting events, let the caller change more, and write it all in one transaction."""
-        with self._lock, self.accounted():
-            if self._refusal:
-                raise self._refusal
-            try:
-                self._editors.add(threading.get_ident())
-                if every_view:
-                    self._flusher.measure(every_row=True)
-                with self._backend.editing(every_view=every_view) as batch:
-                    yield batch
-                self._backoff_factor = 1
-            finally:
-                self._editors.discard(threading.get_ident())
+        with self._lock, self.accounted(), self._as_editor():
+            if every_view:
+                self._flusher.measure(every_row=True)
+            with self._backend.editing(every_view=every_view) as batch:
+                yield batch
 
     def peek(self, read: Callable[[Store], T]) -> T:
         """Read the history as this process last saw it, with no flush."""
@@ -381,9 +378,21 @@ class Recorder:
                 self._queue.add(self._temporary, self._listeners)
             self._temporary, self._is_journaling = PendingEvents(), not self._is_suspended
 
-    def _is_outdated(self, store: Store) -> bool:
+    def _is_outdated(self, store: Store, *, with_macros: bool) -> bool:
         is_behind = self._flusher.is_reconcile_due and self._location.can_be_written
-        return is_behind or self.has_work() or not locations.is_current(store.settings())
+        is_current = locations.is_current if with_macros else locations.has_current_format
+        return is_behind or self.has_work() or not is_current(store.settings())
+
+    @contextmanager
+    def _as_editor(self) -> Iterator[None]:
+        if self._refusal:
+            raise self._refusal
+        try:
+            self._editors.add(threading.get_ident())
+            yield
+            self._backoff_factor = 1
+        finally:
+            self._editors.discard(threading.get_ident())
 
     def _try(self, step: Callable[[], object]) -> None:
         if self._refusal:

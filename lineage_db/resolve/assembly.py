@@ -10,9 +10,15 @@ import os
 
 from lineage_db.own_objects import views_folder
 from lineage_db.text.files import render, sql_names
+from lineage_db.text.names import literal
 
 
 def views() -> dict[str, str]:
-    """Name -> query. A view binds in its own catalog, so it names tables plainly."""
+    """Name -> query. A view binds in its own catalog, so it names tables plainly.
+
+    Each holds its SQL as text, to be parsed when it is used. Parsed, it would be loaded and written again
+    whenever the file is opened.
+    """
     folder = views_folder()
-    return {name: render(os.path.join(folder, name), home="home_of_view") for name in sql_names(folder)}
+    texts = {name: render(os.path.join(folder, name), home="home_of_view") for name in sql_names(folder)}
+    return {name: f"FROM system.main.query({literal(text)})" for name, text in texts.items()}

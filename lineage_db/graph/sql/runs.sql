@@ -10,21 +10,13 @@ jobs AS MATERIALIZED (
 ),
 events AS NOT MATERIALIZED (SELECT e.* FROM {{ table lineage_events }} e JOIN args a ON e.event_us <= a.moment_us),
 reported AS MATERIALIZED (
-    SELECT j.namespace, j.name, e.run_id, e.job_id,
-           CASE WHEN any_value(e.kind) <> 'RUN' THEN 'DECLARED'
-                -- Of two endings at one instant the worse wins, as in the API.
-                ELSE coalesce(
-                    arg_max(e.ending, (e.event_us, e.ending = 'FAILED', e.ending = 'ABORTED')) FILTER (e.ending IS NOT NULL),
-                    CASE WHEN count(e.event_type) > 0 THEN 'RUNNING' ELSE 'UNKNOWN' END
-                ) END AS state,
-           min(e.event_us) FILTER (e.event_type IN ('START', 'RUNNING')) AS started_us,
-           max(e.event_us) FILTER (e.ending IS NOT NULL) AS ended_us, max(e.event_us) AS updated_us
+    SELECT namespace, name, run_id, job_id, CASE WHEN is_run THEN run_state ELSE 'DECLARED' END AS state,
+           started_us, ended_us, updated_us
     FROM (
-        SELECT kind, event_type, event_us, run_id, job_id,
-               CASE event_type WHEN 'COMPLETE' THEN 'COMPLETED' WHEN 'FAIL' THEN 'FAILED' WHEN 'ABORT' THEN 'ABORTED' END AS ending
-        FROM events
-    ) e JOIN jobs j ON j.job_id = e.job_id
-    GROUP BY j.namespace, j.name, e.run_id, e.job_id
+        SELECT j.namespace, j.name, e.run_id, e.job_id, any_value(e.kind) = 'RUN' AS is_run, {{ include graph/run_states }}
+        FROM events e JOIN jobs j ON j.job_id = e.job_id
+        GROUP BY j.namespace, j.name, e.run_id, e.job_id
+    )
 ),
 recorded AS MATERIALIZED (
     SELECT coalesce(r.job_namespace, '') AS namespace, r.job_name AS name, r.record_key AS run_id,

@@ -41,10 +41,7 @@ def push(source: Recorder, destination: Recorder) -> Pushed:
     """`source` has its history in its own file, and `destination` on the server. It is one transaction."""
     if not source.has_history():
         raise LineageError(f"{source.location.main.location} holds no lineage")
-    store = source.peek(lambda stored: stored)
-    # A flush copies a read-only history into memory even to renew its macros, which are not needed here.
-    if source.has_work() or int(store.settings().get("format_version", 0)) != tables.FORMAT_VERSION:
-        store = source.flush()
+    store = source.flush(with_macros=False)
     with destination.edit() as batch:
         return _Push(store, source.location.main, batch).run()
 

@@ -15,7 +15,7 @@ from lineage_db.service.ingest.queries import id_list, text
 from lineage_db.service.ingest.records import RunSummary
 
 COMPLETED = "COMPLETED"
-#: At one instant, later in this list is later. `sql/run_states.sql` has the same rule.
+#: At one instant, later in this list is later. `graph/sql/run_states.sql` has the same rule.
 _ORDER = {name: i for i, name in enumerate((None, "START", "RUNNING", "OTHER", "COMPLETE", "ABORT", "FAIL"))}
 _ENDINGS = {"COMPLETE": COMPLETED, "ABORT": "ABORTED", "FAIL": "FAILED"}
 

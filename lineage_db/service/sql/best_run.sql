@@ -1,6 +1,6 @@
 SELECT run_id::VARCHAR
 FROM (
-    SELECT run_id, {{ include service/run_states }}
+    SELECT run_id, {{ include graph/run_states }}
     FROM {{ table lineage_events }}
     WHERE job_id = {{ job }} AND kind = 'RUN' AND run_id NOT IN ({{ but }})
     GROUP BY run_id

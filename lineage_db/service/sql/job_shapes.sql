@@ -1,6 +1,6 @@
 -- Runs that stand for all of a job's versions: the first and the last of each shape.
 WITH runs AS (
-    SELECT run_id, {{ include service/run_states }},
+    SELECT run_id, {{ include graph/run_states }},
            list_sort(list_distinct(flatten(list([use.dataset_id FOR use IN inputs])))) AS input_ids,
            list_sort(list_distinct(flatten(list(written)))) AS output_ids,
            list(job_facets ORDER BY event_us) AS facet_keys

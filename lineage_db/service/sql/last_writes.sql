@@ -8,7 +8,7 @@ near AS MATERIALIZED (
       AND event_us // {{ span_us }} IN (SELECT until_us // {{ span_us }} - unnest([0, 1]) FROM asked)
 ),
 states AS (
-    SELECT run_id, flatten(list(written)) AS dataset_ids, {{ include service/run_states }}
+    SELECT run_id, flatten(list(written)) AS dataset_ids, {{ include graph/run_states }}
     FROM {{ table lineage_events }}
     WHERE rowid IN (SELECT rowid FROM {{ table lineage_events }} WHERE run_id IN (FROM near))
     GROUP BY run_id, job_id

@@ -5,7 +5,7 @@ naming AS MATERIALIZED (
     WHERE dataset_id IN ({{ ids }})
 ),
 states AS (
-    SELECT run_id, job_id, {{ include service/run_states }}
+    SELECT run_id, job_id, {{ include graph/run_states }}
     FROM {{ table lineage_events }} WHERE run_id IN (SELECT run_id FROM naming) GROUP BY run_id, job_id
 ),
 writes AS (
