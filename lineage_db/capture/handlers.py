@@ -24,6 +24,7 @@ from lineage_db.history.events import Action
 from lineage_db.model import Gap, QueryLineage, Relation
 from lineage_db.recording.flusher import EVERYTHING
 from lineage_db.recording.pending import Pending
+from lineage_db.recording.privacy import storable_text
 from lineage_db.text.names import fold
 from lineage_db.text.statements import Statement, Verb, arguments_of, classify
 
@@ -401,7 +402,7 @@ class TransferHandler(_DefinitionHandler):
         lineage = copied_database(self.catalog, self.statement)
         found = self._as_events(lineage)
         if found and not self.session.policy.withholds(lineage) and any(t.sources for t in lineage.targets):
-            found[0].event.sql = writes.text_of(self.session, self.statement)
+            found[0].event.sql = storable_text(self.statement.text, self.session.group.statement_text)
         return found
 
 

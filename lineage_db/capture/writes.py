@@ -31,6 +31,9 @@ from lineage_db.text.statements import Statement
 if TYPE_CHECKING:
     from lineage_db.capture.session import Session
 
+_SHORT_TEXT = 4000
+_remembered_text = lru_cache(maxsize=256)(storable_text)
+
 
 class _Traits(NamedTuple):
     """What follows from a statement's lineage for its event."""
@@ -82,7 +85,8 @@ def describe_write(
     event = session.event(statement.kind, (Wrote(lineage, plan.depends_on, statement_hash),))
     event.new_literals = literals or None
     if traits.keeps_text and not plan.is_partial:
-        event.sql = text_of(session, statement, plan.secrets)
+        keep = _remembered_text if len(statement.text) < _SHORT_TEXT else storable_text
+        event.sql = keep(statement.text, session.group.statement_text, plan.secrets)
     if traits.is_repeatable:
         event.repeat_key = (plan.number, event.origin.session, event.job, origins, statement_hash)
     return [Pending(event, traits.collapses, traits.is_bare)]
@@ -176,10 +180,6 @@ def note_objects(session: Session, lineage: QueryLineage) -> None:
                 "lineage of files is being kept in memory only, and ends with the connection; "
                 "to keep it, pass history='lineage.duckdb' to connect()"
             )
-
-
-def text_of(session: Session, statement: Statement, secrets: frozenset[str] = frozenset()) -> str | None:
-    return storable_text(statement.text, session.group.statement_text, secrets)
 
 
 def created_kind(statement: Statement) -> ObjectKind:

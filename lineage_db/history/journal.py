@@ -84,7 +84,8 @@ class Journal:
             self._descriptor = os.open(self.path, flags | more_flags, 0o600)
 
     def _write(self, line: str) -> None:
-        self._open()
+        if self._descriptor < 0:
+            self._open()
         data = f"{line}\n".encode()
         while data:
             data = data[os.write(self._descriptor, data) :]

@@ -20,7 +20,7 @@ EXACT = "COLLATE C"
 _TEXT = r"""'[^']*+'|"[^"]*+"|--[^\n]*+"""
 # Not a call: an alias or a table with its columns, and the head of a CTE.
 _CALL = re.compile(
-    rf"{_TEXT}|(?<![\w.])(?<!AS )(?<!\) )(?<!INTO )(?<!TABLE )"
+    rf"{_TEXT}|\b(?=[a-z0-9_]++\()(?<!\.)(?<!AS )(?<!\) )(?<!INTO )(?<!TABLE )"
     r"(?P<name>[a-z_][a-z0-9_]*+)\((?![\w, ]++\) AS [(M])\)?"
 )
 _SORT = re.compile(rf"{_TEXT}|(?P<clause>ORDER BY )|(?P<call>list_sort\()")
@@ -92,7 +92,7 @@ def _as_calls(sql: str, parts: dict[str, Token], close: Token) -> str:
 
 def _sort_options(sql: str) -> Iterator[tuple[int, str]]:
     """Where a sort leaves something to `default_order` or `default_null_order`, and what to insert there."""
-    for sort in _SORT.finditer(sql):
+    for sort in _SORT.finditer(sql) if "ORDER BY " in sql or "list_sort(" in sql else ():
         if sort["call"]:
             first, *others = _items(sql, sort.end())
             if not others:
