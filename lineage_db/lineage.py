@@ -16,7 +16,7 @@ from lineage_db.text.names import literal
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
 
-    from lineage_db.explorer.notebook import Graph
+    from lineage_db.explorer.notebook import InlinePage
 
 Name = str | os.PathLike[str]
 
@@ -107,7 +107,7 @@ class Lineage:
 
     # Answers. Each gives the rows of the macro that it names.
 
-    def graph(self, name: str | None = None, *, height: int = 600) -> Graph:
+    def graph(self, name: str | None = None, *, height: int = 600) -> InlinePage:
         """The lineage around a table, view, file or column, or all of it, for a notebook to show."""
         from lineage_db.explorer.notebook import graph
 

@@ -11,14 +11,14 @@ from lineage_db.explorer.badges import Badges
 from lineage_db.explorer.page import Json
 from lineage_db.graph.edits import Edit
 from lineage_db.graph.jobs import JobSummary, RunOutcome
-from lineage_db.graph.model import Node
+from lineage_db.graph.model import GraphNode
 from lineage_db.graph.objects import ObjectGraph
 
 #: A URL's scheme and host, or a name with the slashes before it.
 _PATH_PART = re.compile(r"\w+://[^/]*|[/\\]*[^/\\]+[/\\]*$|[/\\]*[^/\\]+")
 
 
-def label_and_place(node: Node) -> tuple[str, list[str]]:
+def label_and_place(node: GraphNode) -> tuple[str, list[str]]:
     """The last part of an object's name, and the levels of the tree above it.
 
     Each level but the first starts with its separator, so that joined they read as a name.

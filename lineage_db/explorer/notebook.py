@@ -9,7 +9,7 @@ from lineage_db.explorer.static import write_html
 _MAX_OBJECTS = 300
 
 
-class Graph:
+class InlinePage:
     """The explorer's page, which a notebook shows inline."""
 
     def __init__(self, page: str, height: int) -> None:
@@ -30,5 +30,5 @@ class Graph:
         return "<lineage graph: it shows in a notebook; elsewhere, run `lineage-db ui`>"
 
 
-def graph(con: Connection, name: str | None, height: int) -> Graph:
-    return Graph(write_html(con, name, limit=_MAX_OBJECTS), height)
+def graph(con: Connection, name: str | None, height: int) -> InlinePage:
+    return InlinePage(write_html(con, name, limit=_MAX_OBJECTS), height)

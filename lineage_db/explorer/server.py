@@ -16,7 +16,7 @@ from lineage_db.explorer.snapshot import Snapshot
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
 
 
-class Server(socketserver.ThreadingTCPServer):
+class PageServer(socketserver.ThreadingTCPServer):
     daemon_threads = True
     allow_reuse_address = True
     request_queue_size = 64
@@ -28,7 +28,7 @@ class Server(socketserver.ThreadingTCPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
-    server: Server
+    server: PageServer
     timeout = 60
 
     def do_GET(self) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from lineage_db.graph.model import Evidence, Graph, Link, Node
+from lineage_db.graph.model import Evidence, Graph, GraphNode, Link
 
 
 @dataclass
@@ -16,7 +16,7 @@ class Box:
     """Keys are made up, so no name of the user's is ever read as syntax."""
 
     key: str
-    node: Node
+    node: GraphNode
     #: Its name, then any remarks.
     lines: list[str]
     #: Column name -> key, for the columns that are drawn.
@@ -75,7 +75,7 @@ def text_lines(text: str) -> list[str]:
     ]
 
 
-def _lines(node: Node, *, is_ambiguous: bool) -> list[str]:
+def _lines(node: GraphNode, *, is_ambiguous: bool) -> list[str]:
     lines = [node.name, *([node.namespace] if is_ambiguous else [])]
     if node.status != "ACTIVE":
         lines.append(f"({node.status.lower()})")

@@ -8,7 +8,7 @@ from typing import Any
 
 import duckdb
 
-from lineage_db.graph.model import Evidence, Flow, Graph, Link, Statement, Steering
+from lineage_db.graph.model import ColumnLink, Evidence, Graph, Link, RecordedStatement, Steering
 from lineage_db.graph.nodes import read_nodes
 from lineage_db.graph.queries import run
 from lineage_db.history.events import Job
@@ -34,7 +34,7 @@ def read_graph(
     area = _Area(None if name is None else run(con, "graph/around", [name, depth, indirect]), whole_links)
     nodes = read_nodes(con, area.ids)
     statements = {
-        (query_id, target): Statement(
+        (query_id, target): RecordedStatement(
             query_id, kind, lineage_kind, time_us, sql, Job(namespace or "", job, run) if job else None
         )
         for query_id, target, kind, lineage_kind, time_us, sql, namespace, job, run in run(
@@ -58,7 +58,7 @@ def read_graph(
         elif column is not None:
             for each in written:
                 refined = fields.get((source, target, column, each, subtype), ())
-                flow = Flow(column, each, subtype, bool(masking), expression, evidence, refined)
+                flow = ColumnLink(column, each, subtype, bool(masking), expression, evidence, refined)
                 links[source, target].flows.append(flow)
     rank = {node_id: position for position, node_id in enumerate(nodes)}
     linked = {node_id for pair in links for node_id in pair}

@@ -14,7 +14,7 @@ OBSERVED = "observed"
 
 
 @dataclass(frozen=True, slots=True)
-class Node:
+class GraphNode:
     """A table, a view, a file, or a dataset from outside DuckDB."""
 
     id: str
@@ -54,7 +54,7 @@ class Node:
 
 
 @dataclass(frozen=True, slots=True)
-class Statement:
+class RecordedStatement:
     id: str
     query_kind: str
     lineage_kind: str
@@ -67,7 +67,7 @@ class Statement:
 class Evidence:
     """How an edge is known."""
 
-    statement: Statement
+    statement: RecordedStatement
     #: observed, declared or inferred.
     origin: str = OBSERVED
     confidence: float = 1.0
@@ -82,7 +82,7 @@ class Evidence:
 
 
 @dataclass(frozen=True, slots=True)
-class Flow:
+class ColumnLink:
     """The values of one column make up those of another."""
 
     source: str
@@ -110,19 +110,19 @@ class Steering:
 class Link:
     """All that goes from one object to another. Flows within a table are a link from it to itself."""
 
-    source: Node
-    target: Node
+    source: GraphNode
+    target: GraphNode
     evidence: Evidence
     #: The source has only ever steered.
     indirect: bool = False
-    flows: list[Flow] = field(default_factory=list)
+    flows: list[ColumnLink] = field(default_factory=list)
     steering: list[Steering] = field(default_factory=list)
 
     @property
     def is_loop(self) -> bool:
         return self.source.id == self.target.id
 
-    def statements(self) -> list[Statement]:
+    def statements(self) -> list[RecordedStatement]:
         """Oldest first."""
         found = {self.evidence.statement}
         found.update(flow.evidence.statement for flow in self.flows)
@@ -134,7 +134,7 @@ class Link:
 class Graph:
     """Nodes and links are in order of name. A node has a link, or else a gap."""
 
-    nodes: list[Node]
+    nodes: list[GraphNode]
     links: list[Link]
     #: It was read around a column, and has only the flows that lead to and from that one.
     is_around_column: bool = False

@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from lineage_db.engine.compat import Connection
-from lineage_db.graph.model import Node
+from lineage_db.graph.model import GraphNode
 from lineage_db.graph.queries import run
 from lineage_db.model import Column, Gap
 from lineage_db.text.redact import scrub_text
@@ -14,7 +14,7 @@ from lineage_db.text.redact import scrub_text
 
 def read_nodes(
     con: Connection, ids: list[str] | None = None, *, moment_us: int | None = None, detailed: bool = True
-) -> dict[str, Node]:
+) -> dict[str, GraphNode]:
     """The nodes `ids`, or all, in order of name. If `detailed`, they have today's columns, gaps and
     descriptions.
     """
@@ -29,7 +29,7 @@ def read_nodes(
         node_id, domain, name, namespace, parts, location, stored, *state = row
         columns = tuple(Column(column, type=type_) for _, column, type_ in stored)
         found = tuple(gaps.get(node_id, ()))
-        nodes[node_id] = Node(
+        nodes[node_id] = GraphNode(
             node_id, domain, name, namespace, tuple(parts), location, columns, found, *state
         )
         if node_id in descriptions:

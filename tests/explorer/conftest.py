@@ -15,7 +15,7 @@ from support import ROOT, copy_examples, missing
 
 import lineage_db
 from lineage_db.capture.access import report
-from lineage_db.explorer.server import Server
+from lineage_db.explorer.server import PageServer
 from lineage_db.explorer.snapshot import Snapshot
 from lineage_db.explorer.static import write_html
 from lineage_db.history.events import Reported
@@ -164,7 +164,7 @@ def serve():
         def start(path, history=None):
             if path not in urls:
                 snapshot = stack.enter_context(Snapshot(path, history, lineage_db.connect))
-                server = stack.enter_context(Server(snapshot, 0))
+                server = stack.enter_context(PageServer(snapshot, 0))
                 threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
                 stack.callback(server.shutdown)
                 urls[path] = server.url

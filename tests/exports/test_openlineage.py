@@ -8,7 +8,7 @@ import lineage_db
 from lineage_db.exports.openlineage.facets import identifier
 from lineage_db.exports.openlineage.snapshot import to_openlineage
 from lineage_db.graph.links import read_graph
-from lineage_db.graph.model import Node
+from lineage_db.graph.model import GraphNode
 from lineage_db.service.events.flows import from_column_lineage
 
 
@@ -144,10 +144,16 @@ def test_exporting_again_gives_the_same_events(events, shop, export):
 @pytest.mark.parametrize(
     ("node", "name"),
     [
-        (Node("", "STAGE", "s3://bucket/in/a.csv", "s3://bucket"), "in/a.csv"),
-        (Node("", "STAGE", "/data/a.csv", "file"), "/data/a.csv"),
-        (Node("", "TABLE", "", "postgres://db:5432", ("pg", "s", "t"), "postgres://db:5432/crm"), "crm.s.t"),
-        (Node("", "TABLE", "", "duckdb:///x.db", ("x", "my schema", "a.b"), "/x.db"), 'x.my schema."a.b"'),
+        (GraphNode("", "STAGE", "s3://bucket/in/a.csv", "s3://bucket"), "in/a.csv"),
+        (GraphNode("", "STAGE", "/data/a.csv", "file"), "/data/a.csv"),
+        (
+            GraphNode("", "TABLE", "", "postgres://db:5432", ("pg", "s", "t"), "postgres://db:5432/crm"),
+            "crm.s.t",
+        ),
+        (
+            GraphNode("", "TABLE", "", "duckdb:///x.db", ("x", "my schema", "a.b"), "/x.db"),
+            'x.my schema."a.b"',
+        ),
     ],
 )
 def test_datasets_are_named_as_other_producers_name_them(node, name):

@@ -25,7 +25,7 @@ from lineage_db.exports.openmetadata.entities import Tags, read_tags
 from lineage_db.exports.openmetadata.export import export
 from lineage_db.exports.openmetadata.names import Services
 from lineage_db.graph.links import read_graph
-from lineage_db.graph.model import Graph, Node
+from lineage_db.graph.model import Graph, GraphNode
 from lineage_db.graph.nodes import read_nodes
 from lineage_db.history.events import Job
 from lineage_db.history.ids import derive
@@ -215,7 +215,7 @@ def _to_openmetadata(
     graph: Graph,
     sender: str,
     tags: Tags | None,
-    nodes: list[Node] | None,
+    nodes: list[GraphNode] | None,
     output: str | None,
     given: dict[str, Any],
 ) -> None:

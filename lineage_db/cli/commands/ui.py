@@ -10,7 +10,7 @@ from lineage_db.api import connect
 from lineage_db.cli.opening import database_argument
 from lineage_db.cli.signals import until_stopped
 from lineage_db.errors import LineageError
-from lineage_db.explorer.server import Server
+from lineage_db.explorer.server import PageServer
 from lineage_db.explorer.snapshot import Snapshot
 from lineage_db.explorer.start import Start, find
 from lineage_db.text.names import printable
@@ -53,11 +53,11 @@ def _fragment(start: Start) -> str:
     return f"#{urlencode({key: value for key, value in view.items() if value})}"
 
 
-def _listen(snapshot: Snapshot, port: int | None) -> Server:
+def _listen(snapshot: Snapshot, port: int | None) -> PageServer:
     """The same port each time, if possible, so that saved links go on working."""
     try:
-        return Server(snapshot, 4280 if port is None else port)
+        return PageServer(snapshot, 4280 if port is None else port)
     except OSError as error:
         if port is None:
-            return Server(snapshot, 0)
+            return PageServer(snapshot, 0)
         raise LineageError(f"cannot listen on port {port}: {error.strerror}") from error

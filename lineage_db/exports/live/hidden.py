@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from lineage_db.graph.model import Statement
+from lineage_db.graph.model import RecordedStatement
 from lineage_db.history.ledger import edges, fields
 from lineage_db.history.ledger.bridging import bridge
 from lineage_db.history.records import Edge, GapRecord
@@ -34,7 +34,7 @@ class Contents:
 
     sources: list[Source] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
-    statements: list[Statement] = field(default_factory=list)
+    statements: list[RecordedStatement] = field(default_factory=list)
     #: What flows between its own columns, as by an UPDATE or into a generated column.
     own: list[Source] = field(default_factory=list)
 

@@ -10,7 +10,7 @@ from lineage_db.errors import warn
 from lineage_db.exports.live.hidden import Contents
 from lineage_db.exports.openlineage.events import Write, dataset_event, write_events
 from lineage_db.exports.openlineage.facets import Json
-from lineage_db.graph.model import Evidence, Flow, Link, Node, Statement, Steering
+from lineage_db.graph.model import ColumnLink, Evidence, GraphNode, Link, RecordedStatement, Steering
 from lineage_db.history import events
 from lineage_db.history.events import Action, Event
 from lineage_db.history.ids import derive
@@ -94,7 +94,9 @@ class _Step:
         kind = lineage.kind or LineageKind.DML
         contents = Contents(
             gaps=[gap for gap in lineage.gaps if gap.relation in (None, relation)],
-            statements=[Statement(query_id, event.query_kind, kind, event.time_us, event.sql, event.job)],
+            statements=[
+                RecordedStatement(query_id, event.query_kind, kind, event.time_us, event.sql, event.job)
+            ],
         )
         contents.own += filter(None, [target.within])
         for source in target.sources:
@@ -136,7 +138,9 @@ class _Step:
             node = self._node(source.relation)
             link = links.setdefault(node.id, Link(node, target, evidence))
             link.flows += [
-                Flow(e.source.name, e.target.name, e.subtype, e.masking, e.expression, evidence, e.fields)
+                ColumnLink(
+                    e.source.name, e.target.name, e.subtype, e.masking, e.expression, evidence, e.fields
+                )
                 for e in source.columns
             ]
             link.steering += [Steering(s.column.name, (), s.subtype, evidence) for s in source.steering]
@@ -161,12 +165,12 @@ class _Step:
     def _address(self, relation: Relation) -> str:
         return addresses.place(relation, self._event.origin).address
 
-    def _node(self, relation: Relation) -> Node:
+    def _node(self, relation: Relation) -> GraphNode:
         place = addresses.place(relation, self._event.origin)
         parts = relation.parts if relation.catalog else ()
         name = display(parts) or relation.name
         columns = relation.columns or ()
-        return Node(
+        return GraphNode(
             place.address, str(relation.kind), name, place.namespace, parts, relation.location, columns
         )
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from lineage_db.exports.openlineage import facets
 from lineage_db.exports.openlineage.facets import Json
-from lineage_db.graph.model import OBSERVED, Link, Node, Statement
+from lineage_db.graph.model import OBSERVED, GraphNode, Link, RecordedStatement
 from lineage_db.history.events import Job
 from lineage_db.history.ids import derive
 
@@ -22,10 +22,10 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 class Write:
     """Statements that wrote one object. OpenLineage takes each input to feed each output, so there is one."""
 
-    target: Node
+    target: GraphNode
     links: list[Link]
     #: Oldest first.
-    statements: list[Statement]
+    statements: list[RecordedStatement]
     lifecycle: str | None
     #: Tells its job from others that write the same object.
     job_suffix: str = ""
@@ -103,7 +103,9 @@ def with_producer(value: Any, producer: str) -> Any:
     return [with_producer(item, producer) for item in value] if isinstance(value, list) else value
 
 
-def dataset_event(node: Node, time_us: int, change: str | None, previous: Node | None = None) -> Json:
+def dataset_event(
+    node: GraphNode, time_us: int, change: str | None, previous: GraphNode | None = None
+) -> Json:
     described = facets.dataset(node, lifecycleStateChange=facets.lifecycle(change, previous))
     return _event("DatasetEvent", time_us, dataset=described)
 

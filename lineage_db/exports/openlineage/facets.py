@@ -8,7 +8,7 @@ from functools import cache
 from importlib import metadata
 from typing import Any, TypeAlias
 
-from lineage_db.graph.model import Evidence, Flow, Link, Node
+from lineage_db.graph.model import ColumnLink, Evidence, GraphNode, Link
 from lineage_db.model import Column, Subtype
 from lineage_db.text import field_paths
 
@@ -48,11 +48,11 @@ def facets(**contents: Json | None) -> Json:
     }
 
 
-def identifier(node: Node) -> Json:
+def identifier(node: GraphNode) -> Json:
     return node.outside_name._asdict()
 
 
-def dataset(node: Node, used: Iterable[str] = (), **more: Json | None) -> Json:
+def dataset(node: GraphNode, used: Iterable[str] = (), **more: Json | None) -> Json:
     """`used` stands in for columns that are not known: Marquez drops an edge whose column has no schema."""
     columns = node.columns or [Column(name) for name in dict.fromkeys(used)]
     fields = [
@@ -87,7 +87,7 @@ def _nested(types: dict[field_paths.Path, str], within: field_paths.Path) -> lis
     ]
 
 
-def lifecycle(change: str | None, previous: Node | None = None) -> Json:
+def lifecycle(change: str | None, previous: GraphNode | None = None) -> Json:
     return _filled(lifecycleStateChange=change, previousIdentifier=previous and identifier(previous))
 
 
@@ -98,7 +98,7 @@ def origin(evidence: Evidence) -> Json:
 def column_lineage(links: Sequence[Link]) -> Json | None:
     """Of the links into one object."""
     inputs: dict[str, list[Json]] = defaultdict(list)
-    flows: dict[str, list[Flow]] = defaultdict(list)
+    flows: dict[str, list[ColumnLink]] = defaultdict(list)
     steering: list[Json] = []
     for link in links:
         source = identifier(link.source)
@@ -147,7 +147,7 @@ def _transformation(subtype: str | None, masking: bool, expression: str | None) 
     return {**how, **_filled(description=expression)}
 
 
-def _legacy(flows: list[Flow]) -> Json:
+def _legacy(flows: list[ColumnLink]) -> Json:
     """All that Marquez reads. Its two types do not cover a computed value, which then has none."""
     kind = None
     if all(flow.masking for flow in flows):

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Mapping
 
 from lineage_db.exports.openlineage.events import Write, dataset_event, job_run, write_events
 from lineage_db.exports.openlineage.facets import Json
-from lineage_db.graph.model import OBSERVED, Evidence, Graph, Link, Node, Statement
+from lineage_db.graph.model import OBSERVED, Evidence, Graph, GraphNode, Link, RecordedStatement
 from lineage_db.history import clock
 from lineage_db.history.events import Job
 from lineage_db.model import LineageKind
@@ -89,7 +89,7 @@ def _write(links: list[Link]) -> Write:
     return Write(target, links, statements, lifecycle)
 
 
-def _builds(statement: Statement, target: Node) -> bool:
+def _builds(statement: RecordedStatement, target: GraphNode) -> bool:
     return statement.lineage_kind != LineageKind.DML or (
         target.domain == "STAGE" and statement.time_us == target.built_us and statement.query_kind == "COPY"
     )

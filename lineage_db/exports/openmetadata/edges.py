@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from lineage_db.exports.openmetadata.names import Rejected, Services, encoded, qualified
-from lineage_db.graph.model import Flow, Graph, Link
+from lineage_db.graph.model import ColumnLink, Graph, Link
 from lineage_db.history.ids import derive
 from lineage_db.model import LineageKind
 from lineage_db.text.names import fold
@@ -78,7 +78,7 @@ def export_edges(
 
 def _body(link: Link, source: Table, target: Table, sender: str | None) -> tuple[dict[str, Any], list[str]]:
     """Also the columns that are left out: a server would refuse the pair for them, or drop them silently."""
-    by_target: dict[str, list[tuple[str, Flow]]] = defaultdict(list)
+    by_target: dict[str, list[tuple[str, ColumnLink]]] = defaultdict(list)
     unknown: dict[str, None] = {}
     for flow in _current(link):
         start, end = source.column(flow.source), target.column(flow.target)
@@ -103,12 +103,12 @@ def _body(link: Link, source: Table, target: Table, sender: str | None) -> tuple
     return {"edge": edge}, list(unknown)
 
 
-def _current(link: Link) -> list[Flow]:
+def _current(link: Link) -> list[ColumnLink]:
     sources, targets = ({column.name for column in node.columns} for node in (link.source, link.target))
     return [flow for flow in link.flows if flow.source in sources and flow.target in targets]
 
 
-def _column(column: str, found: list[tuple[str, Flow]]) -> dict[str, Any]:
+def _column(column: str, found: list[tuple[str, ColumnLink]]) -> dict[str, Any]:
     entry: dict[str, Any] = {"fromColumns": sorted({start for start, _ in found}), "toColumn": column}
     expressions = "; ".join(dict.fromkeys(flow.expression for _, flow in found if flow.expression))
     caveats = ", ".join(sorted({flow.evidence.caveat for _, flow in found} - {""}))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from lineage_db.exports.openmetadata.client import Client, ServerEdge
 from lineage_db.exports.openmetadata.edges import OBSERVED, signature
 from lineage_db.exports.openmetadata.names import Rejected, Services, decoded, qualified, table_parts
-from lineage_db.graph.model import Graph, Node
+from lineage_db.graph.model import Graph, GraphNode
 from lineage_db.text.names import fold, split_name
 
 
@@ -21,7 +21,9 @@ class Removal(NamedTuple):
     problems: list[str]
 
 
-def remove_ended(client: Client, graph: Graph, nodes: list[Node], services: Services, sender: str) -> Removal:
+def remove_ended(
+    client: Client, graph: Graph, nodes: list[GraphNode], services: Services, sender: str
+) -> Removal:
     """`graph` must be the whole graph, and `nodes` all of the history's, dropped ones too."""
     # Without the service, so that an edge stays even if this run was not told its source's service.
     current = {
@@ -47,7 +49,7 @@ def remove_ended(client: Client, graph: Graph, nodes: list[Node], services: Serv
 
 
 def _edges_of_ours(
-    client: Client, nodes: Iterable[Node], services: Services, sender: str
+    client: Client, nodes: Iterable[GraphNode], services: Services, sender: str
 ) -> Iterator[ServerEdge]:
     for node in nodes:
         if node.domain == "STAGE":

@@ -12,7 +12,7 @@ from typing import Any, Protocol
 from lineage_db.engine.compat import Connection
 from lineage_db.exports.openmetadata.columns import column
 from lineage_db.exports.openmetadata.names import Rejected, Services, encoded, qualified
-from lineage_db.graph.model import Node
+from lineage_db.graph.model import GraphNode
 from lineage_db.graph.queries import run
 
 Json = dict[str, Any]
@@ -47,7 +47,7 @@ class Registrar:
         self.tables = 0
         self.problems: list[str] = []
 
-    def register(self, nodes: Iterable[Node]) -> None:
+    def register(self, nodes: Iterable[GraphNode]) -> None:
         for node in nodes:
             if node.domain != "STAGE" and node.status != "DROPPED":
                 try:
@@ -55,7 +55,7 @@ class Registrar:
                 except Rejected as error:
                     self.problems.append(f"{node.name}: {error}")
 
-    def _table(self, node: Node) -> None:
+    def _table(self, node: GraphNode) -> None:
         service, database, schema, name = self._services.path(node)
         connection = {"config": {"type": _SERVICE_TYPE}}
         found = self._need(
@@ -79,7 +79,7 @@ class Registrar:
         self._server.put("tables", body | self._described(node, None))
         self.tables += 1
 
-    def _described(self, node: Node, name: str | None) -> Json:
+    def _described(self, node: GraphNode, name: str | None) -> Json:
         """The description and tags of a table, or of a column. A field's tag counts as its column's."""
         tags = {
             self._tag(tag): {"source": "Classification", "labelType": how, "state": "Confirmed"}

@@ -10,7 +10,7 @@ from lineage_db.exports.openmetadata.client import Client
 from lineage_db.exports.openmetadata.ended import remove_ended
 from lineage_db.exports.openmetadata.entities import Registrar, Tags
 from lineage_db.exports.openmetadata.names import Services
-from lineage_db.graph.model import Graph, Node
+from lineage_db.graph.model import Graph, GraphNode
 
 
 @dataclass
@@ -47,7 +47,7 @@ def export(
     sender: str,
     *,
     tags: Tags | None,
-    all_nodes: list[Node] | None,
+    all_nodes: list[GraphNode] | None,
 ) -> Report:
     """With `tags` the tables are registered. With `all_nodes`, `graph` is whole, and ended edges go."""
     report = Report()

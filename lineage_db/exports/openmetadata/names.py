@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from lineage_db.errors import LineageError
-from lineage_db.graph.model import Node
+from lineage_db.graph.model import GraphNode
 from lineage_db.text.names import fold, split_name
 
 #: As OpenMetadata's Python SDK writes them in the names of tables and columns.
@@ -31,7 +31,7 @@ class Services:
         self._names = {fold(database): name for database, _, name in (s.rpartition("=") for s in given)}
         self._override = override
 
-    def path(self, node: Node) -> tuple[str, ...]:
+    def path(self, node: GraphNode) -> tuple[str, ...]:
         """A table's service, database, schema and name, as the server spells them."""
         parts = table_parts(node)
         if len(parts) != 3 and (node.parts or len(parts) != 4):
@@ -45,7 +45,7 @@ class Services:
         return service, database, schema, encoded(table)
 
 
-def table_parts(node: Node) -> tuple[str, ...]:
+def table_parts(node: GraphNode) -> tuple[str, ...]:
     parts = node.native_parts or split_name(node.name)
     # MySQL has no level above its schemas, so OpenMetadata's connector calls the database "default".
     return ("default", *parts[-2:]) if node.namespace.startswith("mysql://") else parts

@@ -9,7 +9,7 @@ import lineage_db
 from lineage_db.dbt.manifest import requalify
 from lineage_db.engine import compat
 from lineage_db.graph.links import read_graph
-from lineage_db.graph.model import Node
+from lineage_db.graph.model import GraphNode
 from lineage_db.graph.nodes import read_nodes
 from lineage_db.scanner.weave.diff import Fact, FactSet
 from lineage_db.text.files import render
@@ -29,7 +29,7 @@ def _facts(con: compat.Connection) -> Iterator[tuple[Fact, str | None]]:
     homes = (node.location for node in nodes if node.parts[:1] == (alias,) and node.location)
     folder = os.path.join(os.path.dirname(min(homes, default="")), "")
 
-    def name(node: Node) -> str:
+    def name(node: GraphNode) -> str:
         return display(node.parts[1:]) if node.parts[:1] == (alias,) else node.name.removeprefix(folder)
 
     links = [link for link in read_graph(con).links if link.target.status != "DROPPED"]
