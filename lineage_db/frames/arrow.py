@@ -30,7 +30,7 @@ GROUPS = Rules()
 
 _TABLES = (pa.Table, pa.RecordBatch)
 _COLUMNS = (pa.ChunkedArray, pa.Array)
-_MAKERS = ("from_arrays", "from_batches", "from_pandas", "from_pydict")
+_MAKERS = ("from_arrays", "from_batches", "from_pandas", "from_pydict", "from_pylist")
 _MASKING = ("count", "count_distinct")
 _FILE_FUNCTIONS = {
     "pyarrow.parquet": "read_table write_table",
@@ -178,8 +178,10 @@ def _compute(call: Call) -> Trace | None:
     if isinstance(call.result, pa._compute.Expression):
         return None
     operands = [call.subject, *_inputs(call)] if call.before else _inputs(call)
-    if any(isinstance(each, _TABLES) for each in operands) or call["options"] is not None:
+    if any(isinstance(each, _TABLES) for each in operands):
         raise LostError
+    if call["options"] is not None:
+        operands.append(call["options"])
     if call.name in ("struct_field", "value_counts") and len(call.trace(operands[0]).cell.flows) > 1:
         raise LostError("a struct's fields are not told apart")
     traces = [NOTHING if isinstance(each, pa.DataType) else call.trace(each) for each in operands]
@@ -277,6 +279,20 @@ def _construct(call: Call) -> Trace | None:
     return named(trace, cells)
 
 
+@FUNCTIONS.on("from_pylist")
+def _from_rows(call: Call) -> Trace:
+    return call.columns_of_rows(call.first, _names(call.result), by_position=False)
+
+
+@TABLE.on("to_pylist")
+def _to_rows(call: Call) -> Trace:
+    this: Table = call.before
+    if not isinstance(call.subject, _TABLES):
+        return this.trace
+    call.parts = this.row_parts(by_name=True)
+    return this.trace.with_cells([call.doubt("values of several columns", this.trace.parts())])
+
+
 @FUNCTIONS.on("read_table read_csv read_json")
 def _read_file(call: Call) -> Trace | None:
     file = files.file_of(call.first)
@@ -317,7 +333,7 @@ class Arrow(Library):
     def watch_all(self) -> None:
         import pyarrow.compute as compute
 
-        values.LEFT.note_unseen()  # `to_pylist` and `as_py` are not watched
+        values.LEFT.note_unseen()  # `to_numpy` and `as_py` are not watched
         watch.functions(self, COMPUTE, compute, [name for name in vars(compute) if name[0] != "_"])
         self._watch_functions(pa, [name for name in FUNCTIONS if name in vars(pa)])
         for kind in (*_TABLES, *_COLUMNS, pa.RecordBatchReader):

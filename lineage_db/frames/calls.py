@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from types import FrameType
-from typing import Any
+from types import CodeType, FrameType
+from typing import Any, Protocol
 
 from lineage_db.algebra import Cell
 from lineage_db.frames import stack, store, udfs, values
@@ -13,6 +13,8 @@ from lineage_db.frames.trace import NOTHING, Trace, doubt, merged
 
 #: Gives the state of a call's result, which is a `Trace` for a frame or a value. None leaves all as it is.
 Rule = Callable[["Call"], Any]
+#: Tells from a function's variables and its caller that a call needs no rule.
+Shortcut = Callable[[dict[str, Any], FrameType], bool]
 
 
 class Rules(dict[str, Rule]):
@@ -23,22 +25,47 @@ class Rules(dict[str, Rule]):
         self.default = default
         #: The methods that change their subject. With `inplace=True`, any does.
         self.mutators: set[str] = set()
+        #: The generators whose rule runs for each item, since they give frames. Others' runs at their start.
+        self.per_item: set[str] = set()
+        #: For the names that loops call for each row, where even making a `Call` would show.
+        self.shortcuts: dict[str, Shortcut] = {}
         #: The names whose calls are not watched, since they give nothing that depends on the data.
         self.ignored: set[str] = set()
 
-    def on(self, names: str, *, mutates: bool = False) -> Callable[[Rule], Rule]:
+    def on(self, names: str, *, mutates: bool = False, per_item: bool = False) -> Callable[[Rule], Rule]:
         """Register a rule for these names, which are separated by spaces."""
 
         def register(rule: Rule) -> Rule:
             self.update(dict.fromkeys(names.split(), rule))
             if mutates:
                 self.mutators.update(names.split())
+            if per_item:
+                self.per_item.update(names.split())
             return rule
+
+        return register
+
+    def unless(self, names: str) -> Callable[[Shortcut], Shortcut]:
+        """Register a test for the calls that neither change any lineage nor hand out any data."""
+
+        def register(shortcut: Shortcut) -> Shortcut:
+            self.shortcuts.update(dict.fromkeys(names.split(), shortcut))
+            return shortcut
 
         return register
 
     def ignore(self, names: str) -> None:
         self.ignored.update(names.split())
+
+
+class Sample(Protocol):
+    """Follows the first run of a function that a library applies many times."""
+
+    code: CodeType
+
+    def start(self, argument: Any, /) -> None: ...
+
+    def end(self, result: Any, frame: FrameType) -> None: ...
 
 
 class Call:
@@ -53,9 +80,12 @@ class Call:
     before: Any = None
     #: The first argument and the result of each helper that ran during the call, by that argument's `id`.
     seen: dict[int, tuple[Any, Any]] | None = None
-    #: For pandas: the `.loc` or `.iloc` that was called, and whether the subject had rows.
+    sample: Sample | None = None
+    #: For a result that is plain rows: the cell of each part of a row.
+    parts: dict[values.Path, Cell] | None = None
+    #: For pandas: the `.loc` or `.iloc` that was called, and the rows that a changed subject had before.
     indexer: Any = None
-    had_rows = True
+    length: int | None = None
     _subject: weakref.ref[Any] | None = None
 
     def __init__(
@@ -123,8 +153,8 @@ class Call:
         """
         if type(value) in values.SCALARS:
             return values.plain(value, self.caller, self.describe, key, is_data=is_data)
-        if value is None or isinstance(value, type):
-            return NOTHING
+        if (value is None and key is not values.VALUE) or isinstance(value, type):
+            return NOTHING  # a parameter's default, but an assigned None may be a column's missing value
         state = store.get(value)
         if type(state) is Trace:
             return state
@@ -137,6 +167,20 @@ class Call:
         if callable(value):
             return udfs.captured(value, self.caller, self.describe)
         return values.plain(value, self.caller, self.describe, key, is_data=is_data)
+
+    def columns_of_rows(self, rows: Any, names: Iterable[Hashable], *, by_position: bool = True) -> Trace:
+        """The trace of a frame that is made of plain rows, which are the call's first argument."""
+        whole, names = self.trace(rows, is_data=True), list(names)
+        if whole.is_constant or (len(names) == 1 and not whole.cell.warnings):
+            return whole.with_cells([whole.cell] * len(names))
+        traces = []
+        for position, name in enumerate(names):
+            field = values.Field(name, position if by_position else None)
+            trace = values.plain(rows, self.caller, self.describe, field, is_data=True)
+            if trace.cell.warnings and _are_records(rows):  # a number may still be known by its identity
+                trace = merged([self.trace(row.get(name), name, is_data=True) for row in rows])
+            traces.append(trace)
+        return merged(traces).with_cells(trace.cell for trace in traces)
 
     def rest(self, *but: str) -> Trace:
         """The given arguments, except for some, as one value."""
@@ -167,6 +211,10 @@ class Call:
         return Trace((cell,), cell, cell, (cell,))
 
 
+def _are_records(rows: Any) -> bool:
+    return type(rows) is list and len(rows) <= values.LONGEST_SEARCHED and set(map(type, rows)) == {dict}
+
+
 class Library:
     """What the watcher needs to know about one frame library. Each has a subclass."""
 
@@ -192,8 +240,8 @@ class Library:
     def after_leaving(self, call: Call) -> None:
         """Called when a call has given a plain value."""
 
-    def is_idle(self, subject: Any, call: Call) -> bool:
-        """Whether a method's call can neither change any lineage nor hand out any data."""
+    def holds_no_data(self, subject: Any) -> bool:
+        """Whether an object's methods can neither change any lineage nor hand out any data."""
         return False
 
     def holds_trace(self, value: Any) -> bool:

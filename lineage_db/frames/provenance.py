@@ -12,7 +12,7 @@ from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, Method
 from typing import Any
 
 from lineage_db.algebra import CONSTANT
-from lineage_db.frames import stack, store, udfs, values
+from lineage_db.frames import rows, stack, store, udfs, values
 from lineage_db.frames.source import (
     COMPREHENSIONS,
     FUNCTIONS,
@@ -23,7 +23,7 @@ from lineage_db.frames.source import (
     source_of,
 )
 from lineage_db.frames.trace import NOTHING, LostError, Trace, merged
-from lineage_db.frames.values import CONDITIONS, TARGET, VALUE
+from lineage_db.frames.values import CONDITIONS, TARGET, VALUE, Field, Path
 from lineage_db.model import Subtype
 
 #: Their functions give what is made of their arguments and of settings, never of a database's rows.
@@ -67,18 +67,37 @@ def of_argument(value: Any, caller: FrameType, key: Hashable) -> Trace:
         raise
 
 
+def is_constant_write(caller: FrameType) -> bool:
+    code, offset = id(caller.f_code), caller.f_lasti
+    if (code, offset) in _always_constant:
+        return True
+    keys = TARGET, VALUE, CONDITIONS
+    try:
+        is_constant = all(of_argument(stack.MISSING, caller, key) is NOTHING for key in keys)
+    except LostError:
+        return False
+    if all((code, offset, key, True) in _always_constant for key in keys):
+        _always_constant[code, offset] = caller.f_code
+    return is_constant
+
+
 def of_variable(name: str, caller: FrameType) -> Trace:
     """The lineage of one of the caller's variables, which a string of its current call names."""
     reader = _Reader(caller.f_code, caller.f_globals, caller)
     node = reader.source.node_at(caller.f_code, caller.f_lasti)
     if node is None:
         raise LostError
-    stand_in = ast.copy_location(ast.Name(name), node)
-    reader.source.parents[stand_in] = node
-    try:
-        return reader.value(stand_in, True)
-    finally:
-        del reader.source.parents[stand_in]
+    return reader.value(reader.source.variable_at(node, name), True)
+
+
+def of_result(frame: FrameType) -> Trace:
+    """The lineage of what a function with no branches is returning."""
+    reader = _Reader(frame.f_code, frame.f_globals, frame)
+    (function,) = (each for each in reader.source.functions if reader.is_running(frame, each))
+    match function:
+        case ast.Lambda(_, result) | ast.FunctionDef(body=[*_, ast.Return(ast.expr() as result)]):
+            return reader.value(result, False)
+    raise LostError
 
 
 def of_captured(code: CodeType, namespace: dict[str, Any], position: Any, caller: FrameType) -> Trace:
@@ -131,12 +150,16 @@ class _Reader:
         self.steps = iter(range(_MOST_STEPS))
         #: The bindings that are being evaluated.
         self._open = open_ones or []
+        #: The parameters whose values are counted where they are given.
+        self._given: set[ast.arg] = set()
 
     def argument(self, key: Hashable, *, is_scalar: bool = True) -> Trace:
         assert self._frame is not None
         node = self.source.node_at(self._frame.f_code, self._frame.f_lasti)
         if key is CONDITIONS:
             return self._conditions(node)
+        if isinstance(key, Field):
+            return self._column(node, key)
         operands = list(self._operands(node))
         if key in (VALUE, TARGET) and isinstance(node, ast.Call):
             key = None
@@ -158,6 +181,40 @@ class _Reader:
         if key is not None and not chosen and not found.is_constant:
             raise LostError  # which of them is this one?
         return found
+
+    def _column(self, call: Any, field: Field) -> Trace:
+        """One column of the rows that a constructor is given."""
+        if not isinstance(call, ast.Call):
+            raise LostError
+        given = [*call.args[:1], *(each.value for each in call.keywords if each.arg == "data")]
+        if not given:
+            raise LostError
+        column = rows.Column(self.source, given[0], field)
+        for append in column.appends:
+            self._check_unconditional(append, given[0])
+        found = [self._all(column.values, False), *map(self._rows, column.items)]
+        for each in column.calls:
+            part = self._part(each, (field.name,)) or self._part(each, (field.position,))
+            if part is None:
+                raise LostError
+            found.append(part)
+        return merged(found).steered_by(self._all(column.tests, False), Subtype.FILTER)
+
+    def _part(self, items: ast.expr, path: Path) -> Trace | None:
+        """One part of each of the rows that a frame's method gave."""
+        site = self.source.site(items)
+        if site is None or site.trace is None or not site.parts or path not in site.parts:
+            return None
+        if not isinstance(items, ast.Call) or self._package(items.func) is not None:
+            return None  # a function such as `zip` asked for the rows, and gives others
+        self._check_latest(items, site)
+        return site.trace.with_cells([site.parts[path]]).positional()
+
+    def _check_latest(self, node: ast.AST, site: values.Site) -> None:
+        self.has_used_state = True
+        is_own = self._frame is not None and site.frame == id(self._frame)
+        if site.has_varied and not (is_own and self._is_latest(node)):
+            raise LostError
 
     def _operands(self, node: Any) -> Iterator[tuple[Hashable, ast.expr]]:
         """What a call or an operator is given, with its key where it has one."""
@@ -271,15 +328,15 @@ class _Reader:
         """One value's lineage. A frame of several columns is lost: any of them may have been picked."""
         if not isinstance(node, ast.Constant) and next(self.steps, None) is None:
             raise LostError
+        if (item := rows.loop_item(self.source, node)) and (part := self._part(*item)):
+            return part
         now = self._now(node, is_now)
         known = store.get(now) or values.known_number(now)
         self.has_used_state |= known is not None or self.source.site(node) is not None or callable(now)
         if known is not None or values.is_frame(now):
             return _single(known)
         if (site := self.source.site(node)) is not None and not self._is_indirect(node, site):
-            is_own = self._frame is not None and site.frame == id(self._frame)
-            if site.has_varied and not (is_own and self._is_latest(node)):
-                raise LostError
+            self._check_latest(node, site)
             return _single(site.trace)
         match node:
             case ast.Constant():
@@ -357,8 +414,11 @@ class _Reader:
 
     def _call(self, node: ast.Call, is_now: bool) -> Trace:
         function, inputs = node.func, [*node.args, *(keyword.value for keyword in node.keywords)]
-        name = getattr(function, "attr", None) or getattr(function, "id", "")
-        package = self._package(function)
+        package, name = self._global_name(function)
+        if isinstance(function, ast.Call) and self._global_name(function.func) == ("numpy", "vectorize"):
+            return self._mapped(function.args[0], inputs, is_now)
+        if (package, name) == ("builtins", "map"):
+            return self._mapped(inputs[0], inputs[1:], is_now)
         if package not in _PURE and isinstance(own := self._global(function), FunctionType) and self._frame:
             given = self._all(inputs, is_now)
             if given.is_constant or own.__globals__ is not self._namespace:
@@ -377,6 +437,21 @@ class _Reader:
             raise LostError
         owner = self.value(function.value, is_now)
         return merged([_whole(owner) if name in ("get", "pop") else owner, self._all(inputs, is_now)])
+
+    def _global_name(self, node: ast.expr) -> tuple[str | None, str]:
+        return self._package(node), getattr(node, "attr", None) or getattr(node, "id", "")
+
+    def _mapped(self, function: ast.expr, inputs: list[ast.expr], is_now: bool) -> Trace:
+        """A function that is applied to each item. Like that of a Series' `map`, it uses its arguments."""
+        given = self._all(inputs, is_now)
+        if isinstance(function, ast.Lambda):
+            self._given.update(function.args.args)
+            return merged([given, self.value(function.body, False)])
+        if self._package(function) not in _PURE and isinstance(own := self._global(function), FunctionType):
+            if self._frame is None or given.is_constant:
+                raise LostError  # it may fetch what it returns
+            return merged([given, udfs.captured_values(own, self._frame)])
+        return merged([given, self.value(function, is_now)])
 
     def _name(self, node: ast.Name) -> Trace:
         bindings = self.source.bindings(node)
@@ -415,7 +490,7 @@ class _Reader:
 
     def _binding(self, binding: Binding, use: ast.expr, *, is_alone: bool) -> Trace:
         if isinstance(binding.node, ast.arg):
-            return self._parameter(binding.node)
+            return NOTHING if binding.node in self._given else self._parameter(binding.node)
         if binding.inputs is None or (is_alone and _is_empty(binding.inputs[0])):
             raise LostError  # an empty container was filled somewhere that the text does not show
         owner = self.source.parents.get(binding.node)
@@ -451,7 +526,7 @@ class _Reader:
         defaults = [each for each in (*function.args.defaults, *function.args.kw_defaults) if each]
         found = [self.value(each, False) for each in defaults]
         frame = self._frame
-        while frame is not None and not self._runs(frame, function):
+        while frame is not None and not self.is_running(frame, function):
             frame = stack.user_above(frame)
         if frame is not None and (above := stack.user_above(frame)) is not None:
             reader = _Reader(above.f_code, above.f_globals, above)
@@ -473,7 +548,7 @@ class _Reader:
         operands = (each for call in calls for _, each in self._operands(call))
         return merged([self.value(each, False) for each in operands if not self._is_frame(each, False)])
 
-    def _runs(self, frame: FrameType, function: Any) -> bool:
+    def is_running(self, frame: FrameType, function: Any) -> bool:
         first = min(each.lineno for each in (function, *getattr(function, "decorator_list", ())))
         code = frame.f_code
         named = code.co_name == getattr(function, "name", "<lambda>")

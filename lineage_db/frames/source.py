@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
-from types import CodeType
+from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 from lineage_db.frames import values
@@ -55,11 +55,13 @@ class Source:
         self._uses: dict[str, list[ast.Name]] = defaultdict(list)
         self._sites: dict[Any, values.Site] = {}
         self._nodes: dict[tuple[CodeType, int], Any] = {}
+        self._stand_ins: dict[tuple[Any, str], ast.Name] = {}
         nodes: list[Any] = list(ast.walk(self.tree))
         for node in nodes:
             self.parents.update(dict.fromkeys(ast.iter_child_nodes(node), node))
             if isinstance(node, ast.expr | ast.AugAssign):
                 self._by_end[node.end_lineno or 0, node.end_col_offset or 0].append(node)
+        self.functions = [node for node in nodes if isinstance(node, FUNCTIONS)]
         self._outer = {
             (self.scope_of(node), name)
             for node in nodes
@@ -67,6 +69,8 @@ class Source:
             for name in node.names
         }
         changes = [change for node in nodes for change in self._read(node)]
+        self._homes: dict[ast.Name, Any] = {}
+        self._reaching: dict[ast.Name, list[Binding]] = {}
         for name, binding in changes:
             self._bindings[self.home(name), name.id].append(binding)
         #: The names of the functions that write to one of their parameters.
@@ -102,14 +106,23 @@ class Source:
             return site if site.method == (name or getattr(called, "id", None)) else None
         return site
 
+    def variable_at(self, node: Any, name: str) -> ast.Name:
+        """A stand-in for a variable that is named only in a string of this call."""
+        if (node, name) not in self._stand_ins:
+            stand_in = self._stand_ins[node, name] = ast.copy_location(ast.Name(name), node)
+            self.parents[stand_in] = node
+        return self._stand_ins[node, name]
+
+    def uses(self, name: ast.Name) -> list[ast.Name]:
+        """The places that read the same variable."""
+        home = self.home(name)
+        return [use for use in self._uses[name.id] if self.home(use) is home]
+
     def is_changed_elsewhere(self, name: ast.Name) -> bool:
         """Whether a variable's object may be written to under another name."""
-        home = self.home(name)
-        for use in self._uses[name.id]:
+        for use in self.uses(name):
             parent = self.parents[use]
-            if self.home(use) is not home:
-                continue
-            if isinstance(parent, ast.Assign) and any(self._is_changed(each) for each in parent.targets):
+            if isinstance(parent, ast.Assign) and any(self.is_changed(each) for each in parent.targets):
                 return True
             if isinstance(parent, ast.keyword) and parent.arg == "out":
                 return True
@@ -120,7 +133,8 @@ class Source:
                     return True
         return False
 
-    def _is_changed(self, target: ast.expr) -> bool:
+    def is_changed(self, target: ast.expr) -> bool:
+        """Whether the text writes into the object of this variable."""
         if not isinstance(target, ast.Name):
             return False
         return not all(binding.replaces for binding in self._bindings.get((self.home(target), target.id), ()))
@@ -135,13 +149,18 @@ class Source:
 
     def home(self, name: ast.Name) -> Any:
         """The scope that a name belongs to."""
-        for scope in self.around(name):
-            if isinstance(scope, _SCOPES) and (scope, name.id) in self._bindings:
-                return scope
-        return self.tree
+        if name not in self._homes:
+            scopes = (each for each in self.around(name) if (each, name.id) in self._bindings)
+            self._homes[name] = next(scopes, self.tree)
+        return self._homes[name]
 
     def bindings(self, name: ast.Name) -> list[Binding]:
         """The places that may have made a name's value where it is read."""
+        if name not in self._reaching:
+            self._reaching[name] = self._find_bindings(name)
+        return self._reaching[name]
+
+    def _find_bindings(self, name: ast.Name) -> list[Binding]:
         home = self.home(name)
         found = sorted(self._bindings.get((home, name.id), ()), key=lambda binding: _end(binding.node))
         holders = list(self.around(name))
@@ -316,6 +335,21 @@ def source_of(code: CodeType | str, namespace: dict[str, Any]) -> Source:
     if source is None:
         raise LostError
     return source
+
+
+def is_result_written_to(caller: FrameType) -> bool:
+    """Whether the text shows a write into what the caller's current call gives, as in `s.values[0] = 1`."""
+    try:
+        source = source_of(caller.f_code, caller.f_globals)
+    except LostError:
+        return False
+    node = source.node_at(caller.f_code, caller.f_lasti)
+    match source.parents.get(node):
+        case ast.Subscript(owner, _, ast.Store()):
+            return owner is node
+        case ast.Assign(targets):
+            return any(map(source.is_changed, targets))
+    return False
 
 
 @lru_cache(maxsize=256)

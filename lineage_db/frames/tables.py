@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from lineage_db.algebra import CONSTANT, Cell, union
 from lineage_db.frames.trace import LostError, Trace, lined_up
+from lineage_db.frames.values import Path
 from lineage_db.model import Subtype
 
 
@@ -30,6 +31,10 @@ class Table(NamedTuple):
 
     def columns(self, names: Iterable[str]) -> Cell:
         return union(map(self.column, names))
+
+    def row_parts(self, *, by_name: bool) -> dict[Path, Cell]:
+        """The parts of a row that is a dict, or else a tuple."""
+        return {(name if by_name else at,): cell for at, (name, cell) in enumerate(self.cells.items())}
 
 
 def named(trace: Trace, cells: dict[str, Cell]) -> Trace:

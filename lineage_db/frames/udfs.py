@@ -5,6 +5,7 @@ from __future__ import annotations
 import dis
 import sysconfig
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache, lru_cache, partial
 from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -13,6 +14,7 @@ from lineage_db.frames import store, values
 from lineage_db.frames.trace import NOTHING, LostError, Trace, doubt, merged
 
 _DATABASES = ("duckdb", "lineage_db")
+_DEEPEST = 5
 _LOADS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF")
 
 
@@ -139,6 +141,20 @@ def _reads(code: CodeType) -> Iterator[tuple[CodeType, str, Any, bool]]:
 @lru_cache(maxsize=256)
 def _instructions(code: CodeType) -> list[dis.Instruction]:
     return [each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG"]
+
+
+def is_straight(function: Any, depth: int = 0) -> bool:
+    """Whether one of the user's functions has no branch or loop, nor have those of theirs that it names."""
+    if not isinstance(function, FunctionType) or _is_installed(function.__code__) or depth > _DEEPEST:
+        return False
+    code = function.__code__
+    if code.co_exceptiontable or any(step.opcode in dis.hasjrel for step in _instructions(code)):
+        return False
+    named = [function.__globals__.get(name) for name in code.co_names]
+    with suppress(ValueError):  # a variable that is not set yet
+        named += (cell.cell_contents for cell in function.__closure__ or ())
+    own = (each for each in named if isinstance(each, FunctionType) and not _is_installed(each.__code__))
+    return all(is_straight(each, depth + 1) for each in own)
 
 
 def fields_read(function: Any) -> set[Any]:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable
 from functools import cache
 from numbers import Number
 from types import CodeType, FrameType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lineage_db.algebra import Cell
 from lineage_db.frames.trace import NOTHING, Doubt, LostError, Origin, Trace, is_origin
@@ -33,6 +33,17 @@ _MOST_ORIGINS, _MOST_NUMBERS, _MOST_SITES = 256, 256, 20_000
 
 #: Puts a message's subject in its place: the call, the file and the line.
 Describe = Callable[[str], str]
+
+#: The way from a row to one of its parts: positions, keys, and attributes with a dot before them.
+Path = tuple[Hashable, ...]
+
+
+class Field(NamedTuple):
+    """The key of one column of an argument that is plain rows. Tuples have it at `position`."""
+
+    name: Hashable
+    position: int | None
+
 
 #: Our module for each library.
 _MODULES = {"pandas": "pandas", "polars": "polars", "pyarrow": "arrow"}
@@ -119,7 +130,7 @@ LEFT = Left()
 class Site:
     """A place in the user's code that calls a frame library, and what it got there last."""
 
-    __slots__ = ("code", "frame", "has_varied", "is_frame", "method", "offset", "trace")
+    __slots__ = ("code", "frame", "has_varied", "is_frame", "method", "offset", "parts", "trace")
 
     def __init__(self, code: CodeType, offset: int, trace: Trace | None) -> None:
         self.code, self.offset, self.trace = code, offset, trace
@@ -128,6 +139,8 @@ class Site:
         self.frame = 0
         #: Set for a compiled method, which another one may have called in the user's stead.
         self.method: str | None = None
+        #: If it gave rows, the cell of each part of a row.
+        self.parts: dict[Path, Cell] | None = None
 
 
 _sites: dict[tuple[int, int], Site] = {}
@@ -135,7 +148,9 @@ _sites: dict[tuple[int, int], Site] = {}
 UNPLACED: dict[str, list[Site]] = {}
 
 
-def _note(caller: FrameType, trace: Trace | None, is_frame: bool) -> None:
+def _note(
+    caller: FrameType, trace: Trace | None, is_frame: bool, parts: dict[Path, Cell] | None = None
+) -> None:
     code = caller.f_code
     key = id(code), caller.f_lasti
     site = _sites.get(key)
@@ -148,8 +163,8 @@ def _note(caller: FrameType, trace: Trace | None, is_frame: bool) -> None:
         site = _sites[key] = Site(code, key[1], trace)
         UNPLACED.setdefault(code.co_filename, []).append(site)
     elif not site.has_varied and site.trace is not trace:
-        site.has_varied = site.trace != trace
-    site.trace, site.is_frame, site.frame = trace, is_frame, id(caller)
+        site.has_varied = site.trace != trace or site.parts != parts
+    site.trace, site.is_frame, site.frame, site.parts = trace, is_frame, id(caller), parts
 
 
 def note_method(caller: FrameType, name: str) -> None:
@@ -168,7 +183,9 @@ def note_unfollowed(caller: FrameType) -> None:
     _note(caller, None, False)
 
 
-def note_leaving(value: object, trace: Trace, caller: FrameType, name: str) -> None:
+def note_leaving(
+    value: object, trace: Trace, caller: FrameType, name: str, parts: dict[Path, Cell] | None = None
+) -> None:
     """The caller got a plain value from the method of this name."""
     LEFT.note(trace)
     # Python shares small integers, and libraries their NaN: such an object does not tell where it is from.
@@ -176,8 +193,8 @@ def note_leaving(value: object, trace: Trace, caller: FrameType, name: str) -> N
         if len(LEFT.numbers) >= _MOST_NUMBERS:
             del LEFT.numbers[next(iter(LEFT.numbers))]
         LEFT.numbers[id(value)] = value, trace
-    if name not in _CONVERSIONS:
-        _note(caller, trace, False)
+    if parts or name not in _CONVERSIONS:
+        _note(caller, trace, False, parts)
 
 
 def known_number(value: object) -> Trace | None:
@@ -219,6 +236,11 @@ def plain(
         )
 
 
+def is_constant_write(caller: FrameType) -> bool:
+    """Whether no data is behind the value, the target or the conditions of the caller's assignment."""
+    return _provenance().is_constant_write(caller) or not (LEFT or _may_be_unwatched(0, caller.f_code))
+
+
 def named(value: Any, name: str, caller: FrameType, describe: Describe) -> Trace:
     """The lineage of one of the caller's variables, which the text of a `query` names."""
     if not LEFT:
@@ -227,3 +249,8 @@ def named(value: Any, name: str, caller: FrameType, describe: Describe) -> Trace
         return known_number(value) or _provenance().of_variable(name, caller)
     except LostError:
         return Trace((LEFT.doubt(describe(f"the variable {name}")),))
+
+
+def returned(frame: FrameType) -> Trace:
+    """The lineage of the plain value that a function with no branches is returning. It may be lost."""
+    return _provenance().of_result(frame)  # type: ignore[no-any-return]

@@ -26,6 +26,7 @@ from lineage_db.frames.trace import LostError, Trace
 #: Those that no kind of tool has reserved.
 _TOOL_IDS = (4, 3)
 _RETURNS = {opcode.opmap[name] for name in ("RETURN_VALUE", "YIELD_VALUE")}
+_FIRST_STEP = bytes((opcode.opmap["RESUME"], 0))
 _OPERATORS = "add sub mul truediv floordiv mod pow and or xor matmul divmod"
 _SPECIAL = {
     *(f"__{side}{name}__" for name in _OPERATORS.split() for side in ("", "r", "i")),
@@ -46,6 +47,8 @@ class _Function:
         self.library, self.name, self.function, self.is_method = library, name, function, is_method
         self.rule: Rule | None = rules.get(name, rules.default)
         self.mutates = name in rules.mutators
+        self.shortcut = rules.shortcuts.get(name)
+        self.per_item = name in rules.per_item or name not in rules
 
     @functools.cached_property
     def parameters(self) -> dict[str, inspect.Parameter]:
@@ -99,20 +102,24 @@ class _Function:
 class _Code:
     """The watched functions that share one code object, as those of one decorator do."""
 
-    def __init__(self, code: CodeType) -> None:
+    def __init__(self, code: CodeType, *, per_item: bool) -> None:
         self.code = code
         self.is_generator = bool(code.co_flags & inspect.CO_GENERATOR)
+        #: It is a generator whose every item counts as a call's result.
+        self.per_item = per_item and self.is_generator
         #: By the ids of their closures' values.
         self.functions: dict[tuple[int, ...], _Function] = {}
-        #: It is a library's helper, whose result the rule of the surrounding call needs.
-        self.is_helper = False
 
 
 _codes: dict[int, _Code] = {}
+#: The codes of the libraries' helpers, whose results the rule of the surrounding call needs.
+_helpers: set[int] = set()
 #: The calls under way, by the `id` of their frame.
 _pending: dict[int, tuple[_Function, Call]] = {}
 #: The threads in which a library is applying the user's function to rows or groups, with that call.
 _applying: dict[int, Call] = {}
+#: The calls that wait for the first run of the user's function, by the `id` of its code.
+_sampling: dict[int, Call] = {}
 _tool: int | None = None
 _has_warned = False
 
@@ -178,7 +185,10 @@ def functions(library: Library, rules: Rules, module: Any, names: Iterable[str])
 def helper(function: Any) -> None:
     """Let rules see, in `Call.seen`, what this function of a library returned."""
     if isinstance(function, FunctionType):
-        _code(function.__code__).is_helper = True
+        code = function.__code__
+        _helpers.add(id(code))
+        _codes.setdefault(id(code), _Code(code, per_item=False))
+        _report(code, "PY_RETURN")
 
 
 def relay(*relayed: Any) -> None:
@@ -224,20 +234,27 @@ def _watch(watched: _Function) -> None:
     function = watched.function
     if isinstance(function, FunctionType) and stack.is_library(function):
         key = tuple(id(cell.cell_contents) for cell in function.__closure__ or ())
-        known = _code(function.__code__).functions
+        known = _code(function.__code__, per_item=watched.per_item).functions
         if key not in known or (known[key].rule is None and watched.rule is not None):
             known[key] = watched
 
 
-def _code(code: CodeType) -> _Code:
+def _code(code: CodeType, *, per_item: bool = False) -> _Code:
     if id(code) not in _codes:
-        _codes[id(code)] = _Code(code)
-        if sys.version_info >= (3, 12) and _tool is not None:
-            events = sys.monitoring.events
-            ends = events.PY_YIELD if _codes[id(code)].is_generator else events.PY_START | events.PY_RETURN
-            sys.monitoring.set_local_events(_tool, code, ends)
-            sys.monitoring.set_events(_tool, events.PY_UNWIND)  # it cannot be had for chosen functions
+        new = _codes[id(code)] = _Code(code, per_item=per_item)
+        if new.is_generator:
+            _report(code, "PY_YIELD" if new.per_item else "PY_START")
+        else:
+            _report(code, "PY_START", "PY_RETURN")
     return _codes[id(code)]
+
+
+def _report(code: CodeType, *names: str) -> None:
+    """Have Python report just these events of some code."""
+    if sys.version_info >= (3, 12) and _tool is not None:
+        events = sys.monitoring.events
+        sys.monitoring.set_local_events(_tool, code, sum(getattr(events, name) for name in names))
+        sys.monitoring.set_events(_tool, events.PY_UNWIND)  # it cannot be had for chosen functions
 
 
 def under_way(*names: str) -> Call | None:
@@ -253,7 +270,9 @@ def under_way(*names: str) -> Call | None:
 def _on_start(code: CodeType, offset: int) -> None:
     frame = sys._getframe(1)
     above = frame.f_back
-    if above is not None and OWNERS.get(id(above.f_code)) != LIBRARY:
+    if _sampling and id(code) in _sampling:
+        _sampled(frame, stack.MISSING)
+    elif above is not None and OWNERS.get(id(above.f_code)) != LIBRARY:
         _started(frame)
 
 
@@ -262,8 +281,10 @@ def _on_return(code: CodeType, offset: int, result: object) -> None:
         frame = sys._getframe(1)
         if id(frame) in _pending:
             _finish(*_pending.pop(id(frame)), result)
-        elif _codes[id(code)].is_helper:
+        elif id(code) in _helpers:
             _helped(frame, result)
+        elif id(code) in _sampling:
+            _sampled(frame, result)
 
 
 def _on_yield(code: CodeType, offset: int, result: object) -> None:
@@ -281,40 +302,80 @@ def _on_unwind(code: CodeType, offset: int, error: BaseException) -> None:
 def _profile(frame: FrameType, event: str, result: Any) -> None:
     watched = _codes.get(id(frame.f_code))
     if watched is None or event[:2] == "c_":
+        if _sampling and id(frame.f_code) in _sampling and event[:2] != "c_":
+            _sampled(frame, stack.MISSING if event == "call" else result)
         return
     if event == "call":
-        if not watched.is_generator:
+        if not watched.is_generator or (not watched.per_item and _is_first_step(frame)):
             _started(frame)
     elif frame.f_code.co_code[frame.f_lasti] not in _RETURNS:
         _abandon(frame)
     else:
-        if watched.is_generator and result is not None:
+        if watched.per_item and result is not None:
             _started(frame)
         if id(frame) in _pending:
             _finish(*_pending.pop(id(frame)), result)
-        elif watched.is_helper:
+        elif id(frame.f_code) in _helpers:
             _helped(frame, result)
+
+
+def _is_first_step(frame: FrameType) -> bool:
+    """Whether a generator starts, and does not go on after a `yield`."""
+    return frame.f_code.co_code[frame.f_lasti : frame.f_lasti + 2] == _FIRST_STEP
 
 
 def _started(frame: FrameType) -> None:
     try:
-        caller = stack.user_frame(frame.f_back)
-        known = _codes[id(frame.f_code)].functions
-        if caller is None or not known:
+        caller, code = stack.user_frame(frame.f_back), _codes.get(id(frame.f_code))
+        if caller is None or code is None or not (known := code.functions):
             return
         is_applying = _applying and threading.get_ident() in _applying
-        if is_applying and frame.f_code.co_name in ("__getitem__", "__getattr__"):
+        if is_applying and not _sampling and frame.f_code.co_name in ("__getitem__", "__getattr__"):
             return  # once for each row, and `udfs` has the function's columns from its code
         found = stack.variables(frame)
         free = frame.f_code.co_freevars
         watched = known.get(tuple([id(found[name]) for name in free]) if free else ())
-        if watched is not None and (call := _begin(watched, watched.read(found), caller)):
-            _pending[id(frame)] = watched, call
+        if watched is None or (watched.shortcut is not None and watched.shortcut(found, caller)):
+            return
+        if call := _begin(watched, watched.read(found), caller):
             call.is_relayed = caller is not frame.f_back
+            if code.is_generator and not code.per_item:
+                _finish(watched, call, None)
+                return
+            _pending[id(frame)] = watched, call
             if not is_applying and watched.name in values.APPLIERS:
                 _applying[threading.get_ident()] = call
+                if call.sample is not None and _sampling.setdefault(id(call.sample.code), call) is call:
+                    _report(call.sample.code, "PY_START", "PY_RETURN")
     except Exception as error:
         _failed(error)
+
+
+def _sampled(frame: FrameType, result: object) -> None:
+    """The function that a call samples has started, if there is no result, or else returned."""
+    call = _applying.get(threading.get_ident())
+    if call is None or call.sample is None or _sampling.get(id(frame.f_code)) is not call:
+        return
+    try:
+        if result is stack.MISSING:
+            call.sample.start(stack.variables(frame)[frame.f_code.co_varnames[0]])
+            return
+        call.sample.end(result, frame)
+    except Exception:  # the call's rule finds no sample, and gives a gap
+        pass
+    _stop_sampling(call)
+
+
+def _stop_sampling(call: Call) -> None:
+    if call.sample is not None and _sampling.get(id(call.sample.code)) is call:
+        _report(call.sample.code)
+        del _sampling[id(call.sample.code)]
+
+
+def _stop_applying(call: Call) -> None:
+    if _applying.get(threading.get_ident()) is call:
+        del _applying[threading.get_ident()]
+        _stop_sampling(call)
 
 
 def _begin(watched: _Function, arguments: dict[str, Any], caller: FrameType) -> Call | None:
@@ -327,7 +388,7 @@ def _begin(watched: _Function, arguments: dict[str, Any], caller: FrameType) -> 
     call.mutates = (
         watched.mutates or arguments.get(_IN_PLACE[0]) is True or arguments.get(_IN_PLACE[1]) is True
     )
-    if watched.library.is_idle(subject, call):
+    if watched.library.holds_no_data(subject):
         return None
     if watched.name != "__init__":
         call.before = watched.library.describe(subject, call)
@@ -338,8 +399,8 @@ def _begin(watched: _Function, arguments: dict[str, Any], caller: FrameType) -> 
 
 
 def _finish(watched: _Function, call: Call, result: object) -> None:
-    if _applying and _applying.get(threading.get_ident()) is call:
-        del _applying[threading.get_ident()]
+    if _applying:
+        _stop_applying(call)
     returned = result
     call.result = result = call.subject if call.mutates else result
     try:
@@ -376,7 +437,7 @@ def _keep(call: Call, result: object, state: Any) -> None:
         store.put(result, state)
         values.note_frame(call.caller, None)
     else:
-        values.note_leaving(result, state, call.caller, call.name)
+        values.note_leaving(result, state, call.caller, call.name, call.parts)
         call.library.after_leaving(call)
 
 
@@ -412,8 +473,7 @@ def _abandon(frame: FrameType) -> None:
     if id(frame) not in _pending:
         return
     watched, call = _pending.pop(id(frame))
-    if _applying.get(threading.get_ident()) is call:
-        del _applying[threading.get_ident()]
+    _stop_applying(call)
     try:
         if call.mutates and call.before is not None and not _is_atomic(call):
             watched.library.keep_lost(call.subject, call.lost("it raised an error"))

@@ -1,6 +1,7 @@
 """Random chains of steps in each library, checked by changing one source column at a time.
 
 python tests/frames/chains.py COUNT [LIBRARY...]
+python tests/frames/chains.py SEED,SEED, [LIBRARY...]
 """
 
 import linecache
@@ -8,6 +9,7 @@ import random
 import re
 import sys
 import warnings
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lineage_db.algebra import union
 from lineage_db.frames import following, values
 from lineage_db.frames.trace import Result
 
@@ -106,6 +109,9 @@ d = d.mul(d[X], axis=0)
 d = d.add(u, fill_value=0)
 d = d.where(d > N, d[X], axis=0)
 d = d.combine_first(u)
+d = d[d[X] > N].add(u[u["x"] > N], fill_value=0)
+d = (d[d[X] > N][Y] + d[d[Z] > N][Y]).to_frame("k")
+d = pd.DataFrame({"k": d[d[X] > N][Y], "a": d[d[Z] > N][Y], "b": d[Y].head(2)})
 d = d.merge(u, on="k", how=HOW)
 d = d.merge(u, left_on=X, right_on="k", how=HOW, suffixes=("", "_u"))
 d = d.merge(u, left_index=True, right_on="k", how=HOW)
@@ -121,6 +127,11 @@ d = d.groupby(X, as_index=False).sum()
 d = d.groupby(X).agg(a=(Y, "max"), b=(Z, "first"), c=(Y, "size")).reset_index(names="k")
 d = d.groupby(X).agg({Y: "mean", Z: "nunique"})
 d = d.groupby(X).head(1)
+d = d.groupby(X).apply(lambda g: pd.Series({"a": g[Y].sum(), "b": len(g[g[Z] > N])})).reset_index(names="k")
+d = d.groupby(X).apply(lambda g: g.nlargest(2, Y).assign(t=g[Z].max())).reset_index(drop=True)
+d = pd.DataFrame([{"k": key, "a": g[Y].max(), "b": len(g)} for key, g in d.groupby(X)])
+d = pd.DataFrame([(row[X], row[Y] + 1) for _, row in d.iterrows() if row[Z] > N], columns=["k", "a"])
+d[T] = [row[X] * 2 for row in d.sort_values(Y).to_dict("records")]
 d = d.groupby(X).filter(lambda g: g[Y].sum() > N)
 d = d.loc[d.groupby(X)[Y].idxmax()]
 d = d[X].value_counts().reset_index()
@@ -161,6 +172,7 @@ d = d.filter(pl.any_horizontal(pl.col(X, Y) > N))
 d = d.sort(X, Y, maintain_order=True).head(6)
 d = d.unique(X, keep="first", maintain_order=True)
 d = d.drop_nulls(X)
+d = pl.DataFrame([{"k": row[X], "a": row[Y]} for row in d.iter_rows(named=True) if row[Z]])
 d = d.drop(X)
 d = d.rename({X: Y, Y: X})
 d = d.fill_null(d[X].max())
@@ -201,6 +213,7 @@ d = d.filter(pc.is_in(d[X], u["k"]))
 d = d.sort_by([(X, "descending"), (Y, "ascending")]).slice(0, 6)
 d = d.take(pc.sort_indices(d[X]))
 d = d.drop_null()
+d = pa.Table.from_pylist([{"k": row[X], "a": row[Y]} for row in d.to_pylist() if row[Z]])
 d = d.select([X, Y, Z])
 d = d.drop_columns([X])
 d = d.rename_columns(d.column_names[::-1])
@@ -214,10 +227,13 @@ d = pa.table({"k": d[X], "a": pc.negate(d[Y]), "b": d[Z]})
 d = pa.Table.from_pandas(d.to_pandas().assign(t=lambda f: f[X] + f[Y]))
 """
 LIBRARIES = {
-    "pandas": (PANDAS, pd.DataFrame),
-    "polars": (POLARS, pl.DataFrame),
-    "arrow": (ARROW, pa.table),
+    "pandas": (PANDAS, "pd.DataFrame"),
+    "polars": (POLARS, "pl.DataFrame"),
+    "arrow": (ARROW, "pa.table"),
 }
+FAILURES = (Exception, pl.exceptions.PanicException)
+#: The calls of code under this name are not followed, since it passes for a library's own.
+PLAIN = "lineage_db.plain"
 
 
 def column_of(rng, name):
@@ -234,16 +250,16 @@ def names_of(frame):
     return frame.column_names if isinstance(frame, pa.Table) else list(frame.columns)
 
 
-def start(make, data, *, follow):
-    space = {"np": np, "pd": pd, "pl": pl, "pa": pa, "pc": pc}
+def start(library, data, *, follow=False):
+    space = {"__name__": PLAIN, "np": np, "pd": pd, "pl": pl, "pa": pa, "pc": pc}
     for table, columns in data.items():
-        space[table] = make({name: list(column) for name, column in columns.items()})
+        space[table] = eval(f"{LIBRARIES[library][1]}(columns)", space, {"columns": columns})
         if follow:
             following.begin(space[table], Result(table))
-    return space
+    return space | {"__name__": "chain"} if follow else space
 
 
-def run(lines, space, name):
+def run(lines, space, name="<plain>"):
     text = "".join(line + "\n" for line in lines)
     linecache.cache[name] = (len(text), None, text.splitlines(True), name)
     try:
@@ -254,73 +270,84 @@ def run(lines, space, name):
 
 
 def random_chain(rng, library, data):
-    """Steps that run on this data, and leave columns with names of their own."""
-    steps, make = LIBRARIES[library]
-    lines, space = [], start(make, data, follow=False)
-    for _ in range(rng.randint(2, 6)):
+    """Steps that run on this data and leave columns with names of their own, and the frame that they give."""
+    steps = LIBRARIES[library][0].strip().splitlines()
+    lines, space, length = [], start(library, data), rng.randint(2, 6)
+    while len(lines) < length:
         names = names_of(space["d"])
         x, y, z = rng.sample(names, 3) if len(names) > 2 else rng.choices(names, k=3)
         how = rng.choice(["inner", "left", "right", "outer"])
-        line = rng.choice(steps.strip().splitlines()).replace("HOW", repr(how))
+        line = rng.choice(steps).replace("HOW", repr(how))
         line = re.sub(r"\bN\b", str(rng.randrange(4)), line.replace("{X}", x).replace("{Y}", y))
         for mark, name in zip("XYZT", (x, y, z, rng.choice(["t", "v", x])), strict=True):
             line = re.sub(rf"\b{mark}\b", repr(name), line)
         try:
-            names = names_of(run([line], space, "<step>"))
+            names = names_of(run([line], space))
             assert names and len(set(names)) == len(names) and all(isinstance(n, str) for n in names)
             lines.append(line)
-        except (Exception, pl.exceptions.PanicException):
-            space = start(make, data, follow=False)
-            run(lines, space, "<step>")
-    return lines
+        except FAILURES:
+            space = start(library, data)
+            run(lines, space)
+    return lines, space["d"]
 
 
-def check(library, seed):
-    """How many columns the chain gives, and how many have no gap. It fails if an influence is missed."""
-    rng, make = random.Random(f"{library} {seed}"), LIBRARIES[library][1]
+def accounts_for(cell, table, name):
+    """Whether a cell has an edge from a source column, or a gap that leads back to its table."""
+    edges = {(f.dataset.query, f.dataset.names[int(f.column)]) for f in cell.flows if f.column}
+    return (table, name) in edges or any(
+        not each.is_bounded or table in {origin.query for origin in each.origins} for each in cell.warnings
+    )
+
+
+def check(library, seed, counts):
+    """The faults of one chain. `counts` takes what was checked, and what could not be."""
+    rng = random.Random(f"{library} {seed}")
     data = {table: {name: column_of(rng, name) for name in names} for table, names in SOURCES.items()}
-    lines = random_chain(rng, library, data)
+    lines, plain = random_chain(rng, library, data)
     values.LEFT.clear()
-    result = run(lines, start(make, data, follow=True), f"<chain {library} {seed}>")
-    found, before = following.followed(result), contents(result)
-    if found is None or found.trace.steering.warnings:
-        return len(before), 0
-    cells = {
-        name: cell for name, cell in zip(found.names, found.trace.cells, strict=True) if not cell.warnings
-    }
-
-    def sources(cell):
-        return {(f.dataset.query, f.dataset.names[int(f.column)]) for f in cell.flows if f.column}
-
+    result = run(lines, start(library, data, follow=True), f"<chain {library} {seed}>")
+    found, before = following.followed(result), contents(plain)
+    faults = [] if contents(result) == before else ["following changes the result"]
+    counts["columns"] += len(before)
+    cells = {}
+    if found is not None:
+        cells = {
+            n: union([c, found.trace.steering]) for n, c in zip(found.names, found.trace.cells, strict=True)
+        }
+    counts["columns with no gap"] += sum(not cell.warnings for cell in cells.values())
     for table, name in [(table, name) for table, names in SOURCES.items() for name in names]:
-        apart = [
-            n
-            for n, cell in cells.items()
-            if (table, name) not in sources(cell) | sources(found.trace.steering)
-        ]
-        if apart:
-            changed = {**data, table: {**data[table], name: column_of(rng, name)}}
-            try:
-                after = contents(run(lines, start(make, changed, follow=False), "<changed>"))
-            except (Exception, pl.exceptions.PanicException):
-                continue
-            for column in apart:
-                # Which columns a pivot makes depends on the data, and so does any later step by position.
-                if list(after) == list(before):
-                    assert after[column] == before[column], (
-                        f"{table}.{name} changes {column} in\n" + "\n".join(lines)
-                    )
-    return len(before), len(cells)
+        apart = [column for column, cell in cells.items() if not accounts_for(cell, table, name)]
+        if not apart or not re.search(rf"\b{table}\b", "\n".join(lines)):
+            continue
+        changed = {**data, table: {**data[table], name: column_of(rng, name)}}
+        try:
+            after = contents(run(lines, start(library, changed)))
+        except FAILURES:
+            after = {}
+        # Which columns a pivot makes depends on the data, and so does any later step by position.
+        is_comparable = list(after) == list(before)
+        counts["comparisons" if is_comparable else "comparisons skipped"] += len(apart)
+        faults += [f"{table}.{name} changes {n}" for n in apart if is_comparable and after[n] != before[n]]
+    return ["\n    ".join([f"{library} {seed}: {', '.join(faults)}", *lines])] if faults else []
 
 
-def check_many(library, seeds):
+def faults_of(library, seeds, counts):
     following.watch_readers(at_any_price=True)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        counts = [check(library, seed) for seed in seeds]
-    return sum(exact for _, exact in counts) / sum(total for total, _ in counts)
+        for seed in seeds:
+            yield from check(library, seed, counts)
 
 
 if __name__ == "__main__":
+    chosen = [int(each) for each in sys.argv[1].split(",") if each]
+    chosen = chosen if "," in sys.argv[1] else range(chosen[0])
+    failed = 0
     for each in sys.argv[2:] or LIBRARIES:
-        print(f"{each}: none missed; {check_many(each, range(int(sys.argv[1]))):.0%} of columns have no gap")
+        tally = Counter({"chains": len(chosen), "faulty chains": 0})
+        for fault in faults_of(each, chosen, tally):
+            tally["faulty chains"] += 1
+            print(fault, flush=True)
+        print(f"{each}:", ", ".join(f"{count} {what}" for what, count in tally.items()), flush=True)
+        failed += tally["faulty chains"]
+    sys.exit(failed > 0)

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import warnings
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
@@ -11,6 +11,7 @@ from frames import chains, steps
 from support import up
 
 import lineage_db
+from lineage_db.frames.trace import Trace
 
 #: What takes more than a rule: the text of SQL.
 NOT_FOLLOWED = ("sql_expr",)
@@ -73,7 +74,16 @@ def test_results_warnings_and_errors_are_the_librarys_own(watching, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("library", chains.LIBRARIES)
 def test_no_influence_goes_without_an_edge_or_a_gap(watching, library):
-    assert chains.check_many(library, range(40)) > 0.8
+    counts = Counter()
+    assert list(chains.faults_of(library, range(100), counts)) == []
+    assert counts["columns with no gap"] > 0.8 * counts["columns"]
+    assert counts["comparisons"] > 10 * counts["comparisons skipped"]
+
+
+@pytest.mark.parametrize("library", chains.LIBRARIES)
+def test_the_chains_notice_rules_that_forget_what_steers(watching, library, monkeypatch):
+    monkeypatch.setattr(Trace, "steered", lambda trace, cell, subtype: trace)
+    assert " changes " in next(chains.faults_of(library, range(20), Counter()))
 
 
 def test_a_method_of_a_newer_release_gives_a_gap(con, watching, monkeypatch):

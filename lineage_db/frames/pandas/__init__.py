@@ -20,6 +20,7 @@ from lineage_db.frames.pandas import (  # noqa: F401  # importing them fills the
     memory,
     reshaping,
 )
+from lineage_db.frames.pandas.applying import FirstGroup
 from lineage_db.frames.pandas.computing import ACCESSOR, INDEX
 from lineage_db.frames.pandas.grouping import GROUPER, GROUPS, NTH, WINDOWS, Grouped, Keys
 from lineage_db.frames.pandas.selecting import INDEXER
@@ -121,7 +122,10 @@ class Pandas(Library):
             call.seen = {}
         state = store.get(subject)
         if type(state) is Keys:
-            return Grouped(view(subject.obj, call), state)
+            groups = Grouped(view(subject.obj, call), state)
+            if call.name == "apply" and isinstance(subject, pd.core.groupby.DataFrameGroupBy):
+                call.sample = FirstGroup.of(call, groups)
+            return groups
         if type(state) is Trace and not isinstance(subject, self.frame_types):
             return View(pd.Series(), state)
         if state is not None and type(state) is not Trace:
@@ -134,8 +138,8 @@ class Pandas(Library):
             and not any(store.get(each) is not None for each in call.arguments.values())
         ):
             return None
-        if call.mutates and call.indexer is None:
-            call.had_rows = len(subject.index) > 0
+        if call.mutates:
+            call.length = len(subject.index)
         return view(subject, call) if isinstance(subject, self.frame_types) else None
 
     def begin(self, call: Call) -> None:
@@ -171,9 +175,7 @@ class Pandas(Library):
         if known is None or (known.index != trace.index and known.cell is CONSTANT):
             store.put(labels, trace.with_cells([union(trace.index)]))
 
-    def is_idle(self, subject: Any, call: Call) -> bool:
-        if call.indexer is not None:
-            return call.mutates and assigning.writes_a_constant(subject, call)
+    def holds_no_data(self, subject: Any) -> bool:
         return isinstance(subject, pd.Index) and store.get(subject) is None  # the names of columns
 
     def holds_trace(self, value: Any) -> bool:
@@ -181,9 +183,7 @@ class Pandas(Library):
 
     def after_leaving(self, call: Call) -> None:
         if call.name in _EXPOSING and isinstance(call.subject, pd.Series | pd.DataFrame):
-            memory.expose(
-                call.subject, call.result, call.describe("a write to the array that was handed out")
-            )
+            memory.expose(call)
 
     def keep_lost(self, frame: Any, lost: Trace) -> None:
         if isinstance(frame, pd.Index):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from types import FrameType
 from typing import Any
 
 import pandas as pd
@@ -21,7 +22,19 @@ from lineage_db.frames.pandas.selecting import (
     relabelled,
     split_key,
 )
-from lineage_db.frames.pandas.views import FRAME, View, aligned, called, listed, spread, view
+from lineage_db.frames.pandas.views import (
+    FRAME,
+    FUNCTIONS,
+    View,
+    aligned,
+    as_column,
+    by_entry,
+    called,
+    listed,
+    spread,
+    view,
+    with_labels_of,
+)
 from lineage_db.frames.trace import NOTHING, LostError, Trace, lined_up, merged
 from lineage_db.model import Subtype
 
@@ -31,7 +44,7 @@ def assigned(call: Call, base: Trace, value: Any, key: Hashable) -> tuple[Trace,
     trace = call.trace(value, key)
     if trace is NOTHING:
         return base, CONSTANT
-    if isinstance(value, pd.Series) and base.rows is CONSTANT and not call.had_rows:
+    if isinstance(value, pd.Series) and base.rows is CONSTANT and call.length == 0:
         base = trace  # the first column of an empty frame brings the rows
     base, picks = aligned(base, trace, value)
     return base.positional() if trace.is_positional else base, union([trace.cell, picks])
@@ -95,20 +108,22 @@ def _set_located(call: Call) -> Trace:
     return _write(call, rows, columns, by_label=call.indexer.name in ("loc", "at"))
 
 
-def writes_a_constant(frame: Any, call: Call) -> bool:
+@INDEXER.unless("__setitem__")
+def _writes_a_constant(variables: dict[str, Any], caller: FrameType) -> bool:
     """Whether one cell is about to get a constant, which leaves its column's lineage as it is."""
-    key, value, trace = call.arguments["key"], call.arguments["value"], store.get(frame)
-    if type(key) is not tuple or len(key) != 2 or type(trace) is not Trace or memory.EXPOSED:
-        return False
+    key, frame = variables.get("key"), getattr(variables.get("self"), "obj", None)
+    trace = store.get(frame)
     return (
-        {type(key[0]), type(key[1]), type(value)} <= values.SCALARS
+        type(trace) is Trace
+        and type(key) is tuple
+        and len(key) == 2
+        and {type(key[0]), type(key[1]), type(variables.get("value"))} <= values.SCALARS
         and trace.index == NOTHING.index
+        and not memory.EXPOSED
         and isinstance(frame, pd.DataFrame)
-        and frame.columns.nlevels == 1
-        and key[1] in frame.columns
-        and call.trace(key[0], values.TARGET) is NOTHING
-        and call.trace(value, values.VALUE) is NOTHING
-        and (not values.LEFT or call.trace(True, values.CONDITIONS) is NOTHING)
+        and type(labels := frame.columns) is pd.Index
+        and key[1] in labels
+        and values.is_constant_write(caller)
     )
 
 
@@ -116,7 +131,8 @@ def _write(call: Call, rows: Any, columns: Any, *, by_label: bool) -> Trace:
     """Some cells are written. What picks them counts as the condition of a CASE does."""
     this: View = call.before
     value, old = call["value"], this.trace.cells
-    picked = chooser(call, this, rows, by_label=by_label)
+    is_new_row = call.length is not None and len(call.subject.index) > call.length
+    picked = chooser(call, this, rows, by_label=by_label and not is_new_row)
     if values.LEFT and not is_mask(rows) and not is_everything(rows):
         picked = merged([picked, call.trace(True, values.CONDITIONS)])
     labels: list[Any]
@@ -133,6 +149,9 @@ def _write(call: Call, rows: Any, columns: Any, *, by_label: bool) -> Trace:
     # Labels that were taken from some rows, as in `df.loc[df[mask].index]`, pick as that mask would.
     trace, picks = lined_up(this.trace, picked)
     trace, cells = _values(call, trace, labels, value, by_label=by_label)
+    if is_new_row:  # as with UNION, its label is a value of the index, and no condition
+        index = tuple(union([level, picked.cell]) for level in trace.index)
+        trace, picked = trace.steered(this.index, Subtype.FILTER)._replace(index=index), NOTHING
     if not is_everything(rows):
         condition = union([picked.cell, picks]).through(Subtype.CONDITIONAL)
         kept = (old[at] if at < len(old) else CONSTANT for at in places)
@@ -187,6 +206,8 @@ def _construct(call: Call) -> Trace:
     made, data = call.subject, call["data"]
     call.mutates = False
     if isinstance(made, pd.Series):
+        if type(data) is dict and data and values.LEFT and (entries := _from_entries(call, data)):
+            return entries
         trace = (
             call.trace(data, "data", is_data=True) if not isinstance(data, pd.Series) else call.trace(data)
         )
@@ -195,17 +216,8 @@ def _construct(call: Call) -> Trace:
         trace = view(data, call).narrowed(made)
     elif isinstance(data, dict):
         trace = _from_columns(call, made, data)
-    elif (
-        isinstance(data, list)
-        and 0 < len(data) <= values.LONGEST_SEARCHED
-        and all(type(row) is dict for row in data)
-    ):
-        trace = _from_records(call, made, data)
     else:
-        trace = call.trace(data, is_data=True)
-        if len(made.columns) > 1 and not trace.is_constant:
-            raise LostError("its data's columns are not known")
-        trace = trace.with_cells([trace.cell] * len(made.columns))
+        trace = call.columns_of_rows(data, listed(made.columns))
     has_labels = isinstance(data, pd.Series | pd.DataFrame | dict)
     if call["index"] is not None:
         labels = call.trace(call["index"], "index", is_data=True)
@@ -219,7 +231,7 @@ def _construct(call: Call) -> Trace:
 
 def _from_columns(call: Call, made: Any, data: dict[Any, Any]) -> Trace:
     traces = {
-        name: call.trace(data.get(name), name, is_data=pd.api.types.is_list_like(data.get(name)))
+        name: as_column(call.trace(data.get(name), name, is_data=pd.api.types.is_list_like(data.get(name))))
         for name in listed(made.columns)
     }
     columns = [name for name in traces if isinstance(data.get(name), pd.Series)]
@@ -233,14 +245,27 @@ def _from_columns(call: Call, made: Any, data: dict[Any, Any]) -> Trace:
     for name, trace in traces.items():
         base, picks = aligned(base, trace, data.get(name))
         cells.append(union([trace.cell, picks]))
+    for name in columns:
+        base = with_labels_of(base, traces[name])
     if len(others := {traces[name].index for name in columns}) > 1:
         base = base._replace(index=tuple(map(union, zip(*others, strict=True))))
     return base.with_cells(cells)
 
 
-def _from_records(call: Call, made: Any, rows: list[dict[Any, Any]]) -> Trace:
-    traces = [
-        merged([call.trace(row.get(name), name, is_data=True) for row in rows])
-        for name in listed(made.columns)
-    ]
-    return merged(traces).with_cells(trace.cell for trace in traces)
+@FRAME.on("from_records")
+@FUNCTIONS.on("json_normalize")
+def _from_records(call: Call) -> Trace:
+    """It is lost where columns are left out, moved to the index, or taken from inside the fields."""
+    names = listed(call.result.columns)
+    if any(True for _ in call.given("cls", "data", "columns")) or any("." in str(name) for name in names):
+        raise LostError
+    return call.columns_of_rows(call["data"], names)._replace(index=(CONSTANT,), is_positional=True)
+
+
+def _from_entries(call: Call, data: dict[Any, Any]) -> Trace | None:
+    """A Series whose labels the text spells out, so that each entry has sources of its own."""
+    spelled = {part for each in call.caller.f_code.co_consts for part in listed(each) if type(part) is str}
+    if len(data) > values.LONGEST_SEARCHED or call["index"] is not None or not data.keys() <= spelled:
+        return None
+    traces = [call.trace(value, name) for name, value in data.items()]
+    return by_entry(call, merged(traces), data, [trace.cell for trace in traces])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from types import BuiltinFunctionType
+from types import BuiltinFunctionType, FrameType
 from typing import Any
 
 import numpy as np
@@ -16,13 +16,17 @@ from lineage_db.frames.pandas.views import (
     FUNCTIONS,
     View,
     aligned,
+    as_column,
     by_entry,
     called,
     is_across,
     spread,
     view,
+    width,
+    with_labels_of,
 )
 from lineage_db.frames.trace import LostError, Trace, merged
+from lineage_db.frames.values import SCALARS, Path
 from lineage_db.model import Subtype
 
 #: For `.str`, `.dt`, `.cat`, `.list` and `.struct`, all of whose methods work cell by cell.
@@ -35,6 +39,8 @@ REDUCTIONS = (
 )
 #: They hide the values that they are made of.
 MASKING = frozenset(("count", "nunique", "size"))
+#: Their result has the subject's rows, whatever labels their operands have.
+_KEEPING_LABELS = ("__getitem__", "between", "case_when", "clip", "fillna", "isin", "mask", "where")
 _OPTIONS = ("axis", "inplace", "level", "copy", "errors", "numeric_only", "skipna", "na_action")
 
 FRAME.ignore(
@@ -63,6 +69,8 @@ def combined(call: Call, this: View, operands: list[tuple[Any, Subtype]], own: S
         cells = [union([cell, more.through(subtype)]) for cell, more in zip(cells, added, strict=True)]
         if isinstance(value, pd.Series | pd.DataFrame):
             other = call.trace(value)
+            if call.name not in _KEEPING_LABELS and not call.mutates and other.entries is None:
+                trace = with_labels_of(trace, other)
             trace = trace.positional() if other.is_positional else trace
             if other.index != index and len(other.index) == len(index) and other.entries is None:
                 index = tuple(union(pair) for pair in zip(index, other.index, strict=True))
@@ -91,6 +99,13 @@ def _cell_by_cell(call: Call) -> Trace:
             call, view(call.first, call), [(call.subject, Subtype.TRANSFORMATION)], Subtype.TRANSFORMATION
         )
     return combined(call, this, _operands(call), Subtype.TRANSFORMATION)
+
+
+@FRAME.on("combine")
+def _combine(call: Call) -> Trace:
+    if call.before.labels is not None:
+        raise LostError
+    return combined(call, call.before, _operands(call), Subtype.TRANSFORMATION)
 
 
 @FRAME.on("fillna")
@@ -195,15 +210,24 @@ def _ufunc(call: Call) -> Trace:
 )
 def _along(call: Call) -> Trace:
     """Like a window function over all rows."""
-    if is_across(call):
-        raise LostError("it works across columns")
     this: View = call.before
+    if is_across(call):
+        return _with(this.trace.with_cells(_along_a_row(call)), call.rest(*_OPTIONS))
     trace = _with(this.narrowed(call.result), call.rest(*_OPTIONS))
     if call.name.startswith("cum"):
         trace = trace.through(Subtype.AGGREGATION)
     if call.name == "interpolate" and call["method"] != "linear":
         trace = _with(trace, Trace((this.index.through(Subtype.WINDOW),)))
     return trace if call.name == "rank" and call["method"] != "first" else trace.positional()
+
+
+def _along_a_row(call: Call) -> list[Cell]:
+    cells = call.before.trace.cells
+    if call["limit"] is None and (call.name == "ffill" or call.name.startswith("cum")):
+        return [union(cells[: at + 1]) for at in range(len(cells))]
+    if call["limit"] is None and call.name == "bfill":
+        return [union(cells[at:]) for at in range(len(cells))]
+    raise LostError("it works across columns")
 
 
 @FRAME.on("duplicated")
@@ -254,9 +278,16 @@ def _describe(call: Call) -> Trace:
 
 @FRAME.on("corr cov dot")
 def _of_two_columns(call: Call) -> Trace:
-    if call.before.labels is not None or getattr(call.result, "ndim", 0) > 0:
+    this: View = call.before
+    dimensions, extra = getattr(call.result, "ndim", 0), call.rest(*_OPTIONS)
+    if this.labels is None and dimensions == 0:
+        return merged([this.trace, extra]).through(Subtype.AGGREGATION)
+    if this.labels is None or (call.name == "dot" and dimensions > 1):
         raise LostError
-    return merged([call.before.trace, call.rest()]).through(Subtype.AGGREGATION)
+    if call.name == "dot":
+        return _with(this.trace.with_cells([this.trace.cell]), as_column(extra))
+    cell = union([*this.cells_of(call.result), extra.cell]).through(Subtype.AGGREGATION)
+    return Trace((cell,) * len(call.result.columns), this.trace.reading(extra).steering)
 
 
 @FRAME.on("agg aggregate")
@@ -289,9 +320,9 @@ def _apply(call: Call) -> Trace:
         return _with(this.narrowed(result), extra)
     if is_across(call):
         cell = _of_row(this, function)
-        if isinstance(result, pd.DataFrame):
+        if isinstance(result, pd.DataFrame) and len({flow[:2] for flow in cell.flows | extra.cell.flows}) > 1:
             raise LostError("the function gives several columns")
-        return _with(this.trace.with_cells([cell]), extra)
+        return _with(this.trace.with_cells([cell] * width(result)), extra)
     if isinstance(result, pd.DataFrame):
         return _with(this.narrowed(result), extra).positional()
     labels = result.index.tolist()
@@ -326,20 +357,47 @@ def _unique(call: Call) -> Trace:
 
 
 @FRAME.on("values array to_numpy __array__ to_list tolist __iter__ item __float__ __int__ ravel")
-@FRAME.on("iterrows itertuples to_records __getstate__ __arrow_c_stream__ __dataframe__")
+@FRAME.on("to_records __getstate__ __arrow_c_stream__ __dataframe__")
 @FRAME.on("to_string to_html to_markdown to_latex to_clipboard")
 @INDEX.on("values array to_numpy __array__ to_list tolist __iter__ item min max")
 def leave(call: Call) -> Trace:
     """The values leave as an array, a list or a number."""
     trace: Trace = call.before.trace
     if len(trace.cells) > 1:
-        return Trace((call.doubt("values of several columns", trace.parts()),))
+        return trace.with_cells([call.doubt("values of several columns", trace.parts())])
     return trace.through(Subtype.AGGREGATION) if call.name in ("min", "max") else trace._replace(entries=None)
 
 
 @FRAME.on("to_dict")
 def _to_dict(call: Call) -> Trace:
-    return _lookup(call, call.subject) if call.before.labels is None else leave(call)
+    this: View = call.before
+    if this.labels is None:
+        return _lookup(call, call.subject)
+    if call["orient"] == "records" and this.labels.is_unique:
+        call.parts = {(name,): cell for name, cell in zip(this.names, this.trace.cells, strict=True)}
+    return leave(call)  # type: ignore[no-any-return]
+
+
+@FRAME.on("iterrows itertuples")
+def _rows(call: Call) -> Trace:
+    this: View = call.before
+    cells = this.trace.cells
+    parts: dict[Path, Cell]
+    named = [
+        (n, cell)
+        for n, cell in zip(this.names, cells, strict=True)
+        if type(n) is str and this.labels.is_unique
+    ]
+    if call.name == "iterrows":
+        parts = {(0,): this.index, **{(1, name): cell for name, cell in named}}
+        parts |= {(1, f".{name}"): cell for name, cell in named if not hasattr(pd.Series, name)}
+    else:
+        first = [this.index] if call["index"] else []
+        parts = {(position,): cell for position, cell in enumerate([*first, *cells])}
+        parts |= {(f".{name}",): cell for name, cell in named if name[:1] != "_"}
+        parts |= {(".Index",): this.index} if first else {}
+    call.parts = parts
+    return this.trace.with_cells([call.doubt("values of several columns", this.trace.parts())])
 
 
 def _accessor(call: Call) -> Trace:
@@ -364,6 +422,11 @@ ACCESSOR.default = _accessor
 @ACCESSOR.on("field")
 def _field(call: Call) -> Trace:
     return call.before.trace.through(Subtype.TRANSFORMATION)  # type: ignore[no-any-return]
+
+
+@FUNCTIONS.unless("isna isnull notna notnull")
+def _tests_one_value(variables: dict[str, Any], caller: FrameType) -> bool:
+    return type(variables.get("obj")) in SCALARS
 
 
 @FUNCTIONS.on("to_datetime to_numeric to_timedelta isna isnull notna notnull cut qcut factorize unique")

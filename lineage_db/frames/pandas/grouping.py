@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from lineage_db.algebra import CONSTANT, Cell, union
-from lineage_db.frames import store, values
+from lineage_db.frames import store
 from lineage_db.frames.calls import Call, Rules
 from lineage_db.frames.pandas.computing import MASKING, REDUCTIONS, fields
 from lineage_db.frames.pandas.views import FRAME, View, is_across, listed, one_key, view
@@ -19,7 +19,7 @@ from lineage_db.model import Subtype
 GROUPS = Rules()
 #: For those that `rolling`, `expanding` and `ewm` give.
 WINDOWS = Rules()
-_OPTIONS = ("numeric_only", "skipna", "engine", "engine_kwargs", "include_groups", "raw")
+OPTIONS = ("numeric_only", "skipna", "engine", "engine_kwargs", "include_groups", "raw")
 
 for _rules in (GROUPS, WINDOWS):
     _rules.ignore("ndim plot hist boxplot pipe ngroups keys level obj ax exclusions")
@@ -130,7 +130,7 @@ def _some_columns(call: Call) -> Keys | None:
     )
 
 
-def _summary(call: Call, cells: list[Cell | None]) -> Trace:
+def summary(call: Call, cells: list[Cell | None]) -> Trace:
     """One row for each group. A column whose cell is None is a key."""
     this: Grouped = call.before
     result, keys = call.result, this.keys
@@ -145,7 +145,7 @@ def _summary(call: Call, cells: list[Cell | None]) -> Trace:
     )
 
 
-def _labels(call: Call) -> list[tuple[Any, bool]]:
+def result_labels(call: Call) -> list[tuple[Any, bool]]:
     """The result's labels, each with whether it is a key's."""
     this: Grouped = call.before
     if not isinstance(call.result, pd.DataFrame):
@@ -182,16 +182,16 @@ def _source(data: View, label: Any) -> Cell:
 @GROUPS.on(f"{REDUCTIONS} first last size idxmax idxmin describe ohlc unique asfreq nearest interpolate")
 def _reduce(call: Call) -> Trace:
     data: View = call.before.data
-    extra = call.rest(*_OPTIONS)
+    extra = call.rest(*OPTIONS)
     cells = [
         None
         if is_key
         else _aggregated(
             call, CONSTANT if call.name == "size" else union([_source(data, label), extra.cell]), call.name
         )
-        for label, is_key in _labels(call)
+        for label, is_key in result_labels(call)
     ]
-    trace = _summary(call, cells).reading(extra)
+    trace = summary(call, cells).reading(extra)
     return trace.positional() if call.name in ("first", "last") else trace
 
 
@@ -200,9 +200,9 @@ def _aggregate(call: Call) -> Trace:
     data: View = call.before.data
     how = call.first
     named = {} if how is not None else call.keywords
-    extra = NOTHING if how is None else call.rest(next(iter(call.arguments)), *_OPTIONS)
+    extra = NOTHING if how is None else call.rest(next(iter(call.arguments)), *OPTIONS)
     cells: list[Cell | None] = []
-    for label, is_key in _labels(call):
+    for label, is_key in result_labels(call):
         if label in named and data.labels is not None:
             spec = named[label]
             column, function = spec if isinstance(spec, tuple) else (spec.column, spec.aggfunc)
@@ -222,7 +222,7 @@ def _aggregate(call: Call) -> Trace:
                 function = last
             column = CONSTANT if function == "size" else _source(data, label)
             cells.append(_aggregated(call, union([column, extra.cell]), function))
-    return _summary(call, cells).reading(extra).positional()
+    return summary(call, cells).reading(extra).positional()
 
 
 @GROUPS.on(
@@ -234,7 +234,7 @@ def _transform(call: Call) -> Trace:
     if isinstance(call.subject, pd.core.resample.Resampler) and call.name != "transform":
         return _reduce(call)  # type: ignore[no-any-return]
     how = call.first if call.name == "transform" else call.name
-    extra = call.rest(*_OPTIONS)
+    extra = call.rest(*OPTIONS)
     if how in ("size", "cumcount", "ngroup"):
         cells = [data.trace.count() if how == "size" else CONSTANT] * (
             len(result.columns) if result.ndim > 1 else 1
@@ -263,27 +263,7 @@ def _is_per_column(function: Any, data: View) -> bool:
     return code is None or not {*code.co_names, *code.co_consts} & {*data.names}
 
 
-@GROUPS.on("apply")
-def _apply(call: Call) -> Trace:
-    this: Grouped = call.before
-    data, result = this.data, call.result
-    if isinstance(call.subject, pd.core.resample.Resampler):
-        return _aggregate(call)  # type: ignore[no-any-return]
-    labels = _labels(call)
-    if data.labels is not None and sum(not is_key for _, is_key in labels) > 1:
-        raise LostError("the function gives several columns")
-    cell = data.trace.cell if data.labels is None else union(map(data.column, fields(data, call.first)))
-    extra = call.rest(*_OPTIONS)
-    cell = union([cell, extra.cell])
-    if (
-        result.index.nlevels == len(this.keys.cells) and list(result.index.names) == list(this.keys.names)
-    ) or any(k for _, k in labels):
-        cells = [None if is_key else cell.through(Subtype.AGGREGATION) for _, is_key in labels]
-        return _summary(call, cells).reading(extra).positional()
-    return _per_row(call, [cell.through(Subtype.TRANSFORMATION)] * len(labels)).reading(extra)
-
-
-def _per_row(call: Call, cells: list[Cell]) -> Trace:
+def per_row(call: Call, cells: list[Cell]) -> Trace:
     """Window functions, whose result may have the keys in front of its index."""
     this: Grouped = call.before
     trace, index = this.data.trace.reading(this.keys.extra), call.result.index
@@ -307,9 +287,9 @@ def _over_window(call: Call) -> Trace:
     this: Grouped = call.before
     if call.name in ("corr", "cov") and (this.data.labels is not None or call.result.ndim > 1):
         raise LostError
-    extra = call.rest(*_OPTIONS)
+    extra = call.rest(*OPTIONS)
     labels = call.result.columns.tolist() if call.result.ndim > 1 else [call.result.name]
-    trace = _per_row(
+    trace = per_row(
         call,
         [union([_source(this.data, label), extra.cell]).through(Subtype.AGGREGATION) for label in labels],
     )
@@ -371,16 +351,18 @@ def _value_counts(call: Call) -> Trace:
 
 
 @GROUPS.on("__iter__")
-def _iterate(call: Call) -> None:
+def _iterate(call: Call) -> Trace:
     """The keys leave. The groups come from `get_iterator`."""
-    values.LEFT.note(call.before.trace)
+    trace, keys = call.before.trace, call.before.keys.cells
+    call.parts = {(0,): union(keys)} | {(0, at): cell for at, cell in enumerate(keys) if len(keys) > 1}
+    return trace.with_cells([call.doubt("groups", trace.parts())])  # type: ignore[no-any-return]
 
 
 #: For the object that hands out the groups of a loop.
 GROUPER = Rules()
 
 
-@GROUPER.on("get_iterator")
+@GROUPER.on("get_iterator", per_item=True)
 def _group(call: Call) -> None:
     data, keys = call.before
     rows, group = call["data"], call.result[1]

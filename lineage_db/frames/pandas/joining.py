@@ -21,6 +21,7 @@ from lineage_db.frames.pandas.views import (
     listed,
     one_key,
     view,
+    with_labels_of,
 )
 from lineage_db.frames.trace import LostError, Trace
 from lineage_db.model import Subtype
@@ -79,7 +80,7 @@ def _joined(
         cells["_merge" if indicator is True else indicator] = every_key.through(Subtype.CONDITIONAL)
     known = shared | cells
     found_cells = (
-        known[n] if n in known else call.doubt(f"the column {n}", [every_key])
+        known[n] if n in known else call.doubt(f"the column {n}", [every_key, *cells.values()])
         for n in call.result.columns.tolist()
     )
     return trace.with_cells(found_cells)._replace(
@@ -143,18 +144,21 @@ def _join(call: Call) -> Trace:
     on: tuple[Any, Any] = (
         ([], []) if how == "cross" else (None if call["on"] is None else listed(call["on"]), None)
     )
-    return _joined(call, this, right, how, on, (call["lsuffix"], call["rsuffix"]))
+    sides = (call[name] if call.is_given(name) else "" for name in ("lsuffix", "rsuffix"))
+    return _joined(call, this, right, how, on, call["suffixes"] if call.is_given("suffixes") else [*sides])
 
 
 def _side_by_side(call: Call, views: list[View], frames: list[Any]) -> Trace:
     trace, cells = views[0].trace, list(views[0].trace.cells)
     index = trace.index
     for each, frame in zip(views[1:], frames[1:], strict=True):
-        if call["join"] == "inner" or call["how"] == "inner":
+        if "inner" in (call["join"], call["how"]):
             trace = trace.reading(each.trace)
         trace, picks = aligned(trace, each.trace, frame)
         cells += (union([cell, picks]) for cell in each.trace.cells)
-        if call.name == "concat" and len(each.trace.index) == len(index):
+        if call["how"] != "left":
+            trace = with_labels_of(trace, each.trace)
+        if call["how"] != "left" and len(each.trace.index) == len(index):
             index = tuple(map(union, zip(index, each.trace.index, strict=True)))
     rows = union(each.trace.rows for each in views)
     return trace.with_cells(cells)._replace(index=index, rows=rows)

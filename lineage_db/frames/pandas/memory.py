@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from lineage_db.algebra import Cell, union
-from lineage_db.frames import store
+from lineage_db.frames import source, store
+from lineage_db.frames.calls import Call
 from lineage_db.frames.trace import Trace, doubt
 
 #: A large array's sum is taken in this many lanes: a prime, so that moving its items changes the lanes.
@@ -130,10 +131,13 @@ EXPOSED: dict[int, _Exposed] = {}
 _MOST_EXPOSED = 64
 
 
-def expose(frame: Any, values: Any, message: str) -> None:
-    """The user's code has got hold of these values."""
-    for array in arrays_of(values):
-        if array.flags.writeable and array.size and _shared(frame, [array]):
+def expose(call: Call) -> None:
+    """A call has given the user's code a frame's values."""
+    for array in arrays_of(call.result):
+        if array.flags.writeable and array.size and _shared(call.subject, [array]):
+            message = call.describe("a write to the array that was handed out")
+            if source.is_result_written_to(call.caller):  # a checksum would miss a write of equal values
+                _add_to_sharers([array], doubt(message, is_bounded=False), None)
             if array.ctypes.data not in EXPOSED and len(EXPOSED) >= _MOST_EXPOSED:
                 del EXPOSED[next(iter(EXPOSED))]
             EXPOSED[array.ctypes.data] = _Exposed(array, message)

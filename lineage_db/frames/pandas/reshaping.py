@@ -103,12 +103,14 @@ def _stack(call: Call) -> Trace:
 
 @FRAME.on("T transpose")
 def _transpose(call: Call) -> Trace:
-    """Only a Series' frame is followed, whose entries become the columns again."""
+    """A Series' frame gets its entries back as columns. A summary's rows become columns as with UNPIVOT."""
     this: View = call.before
     if this.labels is None:
         return this.trace
     if this.trace.entries is None:
-        raise LostError
+        if this.trace.rows is not CONSTANT or this.index is not CONSTANT or this.trace.is_positional:
+            raise LostError
+        return Trace((this.trace.cell,) * len(call.result.columns), this.trace.steering, is_positional=True)
     return Trace(tuple(this.trace.entries[label] for label in call.result.columns), this.trace.steering)
 
 

@@ -15,6 +15,7 @@ from lineage_db.frames.pandas.computing import INDEX, combined, leave
 from lineage_db.frames.pandas.views import (
     FRAME,
     View,
+    as_column,
     by_entry,
     called,
     is_across,
@@ -146,9 +147,14 @@ def _locate(call: Call) -> Trace:
     return _with_levels(this, trace.with_cells(cells), result)
 
 
-@FRAME.on("copy __copy__ __deepcopy__ add_prefix add_suffix rename_axis set_flags to_frame")
+@FRAME.on("copy __copy__ __deepcopy__ add_prefix add_suffix rename_axis set_flags")
 def _same(call: Call) -> Trace:
     return call.before.trace  # type: ignore[no-any-return]
+
+
+@FRAME.on("to_frame")
+def _to_frame(call: Call) -> Trace:
+    return as_column(call.before.trace)
 
 
 @FRAME.on("rename")
@@ -234,6 +240,11 @@ def _drop_duplicates(call: Call) -> Trace:
 def _sort(call: Call) -> Trace:
     this: View = call.before
     trace = this.narrowed(call.result)
+    if this.labels is None and this.trace.entries is not None and not call["ignore_index"]:
+        labels, whole = call.result.index.tolist(), as_column(this.trace)
+        return by_entry(
+            call, whole.steered(whole.cell, Subtype.SORT), labels, map(this.trace.entries.__getitem__, labels)
+        )
     if is_across(call):
         return trace
     by = this.columns(call["by"] if call.name == "sort_values" else call["columns"])
@@ -284,7 +295,7 @@ def levels_of(labels: Trace, count: int) -> tuple[Cell, ...]:
 @FRAME.on("reset_index")
 def _reset_index(call: Call) -> Trace:
     this: View = call.before
-    trace, every = this.trace, range(len(this.levels))
+    trace, every = as_column(this.trace) if call.result.ndim > 1 else this.trace, range(len(this.levels))
     moved = every if call["level"] is None else sorted(map(this.level_position, listed(call["level"])))
     kept = tuple(trace.index[at] for at in every if at not in moved)
     cells = trace.cells if call["drop"] else (*(trace.index[at] for at in moved), *trace.cells)
@@ -336,7 +347,7 @@ def _more_rows(call: Call) -> Trace:
     return reindexed(call, this.trace.with_cells(cells).steered(this.columns(names), Subtype.JOIN))
 
 
-@FRAME.on("items")
+@FRAME.on("items", per_item=True)
 def _items(call: Call) -> Trace | None:
     this: View = call.before
     if this.labels is None:

@@ -157,6 +157,12 @@ def aligned(base: Trace, other: Trace, value: Any) -> tuple[Trace, Cell]:
     return lined_up(base, other)
 
 
+def with_labels_of(base: Trace, other: Trace) -> Trace:
+    """After an alignment that keeps the labels of both sides, so that `other` may have added rows."""
+    has_every_row = base.rows == other.rows and base.steering is CONSTANT and not base.is_positional
+    return base if has_every_row else base.reading(other)
+
+
 def spread(
     call: Call, base: Trace, labels: Iterable[Hashable] | None, value: Any
 ) -> tuple[Trace, list[Cell]]:
@@ -189,6 +195,11 @@ def by_entry(call: Call, trace: Trace, labels: Iterable[Hashable], cells: Iterab
     distinct = set(entries.values())
     whole = union(distinct) if len(distinct) < 2 else call.doubt("values of several columns", distinct)
     return Trace((whole,), trace.steering, entries=entries)
+
+
+def as_column(trace: Trace) -> Trace:
+    """A Series of `by_entry` as a frame's column. Like UNPIVOT's value, it is made of all the entries."""
+    return trace if trace.entries is None else trace._replace(cells=(union(trace.entries.values()),))
 
 
 def reindexed(call: Call, trace: Trace) -> Trace:

@@ -119,8 +119,8 @@ def flattened(value: Any) -> Iterator[Any]:
 
 
 def _operand(call: Call, value: Any, roots: Any) -> Trace:
-    if type(value) in (int, float, bool):
-        return call.trace(value)
+    if value is None or type(value) in (int, float, bool):  # None is also the maximum of no rows
+        return values.plain(value, call.caller, call.describe)
     if isinstance(value, pl.Expr):
         return formula(value, call)
     if isinstance(value, str) and roots is not None:
@@ -227,7 +227,13 @@ class Input:
         if not isinstance(value, pl.Expr):
             if isinstance(value, Iterator):
                 raise LostError("an iterator's expressions are not known")
-            self.trace, cell = self._held(self.call.trace(value, key), is_column=hasattr(value, "__len__"))
+            call = self.call
+            held = (
+                values.plain(value, call.caller, call.describe, key)
+                if value is None
+                else call.trace(value, key)
+            )
+            self.trace, cell = self._held(held, is_column=hasattr(value, "__len__"))
             return [(key or (value.name if isinstance(value, pl.Series) else "literal"), cell)]
         trace, inner = formula(value, self.call), value._pyexpr
         own: list[Flow] = []

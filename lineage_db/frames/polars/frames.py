@@ -116,7 +116,8 @@ def _by_subset(call: Call) -> Trace:
     return _steered(source, cell, Subtype.GROUP_BY if call.name == "unique" else Subtype.FILTER)
 
 
-@FRAME.on("head tail limit slice sample reverse gather gather_every clear iter_slices")
+@FRAME.on("head tail limit slice sample reverse gather gather_every clear")
+@FRAME.on("iter_slices", per_item=True)
 def _some_rows(call: Call) -> Trace:
     source = _input(call)
     given = [source.value(v) if isinstance(v, pl.Expr) else call.trace(v).cell for _, v in call.given("seed")]
@@ -428,7 +429,7 @@ def _partition(call: Call) -> None:
         call.library.keep(part, trace, call)
 
 
-@FRAME.on("get_columns iter_columns __iter__")
+@FRAME.on("get_columns iter_columns __iter__", per_item=True)
 def _columns(call: Call) -> None:
     for column in call.result if isinstance(call.result, list) else [call.result]:
         store.put(column, call.before.trace.with_cells([call.before.column(column.name)]))
@@ -442,6 +443,8 @@ def leave(call: Call) -> Trace:
     if isinstance(call.result, dict) and call["as_series"] is True:
         for column in call.result.values():
             store.put(column, trace.with_cells([call.before.column(column.name)]))
+    if call.name in ("iter_rows", "rows", "to_dicts"):
+        call.parts = call.before.row_parts(by_name=call.name == "to_dicts" or bool(call["named"]))
     return trace.with_cells(
         [call.doubt("values of several columns", trace.parts())] if len(trace.cells) > 1 else trace.cells
     )
@@ -568,7 +571,5 @@ def _construct(call: Call) -> Trace:
                 *(Table((n,), t.with_cells([t.cell])) for n, t in traces.items()),
             ]
         )
-    trace = call.trace(data, is_data=True)
-    if len(names) > 1 and not trace.is_constant:
-        raise LostError("its data's columns are not known")
-    return named(trace, dict.fromkeys(names, trace.cell))
+    trace = call.columns_of_rows(data, names, by_position=call["orient"] == "row")
+    return named(trace, dict(zip(names, trace.cells, strict=True)))
