@@ -25,6 +25,8 @@ class Flow(NamedTuple):
     masking: bool = False
     #: Only the column's name speaks for it.
     guessed: bool = False
+    #: The path of the field that it reaches, if the value is a struct that the code has built.
+    field: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,8 +42,34 @@ class Cell:
         """This cell as the input of an operation."""
         if not self.flows or (subtype is Subtype.IDENTITY and not masking):
             return self
-        flows = [Flow(d, c, s.then(subtype), m or masking, guessed) for d, c, s, m, guessed in self.flows]
+        flows = [Flow(d, c, s.then(subtype), m or masking, g, f) for d, c, s, m, g, f in self.flows]
         return Cell(frozenset(flows), self.warnings, self.expression)
+
+    def under(self, *path: str) -> Cell:
+        """This cell as a field of a struct."""
+        path = tuple(name.lower() for name in path)
+        return replace(self, flows=frozenset(flow._replace(field=path + flow.field) for flow in self.flows))
+
+    def at(self, *path: str) -> Cell:
+        """A field of this cell: all that reaches it, or the struct as a whole."""
+        path = tuple(name.lower() for name in path)
+        flows = [
+            flow._replace(field=flow.field[len(path) :])
+            for flow in self.flows
+            if flow.field[: len(path)] == path[: len(flow.field)]
+        ]
+        return replace(self, flows=frozenset(flows))
+
+    def without(self, *path: str) -> Cell:
+        """This cell with one of its fields taken out."""
+        path = tuple(name.lower() for name in path)
+        return replace(self, flows=frozenset(flow for flow in self.flows if flow.field[: len(path)] != path))
+
+    def whole(self) -> Cell:
+        """This cell as the input of an operation that may mix a struct's fields."""
+        if not any(flow.field for flow in self.flows):
+            return self
+        return replace(self, flows=frozenset(flow._replace(field=()) for flow in self.flows))
 
     def guessed(self) -> Cell:
         return replace(self, flows=frozenset(flow._replace(guessed=True) for flow in self.flows))

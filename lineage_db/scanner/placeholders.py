@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 
 PATTERN = re.compile(r"⟦(\w*)⟧")
+#: Stands for the name of any of the files that a listing gives. It is shown as the `*` of a glob.
+ANY_FILE = "⟦any_file⟧"
 
 
 def placeholder(label: str) -> str:
@@ -21,4 +23,8 @@ def is_placeholder(text: str) -> bool:
 
 def shown(text: str) -> str:
     """Text as users see it, with `{label}` for each placeholder."""
-    return PATTERN.sub(lambda match: "{" + match[1].lower() + "}", text) if "⟦" in text else text
+    return PATTERN.sub(_shown, text) if "⟦" in text else text
+
+
+def _shown(found: re.Match[str]) -> str:
+    return "*" if found[0].lower() == ANY_FILE else "{" + found[1].lower() + "}"

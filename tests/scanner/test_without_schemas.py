@@ -7,8 +7,9 @@ import os
 import random
 from collections import defaultdict
 
+import duckdb
 import pytest
-from planner.generator import Generator, quote
+from planner.generator import MACROS, Generator, quote
 
 QUERIES = int(os.environ.get("LINEAGE_DB_QUERIES", "40"))
 SEED = os.environ.get("LINEAGE_DB_SEED", "0")
@@ -41,18 +42,36 @@ def flows_by_file(weave):
     return found
 
 
+def is_ambiguous(script):
+    """Whether DuckDB refuses a query because two of its tables have a bare name."""
+    with duckdb.connect() as con:
+        try:
+            con.execute(MACROS + script)
+        except duckdb.Error as error:
+            return "Ambiguous reference" in str(error)
+    return False
+
+
 def test_generated_queries_give_the_same_edges_or_a_diagnostic(scan):
-    queries, definitions = {}, []
+    queries, definitions = {}, {}
     for number in range(QUERIES):
         generator = CommaJoins(random.Random(f"{SEED}:{number}"))
         queries[f"q{number}.sql"] = f"USE q{number}; CREATE TABLE result AS {generator.query().sql}"
-        for name, columns in generator.tables.items():
-            definitions.append(f"CREATE TABLE q{number}.{name} ({' INT, '.join(map(quote, columns))} INT);")
-    informed = scan(queries | {"ddl.sql": "\n".join(definitions)}, "informed", dialect="duckdb").weave
+        definitions[f"q{number}.sql"] = f"CREATE SCHEMA q{number};" + "".join(
+            f"CREATE TABLE q{number}.{name} ({' INT, '.join(map(quote, columns))} INT);"
+            for name, columns in generator.tables.items()
+        )
+    informed = scan(
+        queries | {"ddl.sql": "\n".join(definitions.values())}, "informed", dialect="duckdb"
+    ).weave
     blind = scan(queries, "blind", dialect="duckdb").weave
     flagged, unsure = ({each.location.file for each in weave.diagnostics} for weave in (blind, informed))
     truth, found = flows_by_file(informed), flows_by_file(blind)
-    files = sorted(queries.keys() - unsure)
+    files = [
+        file
+        for file in sorted(queries.keys() - unsure)
+        if found[file] <= truth[file] or not is_ambiguous(definitions[file] + queries[file])
+    ]
     invented = {queries[file]: found[file] - truth[file] for file in files if found[file] - truth[file]}
     silent = [queries[file] for file in files if truth[file] - found[file] and file not in flagged]
     assert (invented, silent) == ({}, [])
@@ -73,3 +92,17 @@ def test_generated_queries_give_the_same_edges_or_a_diagnostic(scan):
 def test_a_name_that_two_levels_could_own(scan, query, expected, codes):
     found = scan({"a.sql": f"CREATE TABLE t AS {query}"})
     assert (found.columns("t"), found.codes) == (expected, codes)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT s.c AS a FROM x AS s(c, k) JOIN x AS o ON o.v = 1",
+        "SELECT #1 AS a FROM x WHERE v > 0",
+        "SELECT greatest(*COLUMNS(*)) AS a FROM x WHERE v > 0",
+    ],
+)
+def test_the_columns_that_a_query_names_are_not_taken_for_all_of_a_table(scan, query):
+    found = scan({"a.sql": f"CREATE TABLE t AS {query}"})
+    assert not any(edge.column_lineage for edge in found.weave.edges)
+    assert found.codes

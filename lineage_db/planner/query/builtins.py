@@ -39,6 +39,8 @@ WITHOUT_BRACKETS = _names(
     default localtime localtimestamp merge_action session_user user
     """
 )
+#: In other dialects, their first argument is a bare word that names a unit or a type.
+KEYWORD_FIRST = _names("date_bucket dateadd datediff_big datename datepart datetrunc get_format identity")
 #: They read which rows there are, and no column.
 RANKING = _names("cume_dist dense_rank ntile percent_rank rank rank_dense row_number")
 #: Given no column, they count rows: `count(*)`, `count(1)`, `sum(1)`.

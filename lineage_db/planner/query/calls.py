@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -16,8 +17,11 @@ _NAMES = {
     exp.Array: "list_value",
     exp.Tuple: "row",
     exp.Explode: "unnest",
+    exp.OpenJSON: "openjson",
     exp.ExplodingGenerateSeries: "generate_series",
 }
+#: T-SQL's methods of XML, spatial and hierarchy values. Any other call after a dot is in a schema.
+_METHODS = r"value|query|exist|tostring|get(ancestor|descendant|level)|isdescendantof|st(as\w+|area|distance)"
 _SYNTAX = (exp.Case, exp.If, exp.Cast, exp.Exists, exp.Columns, exp.Binary)
 
 
@@ -30,6 +34,12 @@ class FunctionCall(NamedTuple):
     #: ORDER BY keys within an aggregate.
     order: list[exp.Expr]
     schema: tuple[str, ...] = ()
+
+    @property
+    def is_distinct(self) -> bool:
+        """Whether it is an aggregate over the distinct values of its arguments."""
+        node = self.arguments[0].parent if self.arguments else None
+        return isinstance(node, exp.Distinct)
 
 
 def read(node: exp.Expr, scope: Scope) -> FunctionCall | None:
@@ -98,7 +108,7 @@ def _chained(call: FunctionCall, receiver: exp.Expr, scope: Scope) -> FunctionCa
     if parts is not None:
         context = scope.context
         is_schema = (
-            not context.is_duckdb
+            (not context.is_duckdb and not (context.dialect == "tsql" and re.fullmatch(_METHODS, call.name)))
             or tuple(map(fold, parts)) in _SYSTEM_SCHEMAS
             or context.macros((*parts, call.name), scope.inside, table=False)
             or scope.find(parts) is None

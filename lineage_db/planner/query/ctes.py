@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from lineage_db.model import Subtype
 from lineage_db.planner.query import set_operations
-from lineage_db.planner.query.scope import Binding, Scope
+from lineage_db.planner.query.scope import Binding, Scope, Variable
 from lineage_db.planner.values import routes, shapes
 from lineage_db.planner.values.alignment import renamed
 from lineage_db.planner.values.flows import Field, Rows
@@ -28,12 +28,19 @@ def declare(resolver: Resolver, node: exp.Expr, scope: Scope) -> Scope:
     """The scope with a node's CTEs, each of which sees those before it."""
     clause = node.args.get("with_")
     for cte in clause.expressions if clause else ():
+        if cte.args.get("scalar"):  # ClickHouse's `WITH expression AS name`
+            scope = scope.with_variables({**scope.variables, fold(cte.alias): _named(resolver, cte, scope)})
+            continue
         recursive = bool(node.args["with_"].recursive) or resolver.context.dialect in _ALWAYS_RECURSIVE
         read = _reader(resolver, cte, scope, recursive)
         if isinstance(cte.this, exp.Insert | exp.Update | exp.Delete | exp.Merge | exp.Copy):
             read()  # It writes whether or not anything reads it.
         scope = replace(scope, ctes={**scope.ctes, fold(cte.alias): read})
     return scope
+
+
+def _named(resolver: Resolver, cte: exp.CTE, scope: Scope) -> Variable:
+    return Variable(lambda used_in: resolver.result(cte.this, used_in.with_variables(scope.variables)))
 
 
 def _reader(resolver: Resolver, cte: exp.CTE, scope: Scope, recursive: bool) -> Callable[[], Rows]:

@@ -23,7 +23,15 @@ if TYPE_CHECKING:
 _NULL = CONSTANT.shaped(shapes.NULL)
 _LITERAL = CONSTANT.shaped(shapes.SCALAR)
 _ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.Neg, exp.Predicate)
-_NOT_VALUES = (exp.Literal, exp.Boolean, exp.DataType, exp.Var, exp.Placeholder, exp.JSONPath)
+_NOT_VALUES = (
+    exp.Literal,
+    exp.Boolean,
+    exp.DataType,
+    exp.Var,
+    exp.Placeholder,
+    exp.JSONPath,
+    exp.NextValueFor,
+)
 _WRAPPERS = (exp.Alias, exp.Paren, exp.Ordered, exp.Where, exp.IgnoreNulls, exp.RespectNulls)
 
 
@@ -162,6 +170,10 @@ def _cast(resolver: Resolver, node: exp.Cast, scope: Scope) -> Value:
         shape = shapes.JSON if plain == shapes.JSON else shapes.SCALAR
         return shapes.as_type(value, plain).passed(Subtype.TRANSFORMATION, node).shaped(shape)
     type_ = to.args["kind"] if isinstance(to.args.get("kind"), str) else scope.context.text(to)
+    if not scope.context.is_duckdb and to.this.name == "STRUCT":
+        type_ = to.sql("duckdb")  # Shapes are spelled in DuckDB's way.
+        if isinstance(value.shape, Struct) and scope.context.dialect != "snowflake":  # It casts by position.
+            value = shapes.pack(field._replace(name="") for field in value.shape.fields)
     if isinstance(value.shape, Struct) and type_.isidentifier():  # It may be the user's name for a struct.
         type_ = (
             next((c.type for c in scope.context.catalog.describe(f"SELECT NULL::{type_}") or ()), None)
@@ -220,7 +232,14 @@ def _arrow(resolver: Resolver, node: exp.Lambda, scope: Scope) -> Value:
 
 
 def _json_operator(resolver: Resolver, node: exp.JSONExtract | exp.JSONExtractScalar, scope: Scope) -> Value:
-    """`->` and `->>`."""
+    """`->` and `->>`, and Snowflake's `:`."""
+    if scope.context.dialect == "snowflake" and isinstance(node.expression, exp.JSONPath):
+        value = evaluate(resolver, node.this, scope)
+        for step in node.expression.expressions[1:]:
+            if not (isinstance(value.shape, Struct) and isinstance(step, exp.JSONPathKey)):
+                break
+            value = shapes.member(value, step.name, node)
+        return value.through(Subtype.TRANSFORMATION, node)
     if not scope.context.is_duckdb or isinstance(node.expression, exp.JSONPath):
         return _operator(resolver, node, scope)
     document, path = (evaluate(resolver, operand, scope) for operand in (node.this, node.expression))

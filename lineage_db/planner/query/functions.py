@@ -114,6 +114,8 @@ def _arguments(resolver: Resolver, call: FunctionCall, scope: Scope) -> list[Fie
         if takes_lambdas and (function := _lambda(node, scope)):
             lambdas.append((len(fields), *function))
             fields.append(Field("", CONSTANT))
+        elif node is call.arguments[0] and _is_keyword(node, call, scope):
+            fields.append(Field("", CONSTANT))
         elif isinstance(node, exp.Columns) and scope.expansion and not node.args.get("unpack"):
             fields.append(scope.expansion)
         elif isinstance(node, exp.Columns) or stars.is_star(node):
@@ -131,6 +133,17 @@ def _arguments(resolver: Resolver, call: FunctionCall, scope: Scope) -> list[Fie
             given = [element] if "reduce" not in call.name else [union(given), element]
         fields[position] = Field("", lambda_body(resolver, body, given, written_in))
     return fields
+
+
+def _is_keyword(first: exp.Expr, call: FunctionCall, scope: Scope) -> bool:
+    """Whether a call's first argument is a unit or a type, which sqlglot has taken for a column."""
+    return (
+        call.name in builtins.KEYWORD_FIRST
+        and scope.context.dialect not in ("duckdb", "postgres", "presto", "trino")
+        and isinstance(call.node, exp.Anonymous)
+        and isinstance(first, exp.Column)
+        and not first.table
+    )
 
 
 def _lambda(node: exp.Expr, scope: Scope) -> tuple[exp.Lambda, Scope] | None:
@@ -168,7 +181,10 @@ def _shaped(
         changed = _changed_struct(call, arguments)
         return changed if changed.shape else _typed(resolver, changed, call, scope)
     if name in builtins.COLLECT:
-        return shapes.carry(shapes.list_of(shapes.either(values)), subtype, node, order)
+        # DISTINCT compares whole values, so every field decides which values of the others are kept.
+        element = shapes.either(values)
+        element = shapes.blur(element, subtype, node) if call.is_distinct else element
+        return shapes.carry(shapes.list_of(element), subtype, node, order)
     if name in builtins.PASS_ON_ANY:
         # Which argument is taken depends on whether it is NULL as a whole, not on its fields.
         return shapes.carry(shapes.either(values), subtype, node)

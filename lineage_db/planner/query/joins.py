@@ -29,6 +29,9 @@ def add_from(resolver: Resolver, item: exp.Expr, joins: list[exp.Join], scope: S
     _add_item(resolver, item, scope)
     for join in (*(item.args.get("joins") or ()), *joins):
         middle = len(scope.bindings)
+        if join.kind == "ARRAY":
+            _array_join(resolver, join, scope)
+            continue
         add_from(resolver, join.this, [], scope)
         if not any(value for name, value in join.args.items() if name != "this"):
             start = middle  # A comma binds more loosely than JOIN.
@@ -93,6 +96,15 @@ def _join(
     if join.kind != "CROSS" or join.method:  # The same as a comma, which says no more than the sources do.
         scope.reads.note(Subtype.JOIN, join, *text, uses=keys)
     return keys
+
+
+def _array_join(resolver: Resolver, join: exp.Join, scope: Scope) -> None:
+    """ClickHouse's ARRAY JOIN, in which an alias stands for each element of a list."""
+    for item in (join.this, *join.expressions):
+        items = resolver.steer(item.unalias(), scope, Subtype.JOIN)
+        if item.alias:
+            element = items.through(Subtype.TRANSFORMATION, item.unalias())
+            scope.add(Binding(("",), Rows([Field(item.alias, element)], Reads())))
 
 
 def _heading(join: exp.Join) -> str:

@@ -233,6 +233,8 @@ class Scope:
         runs = [run for binding in self.bindings for run in binding.runs(parts[0])]
         if not runs or parts[0] in builtins.WITHOUT_BRACKETS - {"user"}:
             return None
+        if len(parts) > 1 and self.context.dialect in _NO_FIELDS:
+            return None
         outer = list(self._outwards())[1:]
         if len(parts) > 1 and (
             self.binding(parts[:1]) or any(scope._qualified(parts, written) for scope in outer)
@@ -275,6 +277,8 @@ class Scope:
         )
 
 
+#: The dialects in which `a.b` is never a field of the column `a`. It may be a package's constant.
+_NO_FIELDS = ("mysql", "oracle", "snowflake", "sqlite", "teradata", "tsql", "postgres")
 #: The other dialects in which a SELECT list may use its own earlier aliases.
 _REUSE_ALIASES = ("clickhouse", "databricks", "redshift", "snowflake", "spark", "teradata")
 

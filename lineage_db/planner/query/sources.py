@@ -24,7 +24,7 @@ Named = tuple[tuple[str, ...], Rows]
 
 
 def rows_of(resolver: Resolver, item: exp.Expr, scope: Scope) -> Named:
-    node = item.this if isinstance(item, exp.Lateral | exp.Table) else item
+    node = item.this if isinstance(item, exp.Lateral | exp.Table | exp.TableFromRows) else item
     if isinstance(item, exp.Table) and (parts := table_parts(item)):
         return named_rows(resolver, parts, scope)
     if isinstance(item, exp.Table) and isinstance(node, exp.Var | exp.Literal) and node.name.startswith("@"):

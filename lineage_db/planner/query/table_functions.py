@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from sqlglot import exp
@@ -43,6 +44,20 @@ _GENERATORS = {
     "json_each": _JSON_COLUMNS,
     "json_tree": _JSON_COLUMNS,
 }
+#: Those of other dialects. An alias may list other columns, and OPENJSON's own list does.
+_FOREIGN_GENERATORS = {
+    **dict.fromkeys(("json_array_elements", "jsonb_array_elements"), ("value",)),
+    **dict.fromkeys(("json_array_elements_text", "jsonb_array_elements_text"), ("value",)),
+    **dict.fromkeys(("json_each_text", "jsonb_each", "jsonb_each_text"), ("key", "value")),
+    **dict.fromkeys(("json_object_keys", "jsonb_object_keys", "jsonb_path_query"), ("",)),
+    **dict.fromkeys(("json_to_record", "json_to_recordset", "jsonb_to_record", "jsonb_to_recordset"), ()),
+    **dict.fromkeys(
+        ("generate_subscripts", "regexp_matches", "regexp_split_to_table", "string_to_table"), ("",)
+    ),
+    **dict.fromkeys(("split_to_table", "strtok_split_to_table"), ("seq", "index", "value")),
+    "openjson": ("key", "value", "type"),
+    "string_split": ("value", "ordinal"),
+}
 _UNNESTS = ("unnest", "explode", "explode_outer", "posexplode", "posexplode_outer", "inline", "flatten")
 _CHANGE_FEED = r"(ducklake_)?table_(changes|insertions|deletions)"
 _FEED_COLUMNS = ("snapshot_id", "rowid", "change_type")
@@ -69,6 +84,8 @@ def _rows(resolver: Resolver, call: FunctionCall, item: exp.Expr, scope: Scope) 
     if name not in _UNNESTS and (rows := macros.table_rows(resolver, call, scope)):
         return rows
     if name in _UNNESTS or name in _GENERATORS or name in ("repeat", "repeat_row"):
+        return _generated(resolver, call, item, scope)
+    if name in _FOREIGN_GENERATORS and not scope.context.is_duckdb:
         return _generated(resolver, call, item, scope)
     if name in ("query", "query_table"):
         return _dynamic(resolver, call, scope)
@@ -109,6 +126,8 @@ def _generated(resolver: Resolver, call: FunctionCall, item: exp.Expr, outer: Sc
     positional, named = calls.split_named(call.arguments, equals=call.name == "repeat_row")
     if isinstance(call.node, exp.Unnest):
         positional = call.node.expressions
+    elif isinstance(call.node, exp.OpenJSON):
+        positional = [call.node.this]
     elif not positional:
         positional = [named["input"]] if "input" in named else call.arguments  # Snowflake's FLATTEN
     values = [
@@ -124,11 +143,17 @@ def _generated(resolver: Resolver, call: FunctionCall, item: exp.Expr, outer: Sc
     elif call.name == "repeat_row":
         fields = [Field(f"column{position}", value) for position, value in enumerate(values)]
     else:
-        fields = [Field(name, whole.shaped(shapes.SCALAR)) for name in _GENERATORS.get(call.name, ("",))]
+        fields = [Field(name, whole.shaped(shapes.SCALAR)) for name in _generated_names(call, item)]
     if len(fields) == 1 and not fields[0].run:
         # DuckDB 2.0 and others name a lone column after the alias; 1.5 does not.
         fields = [Field("", fields[0].value, tuple(filter(None, (item.alias, call.name, fields[0].name))))]
     return Rows(fields, scope.reads)
+
+
+def _generated_names(call: FunctionCall, item: exp.Expr) -> Sequence[str]:
+    if isinstance(call.node, exp.OpenJSON) and call.node.expressions:
+        return [column.name for column in call.node.expressions]
+    return {**_GENERATORS, **_FOREIGN_GENERATORS}.get(call.name, ("",)) or item.alias_column_names
 
 
 def _unnested(call: FunctionCall, values: list[Value], item: exp.Expr, scope: Scope) -> list[Field]:

@@ -43,6 +43,7 @@ class Schemas:
         self._muted = False
         self._fresh: dict[str, list[SchemaEvidence]] = {}
         self._told: dict[str, dict[str, Schema]] = {}
+        self._last_turn: dict[str, dict[str, Schema]] = {}
         #: By unit: the datasets about which it gave evidence.
         self.described: dict[str, list[str]] = {}
 
@@ -55,6 +56,12 @@ class Schemas:
             del self._evidence[dataset][self._unit]
             self._cache.pop(dataset, None)
         self.described[self._unit] = list(self._fresh)
+        # A unit that changes a table after it has asked about it can never be told the final answer.
+        # Once a turn has gone like the one before, only what others change can make another differ.
+        told = self._told[self._unit]
+        if told == self._last_turn.get(self._unit):
+            self._told[self._unit] = {key: self._answer(key) for key in told}
+        self._last_turn[self._unit] = told
 
     @contextmanager
     def muted(self) -> Iterator[None]:
@@ -93,10 +100,10 @@ class Schemas:
 
     def is_outdated(self, unit: str) -> bool:
         """Whether an answer that `unit` got would now be another."""
-        return any(
-            schema != (_if_complete(self.known(key[:-1])) if key.endswith("\0") else self.known(key))
-            for key, schema in self._told[unit].items()
-        )
+        return any(schema != self._answer(key) for key, schema in self._told[unit].items())
+
+    def _answer(self, key: str) -> Schema:
+        return _if_complete(self.known(key[:-1])) if key.endswith("\0") else self.known(key)
 
     def known(self, dataset: str) -> Schema:
         if dataset not in self._cache:

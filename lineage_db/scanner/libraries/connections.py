@@ -8,7 +8,7 @@ from typing import Any
 from lineage_db.scanner.python.values import Symbol
 from lineage_db.scanner.sql.dialects import hinted
 
-_SQL_WRAPPERS = ("text", "SQL", "dedent")
+_SQL_WRAPPERS = ("text", "dedent")
 
 
 def dialect_of(*values: Any) -> str | None:

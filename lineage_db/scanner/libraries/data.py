@@ -16,6 +16,7 @@ from lineage_db.scanner.placeholders import has_placeholder, placeholder
 from lineage_db.scanner.python.operations import as_dict
 from lineage_db.scanner.python.values import (
     DECLINED,
+    LAST_RESULT,
     SCALARS,
     Arguments,
     Choice,
@@ -450,6 +451,7 @@ def applied(scan: ScanContext, function: Any, call: Arguments) -> Any:
 
 def frame_of(scan: ScanContext, value: Any, names: Any = None) -> Frame | None:
     """The rows in a frame, a dict of columns, or a list of records; None for data from elsewhere."""
+    value = value.memory.get(LAST_RESULT) if isinstance(value, Symbol) else value
     if not data_in(value):
         return None
     holder = RowSet(scan, Frame(from_code=True))

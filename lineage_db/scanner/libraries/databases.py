@@ -15,6 +15,7 @@ from lineage_db.scanner.libraries.data import OnlyRow, Row, RowSet, Values, data
 from lineage_db.scanner.libraries.pandas.frame import DataFrame
 from lineage_db.scanner.python.values import (
     DECLINED,
+    LAST_RESULT,
     Arguments,
     Symbol,
     as_list,
@@ -25,8 +26,9 @@ from lineage_db.scanner.python.values import (
 )
 from lineage_db.scanner.sql.dialects import looks_like_sql
 from lineage_db.scanner.weave.document import Fqn
+from lineage_db.text.names import literal, quote
 
-_RUNS_SQL = re.compile(r"exec|^run|query|sql|^get_(records|first|pandas_df|df)")
+_RUNS_SQL = re.compile(r"exec|^run|query|sql|^get_(records|first|pandas_df|df)|^fetch(?:row|val|_all|_one)?$")
 _SURELY_RUNS_SQL = words(
     "exec_driver_sql execute execute_string executemany executescript get_df get_first get_pandas_df "
     "get_records query query_and_wait run sql"
@@ -40,7 +42,15 @@ _LISTED_FOR_VALUES = re.compile(
     r"\((?P<before>[^()]*)\)\s*values\s*%s|values\s*%s\s*\)\s*(?:as\s+)?\w+\s*\((?P<after>[^()]*)\)",
     re.IGNORECASE,
 )
-_ONE_ROW = words("fetchone first get_first one")
+_ONE_ROW = words("fetchone fetchrow fetchval first get_first one")
+#: The pieces of `psycopg.sql`, as text. They are put together by methods that a string has too.
+_COMPOSED: dict[str, Callable[[Arguments], Any]] = {
+    "Composed": lambda call: "".join(map(text, as_list(call.get(0)))),
+    "Identifier": lambda call: quote(*map(text, call.args)),
+    "Literal": lambda call: call.get(0) if data_in(call.args) else literal(text(call.get(0))),
+    "Placeholder": lambda call: f"%({text(call.get(0))})s" if call.values() else "%s",
+    "SQL": lambda call: call.get(0),
+}
 
 
 class Result(RowSet):
@@ -73,11 +83,13 @@ def call(scan: ScanContext, function: Symbol, call: Arguments) -> Any:
     name, owner = function.name, function.parent
     if (
         owner
-        and (last := owner.memory.get("last result"))
+        and (last := owner.memory.get(LAST_RESULT))
         and name in _TO_PANDAS | _ALL_ROWS | _ONE_ROW
         and (not call.args or name == "fetchmany")
     ):
         return scan.machine.invoke(last, name, call)
+    if function.root.startswith("psycopg") and owner and owner.name == "sql" and name in _COMPOSED:
+        return _COMPOSED[name](call)
     if model := _MOVES.get(name):
         return model(scan, function, call)
     if not _RUNS_SQL.search(name):
@@ -100,7 +112,10 @@ def _is_database(owner: Symbol | None) -> bool:
 def _run(scan: ScanContext, function: Symbol, scripts: list[Any], call: Arguments) -> Any:
     dialect = dialect_of(function, *(each for each in call.values() if isinstance(each, Symbol)))
     variable = _variables(scan) if dialect == "duckdb" else None
-    bound = bound_to(scan, call.get(1, "parameters", "params", "vars", "seq_of_parameters"), function.name)
+    parameters = call.get(1, "parameters", "params", "vars", "seq_of_parameters")
+    if function.root == "asyncpg" and "many" not in function.name:
+        parameters = tuple(call.args[1:])
+    bound = bound_to(scan, parameters, function.name)
     request = replace(scan.request(dialect, variable), bound=bound, defaults=_defaults(scan, function, call))
     if dialect == "duckdb" and (path := argument_of(function, "connect", "database")) is not None:
         request = replace(request, database_file=text(path))
@@ -118,7 +133,7 @@ def _run(scan: ScanContext, function: Symbol, scripts: list[Any], call: Argument
             scan.storage.write(_table(scan, function, destination), rows, scan.at, sql=text(scripts[-1]))
     result = Result(scan, rows)
     if function.parent:
-        scan.machine.branches.store(function.parent.memory, "last result", result)
+        scan.machine.branches.store(function.parent.memory, LAST_RESULT, result)
     return result.invoke(function.name, Arguments()) if function.name in _TO_PANDAS | _ONE_ROW else result
 
 
@@ -137,7 +152,25 @@ def _defaults(scan: ScanContext, function: Symbol, call: Arguments | None = None
 
 def _table(scan: ScanContext, function: Symbol, *names: Any) -> str:
     """The dataset for a table that is named in a call of a client."""
-    return scan.table(*names, defaults=_defaults(scan, function), dialect=dialect_of(function))
+    parts = [part for name in names for part in _referred_to(name)]
+    return scan.table(*parts, defaults=_defaults(scan, function), dialect=dialect_of(function))
+
+
+def _referred_to(table: Any) -> list[Any]:
+    """The parts of the name in one of BigQuery's references, such as `client.dataset("d").table("t")`."""
+    call = table.arguments if isinstance(table, Symbol) else None
+    if call is None or table.parent is None:
+        return [table]
+    function = table.parent
+    if function.name in ("Table", "from_string", "get_table", "create_table", "get_dataset", "Dataset"):
+        return _referred_to(call.get(0, "table_ref", "table_id", "table", "dataset_ref"))
+    if function.name in ("DatasetReference", "TableReference"):
+        return [part for each in call.values() for part in _referred_to(each)]
+    if function.name == "dataset":
+        return [call.get(1, "project"), call.get(0, "dataset_id")]
+    if function.name == "table" and function.parent and function.parent.arguments:
+        return [*_referred_to(function.parent), call.get(0, "table_id")]
+    return [table]
 
 
 def _variables(scan: ScanContext) -> Callable[[str], Frame | None]:
@@ -192,6 +225,10 @@ def _execute_values(scan: ScanContext, function: Symbol, call: Arguments) -> Any
         return _insert(scan, _table(scan, function, unlisted[1]), rows, None)
     statement = statement.replace("%s", text(row or "%s"), 1)
     return _run(scan, Symbol("executemany", function), [statement], Arguments([statement, rows]))
+
+
+def _call_routine(scan: ScanContext, function: Symbol, call: Arguments) -> Any:
+    return _run(scan, function, [f"CALL {text(call.get(0, 'procname'))}()"], Arguments())
 
 
 def _copy_table(scan: ScanContext, function: Symbol, call: Arguments) -> Any:
@@ -294,6 +331,7 @@ _MOVES: dict[str, Callable[[ScanContext, Symbol, Arguments], Any]] = {
     "append": _duckdb(lambda scan, _, call: _insert(scan, scan.table(call.get(0)), call.get(1, "df"), None)),
     "bulk_dump": _dump,
     "bulk_load": _load((0, "table"), (1, "tmp_file")),
+    "callproc": _call_routine,
     "copy_expert": _copy_expert,
     "copy_from": _copy_from,
     "copy_table": _copy_table,

@@ -29,7 +29,7 @@ from lineage_db.scanner.libraries.pandas import functions as pandas
 from lineage_db.scanner.libraries.spark import column
 from lineage_db.scanner.libraries.spark import session as spark
 from lineage_db.scanner.python.objects import Function, Instance
-from lineage_db.scanner.python.operations import elements
+from lineage_db.scanner.python.operations import as_dict, elements
 from lineage_db.scanner.python.values import DECLINED, Arguments, Symbol, within, words
 
 #: The first that does not decline decides.
@@ -106,11 +106,16 @@ class LibraryDispatcher:
 
     def _handed_on(self, name: str, call: Arguments) -> Any:
         """A function that goes to an executor, or one without parameters that goes anywhere, is called."""
-        function, machine = call.get(0), self.scan.machine
+        function, machine = call.get(0, "target", "func"), self.scan.machine
         if not isinstance(function, Function):
             return DECLINED
-        if name == "map" and len(call.args) == 2:
+        if name in ("map", "imap", "imap_unordered", "map_async") and len(call.args) == 2:
             return [machine.call(function, Arguments([each])) for each in elements(call.args[1])]
+        if name in ("starmap", "starmap_async") and len(call.args) == 2:
+            return [machine.call(function, Arguments([*elements(each)])) for each in elements(call.args[1])]
+        if name in ("Process", "Thread", "apply_async"):
+            keywords = as_dict(call.get(2, "kwargs", "kwds", default={}))
+            machine.call(function, Arguments([*elements(call.get(1, "args"))], keywords))
         if name == "submit" or (function.label == "lambda" and not function.parameters):
             machine.call(function, Arguments(call.args[1:], call.kwargs))
         return DECLINED

@@ -17,6 +17,7 @@ from typing import Any
 from lineage_db.scanner.flow.jobs import SCRATCH
 from lineage_db.scanner.libraries.context import ScanContext
 from lineage_db.scanner.libraries.data import Row, data_in, frame_of
+from lineage_db.scanner.placeholders import ANY_FILE
 from lineage_db.scanner.python import operations
 from lineage_db.scanner.python.objects import Function
 from lineage_db.scanner.python.values import (
@@ -149,7 +150,7 @@ def _split_option(argument: Any) -> list[str]:
 
 def _glob(scan: ScanContext, pattern: str) -> list[Any]:
     files = scan.repository.glob(pattern, posixpath.dirname(scan.at.file))
-    return [scan.repository.absolute(file) for file in files] or [pattern]
+    return [scan.repository.absolute(file) for file in files] or [pattern.replace("*", ANY_FILE)]
 
 
 def _listdir(scan: ScanContext, call: Arguments) -> Any:
@@ -245,6 +246,7 @@ _BY_PATH: dict[str, Callable[[ScanContext, Arguments], Any]] = {
     "functools.partial": _partial,
     "functools.reduce": _reduce,
     "functools.wraps": _wraps,
+    "glob.iglob": lambda scan, call: _glob(scan, text(call.get(0))),
     "glob.glob": lambda scan, call: _glob(scan, text(call.get(0))),
     "itertools.chain": lambda _, call: [each for member in call.args for each in as_list(member)],
     "itertools.product": lambda _, call: reduce(

@@ -103,6 +103,8 @@ def call(scan: ScanContext, function: Symbol, call: Arguments) -> Any:
     scheme, parameters = _METHODS[name]
     if not (_CLIENTS[scheme].search(function.parent.path) or "Bucket" in call.kwargs):
         return DECLINED
+    if name == "rewrite" and "key" in _place(function):  # of a blob, not of the hook
+        parameters = "source:source"
     roles = _roles(function, parameters, call)
     return _transfer(scan, scheme, roles) if roles.get("key") or roles.get("source") else DECLINED
 

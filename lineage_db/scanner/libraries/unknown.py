@@ -14,7 +14,13 @@ from lineage_db.scanner.weave.document import Diagnostic
 #: Whoever has a method of such a name, it moves data.
 _MOVES_DATA = re.compile(
     r"(?:read|scan|write|sink|to)_(?:csv|parquet|sql|gbq|excel|ndjson|delta|iceberg|database)\w*"
-    r"|saveAsTable|insertInto|from_catalog|from_options|insert_many|insert_rows_json"
+    r"|saveAsTable|save_as_table|insertInto|\w*from_(?:catalog|options|jdbc_conf)|insert_many|insert_rows_json"
+    r"|(?:ReadFrom|WriteTo)[A-Z]\w*|writeFrame"
+)
+#: The end of a chain of writer's calls on something that is not known, or a table that a framework fills.
+_WRITES = re.compile(
+    r".*\.write(?:Stream|To)?\.(?:\w+\.)*(?:append|create\w*|csv|jdbc|json|orc|parquet|save|start|toTable)"
+    r"|(?:dlt|pyspark\.pipelines)\.(?:table|view|materialized_view|read\w*|apply_changes|pipeline\.run)"
 )
 _DATA_LIBRARIES = words(
     "asyncpg awsglue awswrangler azure boto3 botocore clickhouse_connect clickhouse_driver dask databricks "
@@ -36,7 +42,7 @@ HARMLESS_COMMAND = re.compile(
 def report_unseen_movement(scan: ScanContext, function: Symbol, call: Arguments) -> None:
     name, path = function.name, function.path
     is_client = function.root in _DATA_LIBRARIES or "Hook." in path
-    if _MOVES_DATA.fullmatch(name) or (is_client and _MOVING_VERB.fullmatch(name)):
+    if _MOVES_DATA.fullmatch(name) or _WRITES.fullmatch(path) or (is_client and _MOVING_VERB.fullmatch(name)):
         scan.report("W_OPAQUE_CALL", f"{path} reads or writes data, and is not traced")
     elif _STARTS_A_COMMAND.fullmatch(path):
         command = " ".join(map(text, as_list(call.get(0, "args"))))

@@ -109,7 +109,7 @@ def _string_method(machine: Machine, receiver: str, name: str, call: Arguments) 
         texts = [text(member) for member in members]
         machine.step((len(receiver) * len(texts) + sum(map(len, texts))) // 100)
         return operations.carried(bounded(receiver.join(texts)), members)
-    result = receiver if name in ("encode", "decode") else _text_method(receiver, name, call)
+    result = receiver if name in ("as_string", "decode", "encode") else _text_method(receiver, name, call)
     return operations.carried(result, call.args) if isinstance(result, str) else result
 
 

@@ -6,14 +6,31 @@ import ast
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
-from lineage_db.scanner.placeholders import has_placeholder, placeholder
+from lineage_db.scanner.placeholders import ANY_FILE, has_placeholder, placeholder
 
 #: Returned by whatever declines to handle an operation.
 DECLINED: Any = object()
 SCALARS = (str, int, float, bytes, type(None))
 _CONTAINERS = (list, tuple, dict)
+#: The key under which a cursor remembers the rows of its last query.
+LAST_RESULT = "last result"
+#: The calls that list files, on disk or in a store.
+_LISTINGS = frozenset(
+    (
+        "glob",
+        "iglob",
+        "list_blobs",
+        "list_keys",
+        "list_objects",
+        "list_objects_v2",
+        "listdir",
+        "scandir",
+        "walk",
+    )
+)
 #: How far into nested lists and dicts a value is looked at.
 DEPTH = 8
 
@@ -136,6 +153,8 @@ class Symbol(SymbolicObject):
     @property
     def label(self) -> str:  # type: ignore[override]
         """Equal for equal derivations. Arguments enter as a checksum, because they may be secrets."""
+        if _is_listed(self):
+            return ANY_FILE[1:-1]
         words, arguments = [], []
         for symbol in self.chain_from_root()[-8:]:
             given = symbol.arguments.values() if symbol.arguments else []
@@ -154,6 +173,11 @@ class Symbol(SymbolicObject):
 
     def set_attribute(self, name: str, value: Any) -> None:
         self.memory[name] = value
+
+    def elements(self) -> Sequence[Any]:
+        """A cursor goes over the rows of its last query."""
+        result = self.memory.get(LAST_RESULT)
+        return [each for leaf in leaves(result) for each in leaf.elements()] if result else super().elements()
 
     def item(self, key: Any) -> Any:
         return Symbol("[]", self, Arguments([key]))
@@ -233,6 +257,20 @@ def text(value: Any, depth: int = 2) -> str:
 def as_list(value: Any) -> list[Any]:
     """For arguments that take one value or several."""
     return list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
+
+
+def _is_listed(value: Any, depth: int = 4) -> bool:
+    """Whether a value is made from the name of one of the files in a listing."""
+    if not isinstance(value, Symbol):
+        return isinstance(value, str) and ANY_FILE in value.lower()
+    return any(
+        symbol.arguments
+        and (
+            (symbol.parent and symbol.parent.name in _LISTINGS)
+            or (depth and any(_is_listed(each, depth - 1) for each in symbol.arguments.values()))
+        )
+        for symbol in islice(value.chain(), 12)
+    )
 
 
 def _fingerprint(value: Any) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from lineage_db.scanner.flow.frames import Frame
 from lineage_db.scanner.placeholders import placeholder
+from lineage_db.scanner.sql.boundaries import hides_a_write
 from lineage_db.scanner.sql.effects import Effects
 from lineage_db.scanner.sql.planning import NotTracedError
 from lineage_db.scanner.sql.terms import BRACKETS, VARIABLE, Parts, Span, is_query
@@ -56,6 +57,8 @@ def declare(declaration: Span, effects: Effects) -> None:
 def assign(found: Parts, effects: Effects) -> None:
     """`SET a = ...`, `a := ...`, and T-SQL's `SELECT @a = x, @b = y FROM t`."""
     statement = found["assignments"]
+    if hides_a_write(statement):
+        raise NotTracedError("W_SQL_NOT_PARSED", "")
     end = statement.find("FROM") if found[""].head == "SELECT" else len(statement)
     pairs = [item.match("<name> <operator> <value...>") for item in statement[:end].split()]
     if not all(pairs):

@@ -13,10 +13,11 @@ _OBJECTS = "TABLE | VIEW | PROC | PROCEDURE | FUNCTION | TRIGGER | SCHEMA | DATA
 #: Beginnings of statements that can be nothing else, in any dialect.
 _WRITE = """
     { INSERT { INTO | OVERWRITE | IGNORE | ALL } | MERGE INTO | DELETE FROM | UPDATE _ [ AS ] [ _ ] SET |
-    COPY INTO | BULK INSERT | LOAD DATA | CREATE [ OR _ ] [ _ ] [ _ ] { TABLE | VIEW } } ...
+    COPY INTO | BULK INSERT | LOAD DATA | CREATE [ OR _ ] [ _ ] [ _ ] { TABLE | VIEW } | RENAME TABLE |
+    { REPLACE | UPSERT } INTO _ { () | SELECT | SET | VALUES } } ...
 """
 _DEFINITION = f"{{ TRUNCATE TABLE | {{ CREATE [ OR _ ] | DROP | ALTER }} {{ {_OBJECTS} }} }} ..."
-_WRITE_VERBS = _keys("BULK COPY CREATE DELETE INSERT LOAD MERGE UPDATE")
+_WRITE_VERBS = _keys("BULK COPY CREATE DELETE INSERT LOAD MERGE RENAME REPLACE UPDATE UPSERT")
 #: T-SQL reserves these, so each begins a statement unless the one before has a place for it.
 _TSQL_VERBS = _keys(
     "ALTER BEGIN BREAK CLOSE COMMIT CONTINUE CREATE DBCC DEALLOCATE DECLARE DELETE DENY DROP ELSE END EXEC "
@@ -47,6 +48,8 @@ def statement_end(script: Span, start: int, is_tsql: bool) -> int:
         key = keys[at]
         if key in TERMINATORS:
             return at
+        if is_tsql and keys[at + 1 : at + 2] == [":"] and VERBS.intersection(keys[at + 2 : at + 3]):
+            return at  # a label
         if key == "CASE" or cases:
             cases += (key == "CASE") - (key == "END")
         elif verb in _NAME_PRIVILEGES:

@@ -19,20 +19,36 @@ _AFTER_FROM = ("LATERAL", "WHERE", "GROUP", "HAVING", "ORDER", "SORT", "CLUSTER"
 _HARMLESS_FUNCTIONS = re.compile(
     r"pg_\w+|setval|nextval|currval|set_config|version|now|sleep|current_\w+|last_\w+|system\$\w+|create_hypertable"
     r"|getdate|sys\w+|scope_identity|error_\w+|object_id|row_count|found_rows|to_regclass|database"
+    r"|read_\w+|cast|try_cast|convert|extract|exists|not|distinct|top|case|\W+"
 )
+_MOVES_ROWS = re.compile(r"(?i)(?:^|[_$])(?:copy|exchange|exec|export|import|load|merge|move|swap)(?:_|$)")
 
 
 def query(found: Parts, effects: Effects) -> Frame:
     return effects.fetch(found[""])
 
 
-def called_for_effect(statement: Span, dialect: str) -> str | None:
-    """The function that a query without tables calls, if the dialect does not know it. It may write."""
-    call = statement.match("SELECT { <name> () [ [ AS ] _ ] [ FROM DUAL ] | * FROM <table> () [ [ AS ] _ ] }")
-    name = call and (call["name"] or call["table"]).parts[-1]
-    if not name or _HARMLESS_FUNCTIONS.fullmatch(fold(name)) or fold(name).startswith("read_"):
-        return None
-    return None if name.upper() in sqlglot.Dialect.get_or_raise(dialect).parser_class.FUNCTIONS else name
+def called_for_effect(statement: Span, dialect: str) -> list[str]:
+    """The functions in a query that the dialect does not know, and that may be there to write.
+
+    Any does if the query reads no table. Otherwise its name has to say so.
+    """
+    if statement.head != "SELECT" or BRACKETS not in statement.keys:
+        return []
+    source = statement[statement.find("FROM") :]
+    reads_no_table = not source or source.match("FROM { DUAL | _ () [ [ AS ] _ ] }")
+    known = sqlglot.Dialect.get_or_raise(dialect).parser_class.FUNCTIONS
+    names = [
+        statement[at : at + 1].parts[-1]
+        for at, pair in enumerate(zip(statement.keys, statement.keys[2:], strict=False), 1)
+        if pair[0] in ("SELECT", ",", "FROM") and pair[1] == BRACKETS
+    ]
+    return [
+        name
+        for name in names
+        if name.upper() not in known
+        and (_MOVES_ROWS.search(name) or (reads_no_table and not _HARMLESS_FUNCTIONS.fullmatch(fold(name))))
+    ]
 
 
 def insert(found: Parts, effects: Effects) -> None:

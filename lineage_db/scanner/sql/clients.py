@@ -13,7 +13,7 @@ _HARMLESS = re.compile(
     r"|\.(?:bail|cd|changes|columns|databases|echo|exit|goto|head\w*|help|highlight|if|index\w*|label|logmech"
     r"|logo\w+|max\w+|mode|nullvalue|print|prompt|quit|remark|rows|schema|separator|sessions|set|show|tables"
     r"|timer|width|[be]t|output(?=\s*(?:stdout\s*)?$)|export\s+reset)\b"
-    r"|(?:prompt|rem|remark|whenever|(?:un)?define|accept|conn|connect|delimiter|set|show)\b"
+    r"|(?:prompt|rem|remark|whenever|(?:un)?define|accept|conn|connect|delimiter|set|show|tee)\b"
     r"|spool\s+(?:off|\S+\.(?:log|lst|out))\b",
     re.IGNORECASE,
 )
@@ -59,6 +59,8 @@ def included_file(line: str) -> str | None:
 
 def as_sql(line: str) -> str | None:
     """The statement that a line stands for."""
+    if line[:3].lower() == "use":  # mysql needs no semicolon after it
+        return f"{line};"
     found = _COPY.match(line.strip())
     if found is None or found["copy"]:
         return found and found["copy"]

@@ -37,7 +37,13 @@ def copy(found: Parts, effects: Effects) -> None:
         and (stage := second.inside.match("... FROM <stage...> [ _ ]"))
         and stage["stage"].head == VARIABLE
     ):
-        effects.load(effects.table(first[:1]), _path(stage["stage"]), listed)  # it picks fields by position
+        # It picks the file's fields by position. Other items are constants, or the file's name.
+        items = second.inside[1 : second.inside.find("FROM")].split()
+        if len(items) == len(listed):
+            listed = [name for name, item in zip(listed, items, strict=True) if re.search(r"\$\d", str(item))]
+        if not listed:
+            raise NotTracedError("W_SQL_NOT_TRACED", "no field of the file is loaded")
+        effects.load(effects.table(first[:1]), _path(stage["stage"]), listed)
     else:
         rows = effects.query(second.inside)
         rows = rows.by_position(listed, effects.at) if listed else rows

@@ -23,6 +23,7 @@ _TEMPORARY = frozenset(("TEMP", "TEMPORARY", "VOLATILE"))
 _AFTER_THE_QUERY = """<query...> { WITH [ NO ] DATA | WITH NO SCHEMA BINDING | WITH [ _ ] CHECK OPTION
     | WITH READ ONLY | DISTRIBUTED { BY | RANDOMLY | REPLICATED } | [ UNIQUE | NO ] PRIMARY INDEX | ON COMMIT
     | SEGMENTED BY } ..."""
+_LISTS_COLUMNS = "[ , ... | ON CLUSTER _ | CLUSTER BY [ LINEAR ] () ] [ COPY GRANTS ] <columns> ..."
 _CONSTRAINT = """{ CONSTRAINT | PRIMARY KEY | FOREIGN KEY | UNIQUE | CHECK | FULLTEXT | SPATIAL | PERIOD FOR
     | EXCLUDE USING | SUPPLEMENTAL LOG | LIKE | INDEX _ ... { TYPE | CLUSTERED | NONCLUSTERED | UNIQUE }
     | { KEY | INDEX | PROJECTION } [ _ ] [ USING _ ] <columns> } ..."""
@@ -56,7 +57,7 @@ def create(found: Parts, effects: Effects) -> None:
     )
     relation = effects.new_table(found["name"].parts, temporary=is_temporary)
     clauses, query = _split_at_query(rest)
-    listed = clauses.match("[ , ... | ON CLUSTER _ ] <columns> ...") if BRACKETS in clauses.keys else None
+    listed = clauses.match(_LISTS_COLUMNS) if BRACKETS in clauses.keys else None
     if clauses.head == ",":  # Teradata's options come first
         listed = {"columns": clauses[clauses.find(BRACKETS) :]}
     items = _items(listed["columns"].inside) if listed else []
@@ -73,9 +74,7 @@ def create(found: Parts, effects: Effects) -> None:
             _define(relation, columns, clauses, items, effects)
         else:
             effects.write(relation, effects.rows(effects.table(copy["table"] or copy["whole"])), True)
-    elif (found["kind"].head == "VIEW" and "USING" not in clauses.keys) or clauses.match(
-        "... { AS EXECUTE | AS _ () | USING TEMPLATE } ..."
-    ):
+    elif (found["kind"].head == "VIEW" and "USING" not in clauses.keys) or _hides_a_query(clauses):
         raise NotTracedError("W_SQL_NOT_PARSED", "")
     else:
         _define(relation, columns, clauses, items, effects)
@@ -169,12 +168,20 @@ def _split_at_query(rest: Span) -> tuple[Span, str]:
     """The clauses before a CREATE's query, and that query without the clauses after it."""
     for at, key in enumerate(rest.keys):
         follows_as = at > 0 and rest.keys[at - 1] == "AS"
-        if is_query(rest[at:]) and (follows_as or key in ("SELECT", "WITH", BRACKETS)):
+        # ClickHouse's WITH also names single values.
+        has_with = follows_as and key == "WITH" and "SELECT" in rest.keys[at:]
+        if has_with or (is_query(rest[at:]) and (follows_as or key in ("SELECT", "WITH", BRACKETS))):
             found = rest[at:].match(_AFTER_THE_QUERY)
             query = found["query"] if found else rest[at:]
             text = f"SELECT * FROM {query[1:]}" if key == "TABLE" else str(query)
             return rest[: at - follows_as], text
     return rest, ""
+
+
+def _hides_a_query(clauses: Span) -> bool:
+    """Whether a table is made of something that is no plain query. Oracle's STORE AS is about its storage."""
+    found = clauses.match("<before...> { AS EXECUTE | AS _ () | USING TEMPLATE } ...")
+    return found is not None and found["before"].keys[-1:] != ["STORE"]
 
 
 def _items(listed: Span) -> list[Span]:

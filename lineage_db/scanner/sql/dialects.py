@@ -44,13 +44,16 @@ _MARKS = {
 _ANY_MARK = re.compile(
     "|".join(f"(?P<{dialect}>{mark})" for dialect, mark in _MARKS.items()), re.IGNORECASE | re.MULTILINE
 )
-_UNIT = r"(?:year|quarter|month|week|day|hour|minute|second|yy|yyyy|mm|dd|hh|mi|ss|wk|[dm]|isoweek)s?"
+_WORD_UNIT = r"(?:year|quarter|month|week|day|hour|minute|second|isoweek)"
+_UNIT = rf"(?:{_WORD_UNIT}|yy|yyyy|mm|dd|hh|mi|ss|wk|[dm])s?"
+_UNIT_LAST = rf"\b(?:date|time)\w*_(?:diff|trunc)\s*\((?!\s*(?:'|{_WORD_UNIT}\s*,)).*?,\s*{_WORD_UNIT}\s*\)"
 #: Syntax that DuckDB would parse too, but as something else: `day` as a column, or `@a` as `abs(a)`.
 _LIKELY = (
     (re.compile(r"`"), ("bigquery", "spark", "mysql")),
     (re.compile(r"\bconvert\s*\(\s*(?:n?varchar|int|date\w*|decimal|char)\b", re.IGNORECASE), ("tsql",)),
+    (re.compile(r"\b(?:float64|safe_cast|safe_divide)\b", re.IGNORECASE), ("bigquery",)),
+    (re.compile(_UNIT_LAST, re.I | re.S), ("bigquery",)),
     (re.compile(rf"\b(?:date|time)\w*\s*\(\s*{_UNIT}\s*,", re.IGNORECASE), ("snowflake", "tsql", "mysql")),
-    (re.compile(rf"\b(?:date|time)\w*_(?:diff|trunc)\b.*?,\s*{_UNIT}\s*\)", re.I | re.S), ("bigquery",)),
     (re.compile(r"(?<![\w'])@\w"), ("tsql", "mysql", "bigquery", "snowflake")),
 )
 #: Tried after a dialect that was given: engines that are reached through its drivers, or that run its DDL.

@@ -28,6 +28,8 @@ class Effects:
     variables: Variables
     #: The statement as it is shown beside its edges.
     sql: str
+    #: Rows that are bound to parameters which are in a part of the SQL that is not known.
+    unplaced: Frame | None = None
 
     @property
     def at(self) -> Location:
@@ -75,6 +77,9 @@ class Effects:
 
     def write(self, relation: Relation, frame: Frame, replaces: bool, *, by_position: bool = False) -> None:
         storage, key = self.planning.storage, relation.id or relation.name
+        if self.unplaced:
+            message = "which columns the bound rows go into is known only at run time"
+            frame = frame.reading(self.unplaced).with_warning(message, self.at)
         if relation.transient:
             before = None if replaces else self.temporary.get(relation.name)
             if before is not None and by_position:

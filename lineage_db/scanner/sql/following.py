@@ -139,7 +139,7 @@ class ScriptFollower:
             self._call(name, span)
             return None
         self._job.statements.append(str(span))
-        if name := changes.called_for_effect(span, self._request.dialect or dialects.FALLBACKS[0]):
+        for name in changes.called_for_effect(span, self._request.dialect or dialects.FALLBACKS[0]):
             self._call(name, span)
         rows = self._in_some_dialect(span, statements.follow)
         if span.head not in _PARSED_WHOLE:
@@ -196,6 +196,7 @@ class ScriptFollower:
                     "W_SQL_NOT_TRACED", "a routine in another language than SQL is not traced"
                 )
         elif body:
+            _require_no_write(rest)
             text = body["text"].value
             is_expression = kind == "FUNCTION" and not dialects.looks_like_sql(text) and ";" not in text
             rows = self._nested(f"RETURN {text}" if is_expression else text, body["text"])
@@ -237,6 +238,8 @@ class ScriptFollower:
         bound = bound.only({f"p{key}": cell for key, cell in cells.items()})
 
         def value(key: int | str) -> str | None:
+            if cells and isinstance(key, str) and re.fullmatch(r"\$\d+", key):
+                key = int(key[1:]) - 1
             if key in cells:
                 return f"(SELECT p{key} FROM {PARAMETER_TABLE})"
             return self._variables.as_sql(key) if isinstance(key, str) else None
@@ -246,6 +249,8 @@ class ScriptFollower:
             text = with_temporary_names(filled) if dialect in ("tsql", "redshift") else filled
             is_read_alike = text == sql and dialects.quote_alike(dialect, request.dialect, sql)
             effects = self._session.effects(sql, request, dialect, bound)
+            if bound.sources and has_placeholder(filled) and PARAMETER_TABLE not in filled:
+                effects.unplaced = bound
             effects.planning.is_strict = not self._is_dialect_given
             try:
                 return follow(span if is_read_alike else read_terms(text, dialect), effects)

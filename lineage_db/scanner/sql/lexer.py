@@ -37,10 +37,11 @@ _NESTED_COMMENTS = ("databricks", "duckdb", "postgres", "redshift", "spark", "ts
 #: Databricks writes this comment between the cells of a notebook.
 _NEXT_CELL = r"-- COMMAND -{5,}"
 _END_OF_BATCH = re.compile(r"(?:GO(?: +\d+)?|(?P<slash>/));?[ \t]*(?=--|\n|$)", re.IGNORECASE)
-_SQLCMD_LINE = re.compile(r"(?::(?:setvar|r|connect|on error|out)\s|!!).*", re.IGNORECASE)
+_SQLCMD_LINE = re.compile(r"(?::(?:setvar|r|connect|on error|out)\b(?![\w.])|!!).*", re.IGNORECASE)
 #: The lines for a client that can stand only where a statement could begin.
 _CLIENT_LINE = re.compile(
     r"(?:\.[a-z]|![ a-z]|#|%sql\b|@@?[\w./]+(?:[ \t;].*)?$|source\s+\S+\.\w+|show\s+err"
+    r"|tee[ \t]+\S+$|use[ \t]+(?!(?:catalog|database|role|schema|warehouse)\b)[\w`]+[ \t]*$(?!\s*[;.])"
     r"|(?:prompt|rem|remark|spool|whenever|(?:un)?define|accept|conn|connect|delimiter)\b(?!\s*:?=)"
     r"|set\s+(?:define|echo|feed\w*|head\w*|linesize|pagesize|serverout\w*|sqlbl\w*|term\w*|timing|verify)\s+\w"
     r").*",
@@ -119,7 +120,8 @@ def _line(script: str, start: int, begins_statement: bool, dialect: str | None) 
         end = (script.find("\n", start) + 1 or len(script) + 1) - 1
         if script.count("(", start, end) > script.count(")", start, end) and script[start + 1] in "cC":
             end = max(end, script.find(";", end))  # a \copy whose query goes on
-        return CLIENT_LINE, end
+        separator = script.find(" \\\\ ", start, end)  # After psql's `\\`, the line goes on with SQL.
+        return CLIENT_LINE, end if separator < 0 else separator + 3
     if script[start - 1 : start] not in " \t\n" or script[script.rfind("\n", 0, start) + 1 : start].strip():
         return None
     if (found := _END_OF_BATCH.match(script, start)) and (

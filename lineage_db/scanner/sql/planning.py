@@ -13,7 +13,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from lineage_db import planner
-from lineage_db.model import Gap, ObjectKind, QueryLineage, Relation, Subtype, Target
+from lineage_db.model import ColumnEdge, FieldUse, Gap, ObjectKind, QueryLineage, Relation, Subtype, Target
 from lineage_db.planner.gaps import COLUMN_OR_ALIAS, INNER_OR_OUTER
 from lineage_db.scanner.flow.frames import SAME, Cell, Frame, Rest, deciding, union, warning
 from lineage_db.scanner.flow.jobs import Storage
@@ -120,10 +120,13 @@ class Planning:
         except SqlglotError:  # The planner reads more of DuckDB's syntax than sqlglot does.
             return found
         stars = [star for star in tree.find_all(exp.Star) if isinstance(star.parent, exp.Select | exp.Column)]
-        if stars and any(map(_matches_a_star_by_position, tree.walk())):
-            return found
+        tables = {fold(table.alias) for table in tree.find_all(exp.Table)}
+        for node in tree.walk():
+            if _needs_all_columns(node, tables) or (stars and _matches_a_star_by_position(node)):
+                return found
         unknown = {key: first.partly_known(key) for key, frame in first.frames.items() if frame.rest}
         assumed = {key: list(frame.columns) for key, frame in unknown.items()}
+        assumed.get(target.relation.id or "", []).extend(column.name for column in target.written)
         for source in (*target.sources, *filter(None, [target.within])):
             used = [edge.source.name for edge in source.columns] + [s.column.name for s in source.steering]
             assumed.get(source.relation.id or "", []).extend(used)
@@ -161,9 +164,8 @@ class Planning:
                 self.carried.append(rows)
             frame = frame.reading(rows, only_steers=source.indirect)
             for edge in source.columns:
-                parts[edge.target.name].append(
-                    self._cell(rows, edge.source.name).through(edge.subtype, edge.masking)
-                )
+                cell = _along(edge, self._cell(rows, edge.source.name))
+                parts[edge.target.name].append(cell.through(edge.subtype, edge.masking))
                 if edge.expression:
                     expressions[edge.target.name] = edge.expression
             steering += [
@@ -195,12 +197,33 @@ class Planning:
         )
 
 
+def _along(edge: ColumnEdge, cell: Cell) -> Cell:
+    """What an edge carries of its source, which may be a struct that an earlier step has built."""
+    if not edge.fields:
+        return cell if edge.subtype is Subtype.IDENTITY else cell.whole()
+    parts = []
+    for route in edge.fields:
+        part = cell.at(*route.source)
+        parts.append((part if route.use is FieldUse.COPY else part.whole()).under(*route.target))
+    return union(parts)
+
+
+def _needs_all_columns(node: exp.Expr, tables: set[str]) -> bool:
+    """Whether `node` picks a table's columns in a way that some of their names cannot answer."""
+    if isinstance(node, exp.Table):
+        return bool(node.alias_column_names)
+    if isinstance(node, exp.Column):
+        return not node.table and fold(node.name) in tables  # a whole row
+    is_natural = isinstance(node, exp.Join) and node.method == "NATURAL"
+    return is_natural or isinstance(node, exp.Columns | exp.PositionalColumn)
+
+
 def _matches_a_star_by_position(node: exp.Expr) -> bool:
     """Whether `node` pairs the columns of a query with others by their order, and the query ends in `*`."""
     pairs = isinstance(node, exp.SetOperation | exp.Insert) and not node.args.get("by_name")
     lists = node.alias_column_names
-    if isinstance(node, exp.Table) or not (pairs or lists):
-        return bool(lists)
+    if not (pairs or lists):
+        return False
     return any(isinstance(query, exp.Query) and query.is_star for query in (node.this, node.expression))
 
 

@@ -114,7 +114,7 @@ class _Reader:
             yield from self._routine(head["kind"].head, at + len(ahead) - len(head["rest"]))
         elif key == "DECLARE":
             yield from self._declare()
-        elif self._awaits_begin and not self._is_tsql and key not in VERBS and key not in ("CALL", BRACKETS):
+        elif self._awaits_begin and not self._is_tsql and key not in VERBS and key not in _ALSO_BEGIN:
             yield self._take(PartKind.DECLARATION, self._script.find(*TERMINATORS, start=at))
         else:
             yield self._take(PartKind.STATEMENT, statement_end(self._script, at, self._is_tsql))
@@ -227,5 +227,6 @@ class _Reader:
         ) if start < last and self._is_tsql else last, False
 
 
+_ALSO_BEGIN = ("CALL", "EXPORT", "UNLOAD", BRACKETS)
 #: As in `EXECUTE AS OWNER`, `@day AS date` and `REFERENCING NEW AS n`.
 _BEFORE_ANOTHER_AS = ("EXEC", "EXECUTE", "NEW", "OLD", "ROW", VARIABLE)

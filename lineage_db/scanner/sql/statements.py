@@ -11,7 +11,7 @@ from lineage_db.scanner.sql.effects import Effects
 from lineage_db.scanner.sql.lexer import INLINE_ROWS, read_terms
 from lineage_db.scanner.sql.parameters import SKIPPED
 from lineage_db.scanner.sql.planning import NotTracedError
-from lineage_db.scanner.sql.terms import Parts, Span, is_query
+from lineage_db.scanner.sql.terms import VARIABLE, Parts, Span, is_query
 from lineage_db.text.names import fold
 
 _MOVES_NO_DATA = f"""
@@ -36,6 +36,14 @@ _SYNONYMS = (
     ("CACHE [ LAZY ] TABLE <rest...>", "CREATE TEMPORARY VIEW {rest}"),
     ("EXPLAIN { ANALYZE [ VERBOSE ] | () } <rest...>", "{rest}"),
     ("PREPARE _ [ () ] AS <rest...>", "{rest}"),
+    ("COPY BINARY <name> <rest: [ () ] { FROM | TO } ... >", "COPY {name} {rest}"),
+    ("<a: COPY ... FROM > LOCAL <b: ' ... >", "{a} {b}"),
+    ("ATTACH <rest...>", "CREATE {rest}"),
+    (
+        "SELECT INTO [ STRICT ] <a: _ [ , _ ] [ , _ ] [ , _ ] > <b...> FROM <c...>",
+        "SELECT {b} INTO {a} FROM {c}",
+    ),
+    ("<a: INSERT _ [ _ ] > WITH LABEL _ <b...>", "{a} {b}"),
     ("PERFORM <rest...>", "SELECT {rest}"),
     ("TABLE <name>", "SELECT * FROM {name}"),
     ("ALTER TABLE <name> [ ON CLUSTER _ ] UPDATE <rest...>", "UPDATE {name} SET {rest}"),
@@ -43,7 +51,10 @@ _SYNONYMS = (
     ("INSERT <rest: WHEN ... >", "INSERT ALL {rest}"),
     ("<verb: INSERT | UPDATE | DELETE | MERGE > TOP () [ PERCENT ] <rest...>", "{verb} {rest}"),
     ("<a...> BULK COLLECT INTO <b...>", "{a} INTO {b}"),
-    ("<a: _ ... > { OPTION () | LOG ERRORS ... | WHERE CURRENT OF _ | RETURNING ... INTO ... }", "{a}"),
+    (
+        "<a: _ ... > { OPTION () | LOG ERRORS ... | WHERE CURRENT OF _ | RETURNING ... INTO ... | WITH UR }",
+        "{a}",
+    ),
     ("<a: MERGE ... UPDATE SET ... > DELETE WHERE ... <b: [ WHEN NOT ... ] >", "{a} {b}"),
     ("INSERT [ INTO ] <name> WITH () <rest...>", "INSERT INTO {name} {rest}"),
 )
@@ -58,13 +69,13 @@ _TERADATA_ATTRIBUTES = re.compile(
 _FINAL = re.compile(
     rf"{SKIPPED}|(?P<table>\b(?:from|join)\s+[\w.]+(?:\s+(?:as\s+)?\w+)?)\s+final\b", re.I | re.S
 )
-_COMPOUND_ASSIGNMENT = re.compile(
-    rf"{SKIPPED}|(?P<column>(?:[\w\]\[\uff03]+\.)?[\w\]\[]+)\s*(?P<operator>[-+*/%&|^])="
-)
+_COMPOUND_ASSIGNMENTS = tuple(f"{operator}=" for operator in "-+*/%&|^")
 
 
 def moves_no_data(statement: Span) -> bool:
     """Whether a statement is of a kind that neither moves rows nor changes a table's columns."""
+    if statement.head == "ATTACH" and "VIEW" in statement.keys[:3]:  # ClickHouse's CREATE
+        return False
     if found := statement.match(_MOVES_NO_DATA):
         explained = found["explained"]
         return "ANALYZE" not in (explained.head, *explained.inside.keys)
@@ -110,9 +121,7 @@ def _in_standard_syntax(sql: str, statement: Span, dialect: str) -> str:
             lambda m: f" AS {m['name']}" if m["name"] else "" if m["attribute"] else m[0], sql
         )
     if dialect == "tsql" and "UPDATE" in statement.keys:
-        return _COMPOUND_ASSIGNMENT.sub(
-            lambda m: f"{m['column']} = {m['column']} {m['operator']}" if m["column"] else m[0], sql
-        )
+        return _with_plain_assignments(statement)
     if dialect == "mysql" and (found := statement.match("<insert...> DUPLICATE KEY UPDATE <set...>")):
         changed = re.sub(r"(?i)\bvalues\s*\(\s*([\w`]+)\s*\)", r"excluded.\1", str(found["set"]))
         return f"{found['insert']} DUPLICATE KEY UPDATE {changed}"
@@ -121,6 +130,21 @@ def _in_standard_syntax(sql: str, statement: Span, dialect: str) -> str:
     if "`" in sql and dialect not in _KNOW_BACKTICKS:
         return re.sub(SKIPPED, lambda m: f'"{m[0][1:-1]}"' if m[0][0] == "`" else m[0], sql, flags=re.DOTALL)
     return sql
+
+
+def _with_plain_assignments(update: Span) -> str:
+    """T-SQL's `SET a += b` as `a = a + b`, and `SET @v = a = b` as `a = b`."""
+    pieces, start = [], 0
+    for at, key in enumerate(update.keys):
+        if key in _COMPOUND_ASSIGNMENTS:
+            pieces += [update[start:at], "=", update[at - 1 : at], key[0]]
+            start = at + 1
+        elif key == VARIABLE and update[at - 1 : at + 4].match("{ SET | , } @ { = | += } ..."):
+            if update.keys[at + 3 : at + 4] != ["="]:
+                raise NotTracedError("W_SQL_NOT_TRACED", "an UPDATE that fills a variable is not traced")
+            pieces.append(update[start:at])
+            start = at + 2
+    return " ".join(map(str, [*pieces, update[start:]]))
 
 
 _KNOW_BACKTICKS = (
@@ -185,7 +209,7 @@ _FORMS: tuple[tuple[str, Callable[[Parts, Effects], Frame | None]], ...] = (
         "ALTER [ _ ] { TABLE | VIEW } [ IF EXISTS ] [ ONLY ] <name> [ ON CLUSTER _ ] <actions...>",
         definitions.alter,
     ),
-    ("RENAME [ TABLE | VIEW | OBJECT [ :: ] ] <pairs...>", definitions.rename),
+    ("RENAME [ TABLE | TABLES | VIEW | OBJECT [ :: ] ] <pairs...>", definitions.rename),
     ("EXCHANGE TABLES <one> AND <other> ...", definitions.exchange),
     ("[ EXEC | EXECUTE ] SP_RENAME <arguments: ... , ... >", definitions.sp_rename),
     ("COPY [ INTO ] <first...> <direction: FROM | TO > <second: _ ... >", copies.copy),

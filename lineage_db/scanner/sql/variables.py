@@ -24,12 +24,13 @@ _MAX_TEXTS = 8
 _MAX_TEXT_LENGTH = 1_000_000
 #: Names that read like columns, and that the engine fills in itself.
 _BUILT_IN = """
-    _file_name _partitiondate _partitiontime _table_suffix connect_by_isleaf currval input__file__name
+    _file_name _partitiondate _partitiontime _table_suffix activity_count block__offset__inside__file
+    connect_by_iscycle connect_by_isleaf currval grouping__id input__file__name
     metadata$action metadata$file_row_number metadata$filename metadata$isupdate metadata$row_id nextval
     ora_rowscn rownum sqlcode sqlerrm sqlrowcount sqlstate sysdate system_user systimestamp tg_op
     tg_table_name utc_date utc_time utc_timestamp
 """.split()  # noqa: SIM905
-_BUILT_IN_BY_DIALECT = {"oracle": ("rowid", "uid"), "teradata": ("date", "time")}
+_BUILT_IN_BY_DIALECT = {"oracle": ("rowid", "uid"), "sqlite": ("rowid",), "teradata": ("date", "time")}
 _WORD = re.compile(r"[\w$]+")
 
 

@@ -13,6 +13,7 @@ from lineage_db.scanner.libraries.context import ScanContext
 from lineage_db.scanner.libraries.data import Row, RowSet, Values, combine, data_in, foreign, frame_of
 from lineage_db.scanner.libraries.pandas import reshaping
 from lineage_db.scanner.libraries.pandas.frame import Chunks, DataFrame
+from lineage_db.scanner.libraries.pandas.writing import in_project
 from lineage_db.scanner.python.operations import elements
 from lineage_db.scanner.python.values import (
     DECLINED,
@@ -56,10 +57,13 @@ def _read_file(scan: ScanContext, call: Arguments) -> Frame:
 def _read_sql(scan: ScanContext, function: Symbol, call: Arguments) -> Frame:
     query = sql_text(call.get(0, "sql", "table_name", "query", "query_or_table"))
     is_table = function.name == "read_sql_table" or (isinstance(query, str) and len(query.split()) == 1)
+    request = scan.request(dialect_of(function, call.get(1, "con")))
+    if function.name == "read_gbq":
+        request = replace(request, defaults=in_project(scan, call))
     if is_table and function.name != "read_sql_query":
         schema = call.get(2 if function.name == "read_sql_table" else None, "schema")
-        return scan.storage.read(scan.table(schema, query))
-    return scan.session.query(text(query), scan.request(dialect_of(function, call.get(1, "con"))))
+        return scan.storage.read(scan.table(schema, query, defaults=request.defaults))
+    return scan.session.query(text(query), request)
 
 
 def _finish_reading(scan: ScanContext, frame: Frame, call: Arguments) -> Any:

@@ -6,14 +6,23 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from lineage_db.scanner.flow.frames import CONSTANT
+from lineage_db.scanner.flow.names import overlay
+from lineage_db.scanner.libraries.context import ScanContext
 from lineage_db.scanner.libraries.data import RowSet
-from lineage_db.scanner.python.values import Arguments, Symbol, as_list
+from lineage_db.scanner.python.values import Arguments, Symbol, as_list, is_known
+from lineage_db.scanner.weave.document import Fqn
 
 if TYPE_CHECKING:
     from lineage_db.scanner.libraries.pandas.frame import DataFrame
 
 # What these call an index that has no name. The others leave it out.
 _UNNAMED_INDEX = {"to_sql": "index", "to_csv": "Unnamed: 0", "to_excel": "Unnamed: 0"}
+
+
+def in_project(scan: ScanContext, call: Arguments) -> Fqn:
+    """What completes a table's name in a call of `to_gbq` or `read_gbq`."""
+    project = call.get(1, "project_id")
+    return overlay(scan.defaults, database=project if is_known(project) else None)
 
 
 def write(owner: DataFrame, method: str, call: Arguments) -> Any:
@@ -32,9 +41,11 @@ def write(owner: DataFrame, method: str, call: Arguments) -> Any:
         name = str(options.get("index_label") or _UNNAMED_INDEX[method])
         frame = replace(frame, columns={name: CONSTANT, **frame.columns})
     if method in ("to_sql", "to_gbq"):
-        table = scan.table(
-            call.get(2 if method == "to_sql" else None, "schema"), call.get(0, "name", "destination_table")
-        )
+        name = call.get(0, "name", "destination_table")
+        if method == "to_sql":
+            table = scan.table(call.get(2, "schema"), name)
+        else:
+            table = scan.table(name, defaults=in_project(scan, call), dialect="bigquery")
         scan.storage.write(
             table, frame, scan.at, replaces=options.get("if_exists", "fail") in ("fail", "replace")
         )

@@ -12,6 +12,7 @@ from lineage_db.model import Subtype
 from lineage_db.scanner.flow.frames import CONSTANT, Cell, Frame, union
 from lineage_db.scanner.libraries.context import ScanContext
 from lineage_db.scanner.libraries.data import RowSet, Values, applied, brief, data_in
+from lineage_db.scanner.placeholders import has_placeholder
 from lineage_db.scanner.python.objects import Function
 from lineage_db.scanner.python.values import (
     DECLINED,
@@ -62,6 +63,11 @@ _COLUMN_KEYWORD = re.compile(r"col\w*|date|str|string|src|timeColumn|timestamp")
 _GENERATORS = dict.fromkeys(("posexplode", "posexplode_outer"), ("pos", "col")) | dict.fromkeys(
     ("inline", "inline_outer", "json_tuple", "stack"), ()
 )
+#: They pass on a struct, alone or in a list, without comparing it.
+_KEEP_FIELDS = words(
+    "any_value array array_agg coalesce collect_list explode explode_outer first first_value flatten lag "
+    "last last_value lead"
+)
 _SAME_VALUE = words("asc asc_nulls_first asc_nulls_last col column desc desc_nulls_first desc_nulls_last")
 
 
@@ -76,12 +82,15 @@ class SparkColumn(SymbolicObject):
     is_described: bool = True
     #: It gives several columns: their names, or () if those are not known.
     spread: tuple[str, ...] | None = None
+    #: The text that it is, if `lit` made it of one.
+    literal: str | None = None
 
     def attribute(self, name: str) -> Any:
-        return replace(computed([self]), name=name)
+        field = SparkColumn(lambda frame: self.resolve(frame).at(name))
+        return replace(computed([field], keeps_fields=True), name=name)
 
     def item(self, key: Any) -> Any:
-        return computed([self, key])
+        return self.attribute(key) if isinstance(key, str) else computed([self, key], keeps_fields=True)
 
     def operate(self, operator: type[ast.AST], other: Any, reflected: bool) -> Any:
         if operator in (ast.Dict, ast.Is, ast.List, ast.FormattedValue):
@@ -94,10 +103,18 @@ class SparkColumn(SymbolicObject):
             return replace(self, name=text(call.get(0)), spread=names if len(names) > 1 else None)
         if name in _SAME_VALUE or name in ("rowsBetween", "rangeBetween"):
             return self
-        if name == "when":
-            return computed([self, _when(call)])
+        if name in ("getField", "getItem"):
+            return self.item(call.get(0, "name", "key"))
+        if name == "withField":
+            field = replace(as_column(call.get(1, "col")), name=text(call.get(0, "fieldName")))
+            others = SparkColumn(lambda frame: self.resolve(frame).without(*text(field.name).split(".")))
+            return computed([others, _struct([field])], keeps_fields=True)
+        if name in ("when", "otherwise"):
+            return computed(
+                [self, _when(call) if name == "when" else call.get(0, "value")], keeps_fields=True
+            )
         if name == "over":
-            return computed([self, computed([call.get(0)], Subtype.WINDOW)])
+            return computed([self, computed([call.get(0)], Subtype.WINDOW)], keeps_fields=True)
         if name in ("partitionBy", "orderBy"):
             return computed([self, *map(as_column, within(call.args))])
         result = computed([self, *call.values()])
@@ -113,7 +130,7 @@ class SparkColumn(SymbolicObject):
         def resolve(frame: SparkFrame) -> Cell:
             return replace(self.resolve(frame), expression=brief(describe()))
 
-        return SparkColumn(resolve, self.name, spread=self.spread)
+        return SparkColumn(resolve, self.name, spread=self.spread, literal=self.literal)
 
 
 def as_column(value: Any) -> SparkColumn:
@@ -135,9 +152,13 @@ def expression(scan: ScanContext, sql: Any) -> SparkColumn:
 
 
 def computed(
-    operands: Sequence[Any], subtype: Subtype = Subtype.TRANSFORMATION, masking: bool = False
+    operands: Sequence[Any],
+    subtype: Subtype = Subtype.TRANSFORMATION,
+    masking: bool = False,
+    *,
+    keeps_fields: bool = False,
 ) -> SparkColumn:
-    """Operands that are not columns are literals."""
+    """Operands that are not columns are literals. With `keeps_fields`, a struct comes out as it went in."""
     columns = [each for each in within(operands) if isinstance(each, SparkColumn)]
     values = [
         each.frame.everything(each.scan.at) if isinstance(each, RowSet) else each.cell
@@ -146,7 +167,8 @@ def computed(
 
     def resolve(frame: SparkFrame) -> Cell:
         frame.scan.machine.step()
-        return union([*(column.resolve(frame) for column in columns), *values]).through(subtype, masking)
+        cell = union([*(column.resolve(frame) for column in columns), *values]).through(subtype, masking)
+        return cell if keeps_fields else cell.whole()
 
     return SparkColumn(resolve, is_described=False)
 
@@ -165,7 +187,14 @@ def function(scan: ScanContext, name: str, call: Arguments) -> Any:
         return first if name == "broadcast" else as_column(first)
     if name in ("expr", "when"):
         return expression(scan, first) if name == "expr" else _when(call)
-    operands = list(call.args)
+    if name == "struct":
+        return _struct([as_column(each) for each in within(call.args)])
+    if name == "named_struct":
+        pairs = zip(call.args[::2], map(as_column, call.args[1::2]), strict=False)
+        return _struct([replace(value, name=getattr(key, "literal", None)) for key, value in pairs])
+    if name == "lit" and isinstance(first, str):
+        return replace(computed([]), literal=first)
+    operands, keeps_fields = list(call.args), name in _KEEP_FIELDS
     for position, operand in enumerate(operands):
         is_text = name in _TEXT_ONLY or name in (_TEXT_AFTER_THE_FIRST if position else _TEXT_FIRST)
         if isinstance(operand, Function):  # of transform, filter and their like
@@ -182,10 +211,24 @@ def function(scan: ScanContext, name: str, call: Arguments) -> Any:
     if name.startswith("count") and argument == "*":
         operands, argument = [], "1"
     if name not in _AGGREGATES:
-        result = computed(operands, Subtype.TRANSFORMATION, name in _MASKS)
+        result = computed(operands, Subtype.TRANSFORMATION, name in _MASKS, keeps_fields=keeps_fields)
         return replace(result, name=_DEFAULT_NAMES.get(name), spread=_GENERATORS.get(name))
     title = f"{'avg' if name == 'mean' else name}({argument})" if isinstance(argument, str) else None
-    return replace(computed(operands, Subtype.AGGREGATION, name in _MASKS), name=title)
+    return replace(
+        computed(operands, Subtype.AGGREGATION, name in _MASKS, keeps_fields=keeps_fields), name=title
+    )
+
+
+def _struct(columns: list[SparkColumn]) -> SparkColumn:
+    """A column without a known name may be any field."""
+
+    def as_field(column: SparkColumn) -> SparkColumn:
+        name = column.name or ""
+        if not name or "*" in name or has_placeholder(name):
+            return computed([column])
+        return SparkColumn(lambda frame: column.resolve(frame).under(*name.split(".")))
+
+    return computed([as_field(column) for column in columns], keeps_fields=True)
 
 
 def _udf(scan: ScanContext, body: Function, call: Arguments) -> SparkColumn:
@@ -195,4 +238,5 @@ def _udf(scan: ScanContext, body: Function, call: Arguments) -> SparkColumn:
 
 
 def _when(call: Arguments) -> SparkColumn:
-    return computed([computed([call.get(0, "condition")], Subtype.CONDITIONAL), call.get(1, "value")])
+    condition = computed([call.get(0, "condition")], Subtype.CONDITIONAL)
+    return computed([condition, call.get(1, "value")], keeps_fields=True)

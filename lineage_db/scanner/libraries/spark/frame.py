@@ -93,7 +93,8 @@ class SparkFrame(RowSet):
         aliased = len(parts) > 1 and fold(parts[0]) in self.aliases
         owner = RowSet(self.scan, self.aliases[fold(parts[0])]) if aliased else self
         cell = owner.pick(parts[aliased]).cell
-        return cell.through(Subtype.TRANSFORMATION) if parts[aliased + 1 :] else cell
+        path = parts[aliased + 1 :]
+        return cell.at(*path).through(Subtype.TRANSFORMATION) if path else cell
 
     def attribute(self, name: str) -> Any:
         if name in ("write", "writeStream"):
