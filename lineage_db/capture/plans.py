@@ -9,11 +9,14 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
+from lineage_db.capture import generated_names
 from lineage_db.catalog import Catalog
 from lineage_db.engine import compat
 from lineage_db.engine.decorators import RecordingCatalog
+from lineage_db.history import codec
 from lineage_db.history.events import Event
 from lineage_db.history.ids import derive
 from lineage_db.history.redaction import may_get_secrets, secrets_of
@@ -65,6 +68,8 @@ class ReusablePlan:
     shown: tuple[tuple[int, str], ...]
     #: The literals that name files, which may change in their digits: position, path and stage name.
     paths: tuple[tuple[int, str, str], ...]
+    #: The names in its statement that are new in each run.
+    generated: tuple[str, ...]
     number: int = field(default_factory=_numbers.__next__, init=False)
     #: The literals that only the names of the written columns show to be secrets. It is never stored then.
     secrets: frozenset[str] = field(default=frozenset(), init=False)
@@ -101,10 +106,17 @@ class ReusablePlan:
         for position, (name, given, digest) in enumerate(self.answers):
             answer = getattr(catalog, name)(*given)
             if answer is not self._matched.get(position, self):
-                if _digest(answer) != digest:
+                if _digest(answer, self.generated) != digest:
                     return False
                 self._matched[position] = answer
         return True
+
+    def for_names(self, generated: tuple[str, ...]) -> ReusablePlan | None:
+        """The plan for another run's generated names."""
+        if self.secrets or self.is_partial:
+            return None
+        text = generated_names.replaced(codec.to_json(_encoded(self)), self.generated, generated)
+        return _decoded(codec.from_json(text))
 
     def for_paths(self, text: str, literals: tuple[str, ...], catalog: Catalog) -> ReusablePlan | None:
         """The plan for other files, such as another day's. None if they are not alike enough."""
@@ -131,7 +143,9 @@ class ReusablePlan:
             (
                 name,
                 argument(given),
-                _digest(stages[given[0]]) if name == "stage" and given[0] in moved else digest,
+                _digest(stages[given[0]], self.generated)
+                if name == "stage" and given[0] in moved
+                else digest,
             )
             for name, given, digest in self.answers
         )
@@ -171,11 +185,14 @@ class PlanCache(Extension):
         """
         is_cached = name is not None or len(text) <= _MAX_LENGTH
         literals = shaped(text).literals if is_cached and name is None else ()
-        key = (name or (is_cached and sketch(text)), policy.mode, policy.encrypted, len(policy.copies))
+        shape, generated = _key(text) if is_cached and name is None else (name, ())
+        key = (shape, policy.mode, policy.encrypted, len(policy.copies))
         is_stored = is_cached and name is None and not (policy.encrypted or policy.copies)
         plan = self._plans.get(key)
         if plan is None and is_stored:
             plan = _decoded(self._store.load(key[:2], is_urgent=not is_temporary))
+        if plan and plan.generated != generated:
+            plan = plan.for_names(generated)
         if plan and plan.paths:
             plan = plan.for_paths(text, literals, catalog)
         changed = plan.changed_literals(text, literals) if plan else None
@@ -183,7 +200,7 @@ class PlanCache(Extension):
         if plan and changed is not None and state and plan.checked == state:
             return plan, changed
         if not (plan and changed is not None and plan.holds_in(catalog)):
-            plan, is_reusable = _make(text, literals, catalog, policy, draft)
+            plan, is_reusable = _make(text, literals, generated, catalog, policy, draft)
             changed = {}
             if not (is_cached and is_reusable):
                 return plan, changed
@@ -198,7 +215,7 @@ class PlanCache(Extension):
     def may_have(self, text: str, policy: Policy, *, is_temporary: bool) -> bool:
         """Whether a plan is stored for statements like this one."""
         return len(text) <= _MAX_LENGTH and self._store.has(
-            (sketch(text), policy.mode), is_urgent=not is_temporary
+            (_key(text)[0], policy.mode), is_urgent=not is_temporary
         )
 
     def on_flush(self, batch: Batch, events: Sequence[Event]) -> None:
@@ -208,8 +225,21 @@ class PlanCache(Extension):
         self._store.written()
 
 
+@lru_cache(maxsize=16)
+def _key(text: str) -> tuple[str, tuple[str, ...]]:
+    """What a statement's plan is kept under, and the statement's generated names."""
+    shape = sketch(text)
+    generated = generated_names.find(shape)
+    return generated_names.numbered(shape, generated) if generated else shape, generated
+
+
 def _make(
-    text: str, literals: tuple[str, ...], catalog: Catalog, policy: Policy, draft: Callable[[Catalog], Draft]
+    text: str,
+    literals: tuple[str, ...],
+    generated: tuple[str, ...],
+    catalog: Catalog,
+    policy: Policy,
+    draft: Callable[[Catalog], Draft],
 ) -> tuple[ReusablePlan, bool]:
     """A new plan, and whether it can be used again."""
     recording = RecordingCatalog(catalog)
@@ -239,12 +269,12 @@ def _make(
         elif written in in_expressions:
             shown.append((position, written))
     answers = tuple(
-        (name, _without_columns(given), _digest(answer)) for (name, given), answer in asked.items()
+        (name, _without_columns(given), _digest(answer, generated)) for (name, given), answer in asked.items()
     )
     digest = derive(*(literals[position] for position in fixed))
     depends_on = () if is_partial else depends_on
     plan = ReusablePlan(
-        lineage, depends_on, is_partial, answers, tuple(fixed), digest, tuple(shown), tuple(paths)
+        lineage, depends_on, is_partial, answers, tuple(fixed), digest, tuple(shown), tuple(paths), generated
     )
     plan.secrets = secrets
     return plan, not uses_parameters
@@ -312,8 +342,8 @@ def _without_columns(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(replace(each, columns=None) if isinstance(each, Relation) else each for each in arguments)
 
 
-def _digest(answer: object) -> str:
-    """Unlike equality, it covers all of a relation."""
+def _digest(answer: object, generated: tuple[str, ...]) -> str:
+    """Unlike equality, it covers all of a relation. It leaves generated names out."""
     if isinstance(answer, Relation):
         columns = answer.columns and [(column.name, column.type) for column in answer.columns]
         answer = (
@@ -324,7 +354,8 @@ def _digest(answer: object) -> str:
             answer.transient,
             columns,
         )
-    return derive(repr(sorted(answer) if isinstance(answer, frozenset) else answer))[:18]
+    text = repr(sorted(answer) if isinstance(answer, frozenset) else answer)
+    return derive(generated_names.without_aliases(generated_names.numbered(text, generated)))[:18]
 
 
 def _encoded(plan: ReusablePlan) -> list[object]:
@@ -337,6 +368,7 @@ def _encoded(plan: ReusablePlan) -> list[object]:
         plan.fixed_digest,
         plan.shown,
         plan.paths,
+        plan.generated,
     ]
 
 

@@ -261,8 +261,9 @@ class LiveCatalog:
             yield self.con
             return
         with compat.cursor(self.con) as side:
-            path = ",".join(quote(*entry) for entry in self.search_path())
-            compat.run(side, f"SET search_path = {literal(path)}")
+            if self.search_path() != ((self.cache.main, "main"),):
+                path = ",".join(quote(*entry) for entry in self.search_path())
+                compat.run(side, f"SET search_path = {literal(path)}")
             yield side
 
     def _columns(self, relation: Relation) -> tuple[Column, ...] | None:

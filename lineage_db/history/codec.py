@@ -57,6 +57,11 @@ def as_tuples(value: Any) -> Any:
     return tuple(map(as_tuples, value)) if isinstance(value, list) else value
 
 
+def from_json(text: str) -> Any:
+    """The reverse of `to_json`, with tuples for lists."""
+    return as_tuples(json.loads(text, object_hook=decode))
+
+
 @cache
 def _stored_fields(kind: Any) -> list[tuple[str, object]]:
     return [(each.name, each.default) for each in fields(kind) if each.metadata.get("stored", True)]

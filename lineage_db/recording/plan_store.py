@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import zlib
 from collections.abc import Callable, Hashable
@@ -38,6 +37,7 @@ _PLANNING_CODE = (
     "planner",
     "text",
     "model.py",
+    "capture/generated_names.py",
     "capture/plans.py",
     "capture/writes.py",
     "recording/privacy.py",
@@ -65,7 +65,7 @@ class PlanStore:
             text = (self._stored or {})[record_key] or self._recorder.peek(
                 lambda store: _read_one(store, record_key)
             )
-            return (text and codec.as_tuples(json.loads(text, object_hook=codec.decode))) or None
+            return (text and codec.from_json(text)) or None
         return None
 
     def has(self, key: Hashable, *, is_urgent: bool) -> bool:
@@ -73,9 +73,9 @@ class PlanStore:
         if not location.is_durable or not (is_urgent or location.is_embedded or location.is_attached):
             return False
         if self._stored is None:
-            self._stored = {}
             with suppress(*_DAMAGE):
                 self._recorder.peek(self._read_all)
+            self._stored = self._stored or {}  # only now, or another thread would take it for empty
         return bool(self._stored) and derive(release(), key) in self._stored
 
     def save(self, key: Hashable, plan: object) -> None:
@@ -101,7 +101,7 @@ class PlanStore:
             self._unsaved.pop(key, None)
 
     def _read_all(self, store: Store) -> None:
-        if compat.has_table(store.cursor, store.alias, SCHEMA, TABLE):
+        if self._stored is None and compat.has_table(store.cursor, store.alias, SCHEMA, TABLE):
             rows = store.run(sql("plans", schema=store.schema, few=_FEW))
             self._stored = {key: text for key, made_by, text in rows if made_by == release()}
             self._of_other_releases = [key for key, made_by, _ in rows if made_by != release()]

@@ -43,7 +43,6 @@ def shaped(sql: str) -> Shaped:
     return Shaped("".join(pieces) + sql[position:], tuple(literals))
 
 
-@lru_cache(maxsize=16)
 def sketch(sql: str) -> str:
     """A statement's shape, with the patterns of the files that it names. A plan is kept under this."""
     shape, literals = shaped(sql)

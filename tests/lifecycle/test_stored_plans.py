@@ -254,3 +254,23 @@ def test_importing_the_planner_beside_a_write_leaves_no_thread_and_no_needless_h
     with duckdb.connect("shop.duckdb") as plain:
         assert ("system_history" in str(plain.execute("SHOW ALL TABLES").fetchall())) == has_history
         assert not has_history or up(plain, "t") == ["s>t"]
+
+
+def test_names_that_each_run_generates_need_no_new_plan(con):
+    def run(con, moment, column):
+        scratch = f"t__dbt_tmp{moment:020}"
+        con.execute(f"CREATE TEMP TABLE {scratch} AS SELECT {column} + 1 AS x FROM src")
+        con.execute(f"CREATE OR REPLACE TABLE t AS SELECT {scratch}.x FROM {scratch}")
+        con.register("r", con.table("src").aggregate(f"sum({column}) AS x"))
+        con.execute("CREATE OR REPLACE TABLE u AS FROM r")
+        con.table("src").filter("c > 0").select(f"{column} AS x").insert_into("v")
+        return [up(con, f"{table}.x", "COLUMN") for table in "tuv"]
+
+    con.execute("CREATE TABLE v(x INT)")
+    first = run(con, 1, "a")
+    con.close()
+    with lineage_db.connect("shop.duckdb") as con:
+        with mock.patch.object(planner, "plan", wraps=planner.plan) as planned:
+            assert run(con, 2, "a") == first == [["src.a>t.x"], ["src.a>u.x"], ["src.a>v.x"]]
+        assert not [call.args[0] for call in planned.call_args_list if "VIEW" not in call.args[0]]
+        assert run(con, 3, "b") == [["src.b>t.x"], ["src.b>u.x"], ["src.a>v.x", "src.b>v.x"]]
