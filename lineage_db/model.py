@@ -192,6 +192,8 @@ class Condition:
     subtype: Subtype
     #: None if it may not be stored.
     text: str | None
+    #: Set where `text` spells out what the clause refers to, as `GROUP BY 1` does. It is never stored.
+    as_written: str | None = field(default=None, compare=False, repr=False, metadata={"stored": False})
 
 
 @dataclass(frozen=True, slots=True)

@@ -140,7 +140,7 @@ def _portable(sql: str, project: Project, resource: Resource) -> str:
 
 def _logic(target: Target, project: Project, resource: Resource) -> tuple[dict[str, str], str]:
     facts: dict[str, set[str]] = defaultdict(set)
-    rows = {_portable(condition.text or "", project, resource) for condition in target.conditions}
+    rows = {_portable(each.as_written or each.text or "", project, resource) for each in target.conditions}
     for source in (*target.sources, *([target.within] if target.within else ())):
         # A file's path is left out: it depends on where the project is checked out.
         name = fold(".".join(source.relation.parts[1:]))

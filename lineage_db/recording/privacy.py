@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 from lineage_db.history.redaction import T, secrets_of, with_stored_names
-from lineage_db.model import Gap, QueryLineage, Relation, Target, with_expressions
+from lineage_db.model import Condition, Gap, QueryLineage, Relation, Target, with_expressions
 from lineage_db.text.names import fold
 from lineage_db.text.redact import blank_literals, scrub, scrub_text
 
@@ -86,10 +86,15 @@ class Policy:
 
 
 def _without_unused_logic(target: Target) -> Target:
-    """A statement that makes no edge leaves no text: its literals are most likely data."""
+    """A statement that makes no edge leaves no text: its literals are most likely data.
+
+    The condition of a DELETE is all of its logic, so that stays, without its literals.
+    """
     if target.sources or (target.within and target.within.columns) or not (target.logic or target.conditions):
         return target
-    return replace(target, logic=(), conditions=())
+    kept = target.conditions if target.within and not target.written else ()
+    conditions = tuple(Condition(each.subtype, each.text and blank_literals(each.text)) for each in kept)
+    return replace(target, logic=(), conditions=conditions)
 
 
 def _storable_message(message: str, mode: StatementText, known: Collection[str]) -> str:

@@ -49,15 +49,20 @@ places AS MATERIALIZED (
     ) p
     JOIN objects o ON o.object_id = p.object_id
 ),
--- A flow from a column to itself is not stored, so an UPDATE such as `x = x * 2` shows only in the logic.
+-- Constants have no flow, nor has a column to itself. So `SET x = x * 2`, `SET x = 0` and a constant in a branch of a
+-- UNION show only in the logic. A NULL there adds no other values.
 updated AS (
     SELECT c.column_id
     FROM (
-        SELECT object_id, logic_hash, unnest(columns) AS c FROM {{ table lineage_logic_versions }} WHERE slot <> ''
+        SELECT object_id, logic_hash, slot, query_kind, unnest(columns) AS c FROM {{ table lineage_logic_versions }}
     ) v
     JOIN (SELECT record_key, build, unnest(logic) AS seen FROM {{ table lineage_nodes }}) n
       ON n.record_key = v.object_id AND n.seen.hash = v.logic_hash AND n.seen.build = n.build
-    WHERE NOT regexp_full_match(c.expression, '(?:"[^"]*")+|[\pL_][\pL\pN_$]*')
+    WHERE CASE WHEN c.expression IS NULL THEN query_kind = 'UPDATE'
+               WHEN slot <> '' OR contains(c.expression, ' | ') THEN
+                   NOT regexp_full_match(c.expression, '(?:(?:(?:"[^"]*")+|[\pL_][\pL\pN_$]*|CAST\(NULL AS [^|]*\))(?: \| |$))+')
+                   OR regexp_matches(c.expression, '(?i)(?:^| \| )(?:true|false|current_date|current_timestamp)(?:$| \| )')
+          END
 ),
 -- Only the column mappings downstream of a description are read.
 downstream(object_id) AS (

@@ -12,6 +12,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from lineage_db.history.ids import derive
 from lineage_db.history.ledger import addresses, columns
@@ -22,6 +23,9 @@ from lineage_db.text.names import fold
 from lineage_db.text.redact.columns import is_hidden_form
 from lineage_db.text.tokens import tokenize
 
+if TYPE_CHECKING:
+    from lineage_db.history.ledger.aliases import Aliases
+
 BUILD = ""
 _KEPT_VERSIONS, _KEPT_HASHES = 20, 50
 _ONCE, _RETURNED, _TAKES_TURNS = "ONCE", "RETURNED", "TAKES_TURNS"
@@ -31,6 +35,13 @@ _MADE_UP = re.compile(r".*_[a-z0-9]{26}|.*[0-9a-f]{16}.*|__duckdb_source_.*")
 _SYNONYMS = {" else null end": " end", " as integer )": " as int )", " as varchar )": " as text )"}
 _SAME_TO_DUCKDB = re.compile("|".join(map(re.escape, _SYNONYMS)))
 _LITERALS = re.compile(r"(?:(?<![\w)\]?] )- )?\?(?: , (?:- )?\?)*")
+#: Ends the hash of a version's conditions. The versions of earlier releases lack it: they have no sample, no
+#: count of a UNION ALL and no DELETE's condition, and their GROUP BY is as it was written.
+_COMPLETE = "+"
+_NEWER_CONDITIONS = ("SAMPLE ", "UNION ALL ", "GROUP BY ")
+_NEWER_CLAUSES = (
+    r"sample\b|union all|group by (?:(?!\b(?:select|where|having|qualify|order|limit|union)\b).)*"
+)
 
 
 def describe(
@@ -60,7 +71,7 @@ def describe(
     )
     listed = [(column, expressions.get(column["column_id"])) for column in written]
     conditions = list(dict.fromkeys(conditions))
-    conditions_hash = _hash(sorted({_LITERALS.sub("?", _spelling(text, blank=True)) for text in conditions}))
+    conditions_hash = _hash(sorted(set(map(_condition_spelling, conditions))))
     # By name and not by id, so that it holds when a table that was built aside is renamed into place.
     logic_hash = _hash([(fold(c["name"]), c["type"], text) for c, text in listed], conditions_hash)
     versioned = [
@@ -74,7 +85,7 @@ def describe(
         )
         for c, text in listed
     ]
-    return LogicVersion("", node.record_key, logic_hash, versioned, conditions, conditions_hash)
+    return LogicVersion("", node.record_key, logic_hash, versioned, conditions, conditions_hash + _COMPLETE)
 
 
 def slot_of(kind: str, node: Node, version: LogicVersion) -> str:
@@ -83,8 +94,15 @@ def slot_of(kind: str, node: Node, version: LogicVersion) -> str:
     return " ".join((kind, *(fold(c["name"]) for c in node.columns if c["column_id"] == first)))
 
 
-def record(workspace: Workspace, node: Node, version: LogicVersion, *, is_respelled: bool = False) -> None:
-    """Keep a write's logic as a new version, if it is one.
+def record(
+    workspace: Workspace,
+    node: Node,
+    version: LogicVersion,
+    sources: Iterable[str] = (),
+    *,
+    is_respelled: bool = False,
+) -> None:
+    """Keep a write's logic as a new version, if it is one. `sources` are the keys of the nodes that it read.
 
     `is_respelled` says that the definition is the same as before, though its text may read differently.
     """
@@ -109,7 +127,7 @@ def record(workspace: Workspace, node: Node, version: LogicVersion, *, is_respel
             SeenLogic(slot=version.slot, hash=version.logic_hash, state=state, build=node.build),
         ]
         node.logic = _newest(node.logic)
-        _add(workspace, node, version, versions, takes_turns=takes_turns, is_respelled=is_respelled)
+        _add(workspace, node, version, versions, sources, takes_turns=takes_turns, is_respelled=is_respelled)
     workspace.save(node)
 
 
@@ -131,13 +149,14 @@ def hand_over(
     """Make the logic of a node's current build that of another, in which its columns have other ids."""
     versions = workspace.versions_of(node) if node.logic else []
     forget(workspace, node)
+    sources = [edge.source_lineage_key for edge in workspace.edges_into(node)]
     built = max((index for index, version in enumerate(versions) if version.slot == BUILD), default=0)
     for version in versions[built:]:
         moved: list[VersionedColumn] = [
             {**c, "column_id": ids.get(c["column_id"], c["column_id"])} for c in version.columns
         ]
         version = replace(version, columns=moved, began_us=max(version.began_us, since_us))
-        record(workspace, survivor, version, is_respelled=is_respelled)
+        record(workspace, survivor, version, sources, is_respelled=is_respelled)
 
 
 def _newest(seen: list[SeenLogic]) -> list[SeenLogic]:
@@ -149,6 +168,7 @@ def _add(
     node: Node,
     version: LogicVersion,
     versions: list[LogicVersion],
+    sources: Iterable[str],
     *,
     takes_turns: bool,
     is_respelled: bool,
@@ -158,8 +178,13 @@ def _add(
     if rivals and is_respelled:
         _take_spelling(version, rivals[-1])
     candidates = rivals[::-1] if takes_turns else rivals[-1:] or built
-    previous = min(candidates, key=lambda v: _compare(version, v), default=None)
-    if not _compare(version, previous) and rivals:
+    read = _sources_ever(workspace, node, sources) if candidates else []
+    previous = min(candidates, key=lambda v: _compare(version, v, read), default=None)
+    if not _compare(version, previous, read) and previous and rivals:
+        previous.logic_hash = version.logic_hash  # by which the node knows it from now on
+        if not previous.conditions_hash.endswith(_COMPLETE):
+            previous.conditions, previous.conditions_hash = version.conditions, version.conditions_hash
+        workspace.save(previous)
         return
     version.object_id, version.number = node.record_key, versions[-1].number + 1 if versions else 1
     version.record_key = derive("logic", node.record_key, version.number, version.began_us)
@@ -169,8 +194,15 @@ def _add(
             workspace.delete(older)
 
 
-def _compare(version: LogicVersion, previous: LogicVersion | None) -> int:
+def _sources_ever(workspace: Workspace, node: Node, sources: Iterable[str]) -> list[Node]:
+    keys = {*sources, *(edge.source_lineage_key for edge in workspace.edges_into(node))}
+    workspace.load_keys(Node, keys)
+    return [found for key in keys if (found := workspace.get(Node, key))]
+
+
+def _compare(version: LogicVersion, previous: LogicVersion | None, sources: Sequence[Node] = ()) -> int:
     """Note in a version how it differs from another. Returns the number of differences."""
+    aliases = previous and _aliases(previous, version, sources)
     before = {column["column_id"]: column for column in previous.columns} if previous else {}
     is_rival = previous is not None and previous.slot == version.slot
     for column in version.columns:
@@ -178,24 +210,55 @@ def _compare(version: LogicVersion, previous: LogicVersion | None) -> int:
         column["change"] = None if old else "ADDED"
         column["old_expression"] = column["old_type"] = None
         if old and (
-            _differs(old["expression"], column["expression"]) or _differs(old["type"], column["type"])
+            _differs(old["expression"], column["expression"], aliases)
+            or _differs(old["type"], column["type"])
         ):
             column["change"] = "CHANGED"
             column["old_expression"], column["old_type"] = old["expression"], old["type"]
         elif old and not old["expression"] and column["expression"]:
             column["change"] = "ADDED"
     version.old_conditions = version.old_conditions_hash = None
-    if previous and is_rival and previous.conditions_hash != version.conditions_hash:
-        version.old_conditions, version.old_conditions_hash = previous.conditions, previous.conditions_hash
+    if previous and aliases and is_rival and not _has_same_conditions(previous, version, aliases):
+        version.old_conditions = previous.conditions
+        version.old_conditions_hash = previous.conditions_hash.removesuffix(_COMPLETE) + _COMPLETE
     removed = before.keys() - {column["column_id"] for column in version.columns}
     return sum(bool(c["change"]) for c in version.columns) + bool(version.old_conditions_hash) + len(removed)
 
 
-def _differs(old: str | None, new: str | None) -> bool:
+def _aliases(old: LogicVersion, new: LogicVersion, sources: Sequence[Node]) -> Aliases:
+    from lineage_db.history.ledger.aliases import Aliases
+
+    texts = (
+        [_spelling(text) for text in (*each.conditions, *(c["expression"] for c in each.columns)) if text]
+        for each in (old, new)
+    )
+    tables = {fold(source.object_name) for source in sources}
+    return Aliases(
+        next(texts), next(texts), tables, {fold(c["name"]) for source in sources for c in source.columns}
+    )
+
+
+def _has_same_conditions(old: LogicVersion, new: LogicVersion, aliases: Aliases) -> bool:
+    if old.conditions_hash.removesuffix(_COMPLETE) == new.conditions_hash.removesuffix(_COMPLETE):
+        return True
+    ours, theirs = old.conditions, new.conditions
+    if not old.conditions_hash.endswith(_COMPLETE):
+        if old.slot == "DELETE" and not ours:
+            return True
+        before, now = (re.findall(_NEWER_CLAUSES, _spelling(each.query_text or "")) for each in (old, new))
+        if before == now:
+            ours, theirs = (
+                [c for c in side if not c.startswith(_NEWER_CONDITIONS)] for side in (ours, theirs)
+            )
+    return aliases.are_same_conditions(map(_condition_spelling, ours), map(_condition_spelling, theirs))
+
+
+def _differs(old: str | None, new: str | None, aliases: Aliases | None = None) -> bool:
     """What is not known, or may not be stored, differs from nothing."""
     if old is None or new is None or old == new or is_hidden_form(new, old):
         return False
-    return _spelling(old) != _spelling(new)
+    old, new = _spelling(old), _spelling(new)
+    return old != new and not (aliases and aliases.are_same(old, new))
 
 
 def _take_spelling(version: LogicVersion, previous: LogicVersion) -> None:
@@ -235,6 +298,10 @@ def _with_definition(expression: str | None, name: str, definition: str) -> str:
     if expression is None or fold(expression.rpartition(".")[2].strip('"')) == fold(name):
         return definition
     return expression if f"; {name} = " in expression else f"{expression}; {name} = {definition}"
+
+
+def _condition_spelling(text: str) -> str:
+    return _LITERALS.sub("?", _spelling(text, blank=True))
 
 
 def _spelling(text: str, *, blank: bool = False) -> str:

@@ -194,14 +194,18 @@ class Writer:
     def note_types(self, node: Node, retyped: Iterable[Column]) -> None:
         """Keep an ALTER of some columns' types as a version of the node's logic."""
         self._record_version(
-            node, logic.describe(node, Target(as_relation(node, ""), written=tuple(retyped)), ())
+            node,
+            logic.describe(node, Target(as_relation(node, ""), written=tuple(retyped)), ()),
+            self.event.query_kind,
         )
 
     def _record_logic(
         self, node: Node, target: Target, reads: list[_Read], *, is_respelled: bool
     ) -> str | None:
-        """Returns the logic's hash. A report has none, nor has a write of plain values."""
-        if self.report or not (target.replaces or target.sources or target.within):
+        """Returns the logic's hash. A report has none, nor has an INSERT of plain values."""
+        if self.report or not (
+            _reads_or_builds(target) or (self.event.query_kind == "UPDATE" and target.written)
+        ):
             return None
         bridged = [
             (read.source, read.node, self.nodes.versions_of(read.node))
@@ -210,19 +214,29 @@ class Writer:
         ]
         version = logic.describe(node, target, bridged)
         builds = target.replaces and all(read.node is not node for read in reads)
-        self._record_version(node, version, builds=builds, is_respelled=is_respelled)
+        sources = [read.node.record_key for read in reads]
+        # An UPDATE of every row to constants has no text, so it is no edit of another UPDATE.
+        kind = None if builds else self.event.query_kind if _reads_or_builds(target) else "RESET"
+        self._record_version(node, version, kind, sources, is_respelled=is_respelled)
         return version.logic_hash
 
     def _record_version(
-        self, node: Node, version: LogicVersion, *, builds: bool = False, is_respelled: bool = False
+        self,
+        node: Node,
+        version: LogicVersion,
+        kind: str | None,
+        sources: Iterable[str] = (),
+        *,
+        is_respelled: bool = False,
     ) -> None:
+        """`kind` is None for the statement that builds the node."""
         event, job = self.event, self.event.job
-        version.slot = logic.BUILD if builds else logic.slot_of(event.query_kind, node, version)
+        version.slot = logic.BUILD if kind is None else logic.slot_of(kind, node, version)
         version.began_us, version.query_id = self.time_us, self.query_id
         version.query_kind, version.query_text = event.query_kind, event.sql
         if job:
             version.job_namespace, version.job_name, version.run_id = job.namespace, job.name, job.run_id
-        logic.record(self.nodes, node, version, is_respelled=is_respelled)
+        logic.record(self.nodes, node, version, sources, is_respelled=is_respelled)
 
     def _reads(self, target: Target, replaced_address: str | None) -> list[_Read]:
         found: list[tuple[Node | None, Source | None]] = [
@@ -287,6 +301,10 @@ class Writer:
             edge.source_build = None if kind == LineageKind.CREATE_VIEW else source_build
             edge.target_build = target.build
         return edge
+
+
+def _reads_or_builds(target: Target) -> bool:
+    return bool(target.replaces or target.sources or target.within)
 
 
 def _target_columns(target: Target) -> list[Column]:

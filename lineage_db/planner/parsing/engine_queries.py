@@ -28,6 +28,7 @@ class QueryConverter(ExpressionConverter):
             return unparsed(GapCode.UNSUPPORTED_SYNTAX, f"a query of type {kind} is not traced")
         if ctes := node.get("cte_map", {}).get("map"):
             tree.set("with_", self._with(ctes))
+        self._sample(tree, node)
         for modifier in node.get("modifiers", ()):
             self._modify(tree, modifier)
         return tree
@@ -148,7 +149,13 @@ class QueryConverter(ExpressionConverter):
         else:
             item = unparsed(GapCode.UNSUPPORTED_SYNTAX, f"a FROM item of type {kind} is not traced")
         item.set("alias", alias)
+        self._sample(item, node)
         return item
+
+    def _sample(self, tree: exp.Expr, node: Json) -> None:
+        if sample := node.get("sample"):
+            size = {"percent" if sample.get("is_percentage") else "size": self.value(sample["sample_size"])}
+            tree.set("sample", exp.TableSample(method=exp.var(sample["method"].upper()), **size))
 
     def _pivot(self, node: Json, alias: exp.TableAlias | None) -> exp.Pivot:
         pivot = exp.Pivot(alias=alias, include_nulls=node.get("include_nulls"))

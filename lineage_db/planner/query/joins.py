@@ -134,7 +134,19 @@ def _add_item(resolver: Resolver, item: exp.Expr, scope: Scope) -> None:
     else:
         parts, rows = sources.rows_of(resolver, item, scope)
         scope.add(Binding((item.alias,) if item.alias else parts, renamed(rows, item.alias_column_names)))
+    note_sample(item, scope)
     _pivot(resolver, item, start, scope)
+
+
+def note_sample(node: exp.Expr, scope: Scope) -> None:
+    """The sample of a query or of a FROM item is a filter that reads no column."""
+    if sample := node.args.get("sample"):
+        percent = sample.args.get("percent")
+        method = (sample.text("method") or ("SYSTEM" if percent else "RESERVOIR")).upper()
+        size = percent or sample.args.get("size") or "..."
+        scope.reads.note(
+            Subtype.FILTER, sample, f"SAMPLE {method} (", size, " PERCENT)" if percent else " ROWS)"
+        )
 
 
 def _is_bracketed_join(node: exp.Expr) -> bool:

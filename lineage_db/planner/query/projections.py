@@ -56,11 +56,11 @@ def unpacked(resolver: Resolver, node: exp.Expr, scope: Scope) -> list[Field]:
     return [match.field for match in stars.matches(resolver, node, scope)]
 
 
-def without_aggregates(resolver: Resolver, items: list[exp.Expr], scope: Scope) -> list[Value]:
-    """The keys of GROUP BY ALL: the items that hold no aggregate, even through a macro or an alias."""
-    keys: list[Value] = []
+def without_aggregates(resolver: Resolver, items: list[exp.Expr], scope: Scope) -> dict[int, Value]:
+    """The keys of GROUP BY ALL, by position: the items with no aggregate, even in a macro or an alias."""
+    keys: dict[int, Value] = {}
     aggregated: set[str] = set()
-    for item in items:
+    for position, item in enumerate(items):
         before = len(scope.aggregates)
         fields = expand(resolver, item, scope)
         reused = (fold(column.name) for column in item.find_all(exp.Column) if not column.table)
@@ -69,8 +69,18 @@ def without_aggregates(resolver: Resolver, items: list[exp.Expr], scope: Scope) 
             if not any(name in binding.columns for binding in scope.bindings):
                 aggregated.add(name)
         else:
-            keys += (field.value for field in fields)
+            keys[position] = union(field.value for field in fields)
     return keys
+
+
+def grouped_item(key: exp.Expr, items: list[exp.Expr], scope: Scope) -> int | None:
+    """The position of the item that a key of GROUP BY means by its number or its alias."""
+    if isinstance(key, exp.Literal) and key.is_int:
+        return int(key.name) - 1 if 0 < int(key.name) <= len(items) else None
+    name = fold(key.name) if isinstance(key, exp.Column) and not key.table else ""
+    if name not in scope.aliases or any(name in binding.columns for binding in scope.bindings):
+        return None
+    return next((position for position, item in enumerate(items) if fold(item.alias) == name), None)
 
 
 def output_key(key: exp.Expr, fields: list[Field], scope: Scope, *, by_name: bool) -> list[Field]:

@@ -13,7 +13,7 @@ from lineage_db.planner.context import Context
 from lineage_db.planner.gaps import GapCode, UntraceableError
 from lineage_db.planner.limits import MAX_CHAIN
 from lineage_db.planner.parsing import Unparsed
-from lineage_db.planner.query import ctes, expressions, joins, projections, set_operations, sources
+from lineage_db.planner.query import ctes, expressions, joins, projections, set_operations, sources, stars
 from lineage_db.planner.query.scope import Scope
 from lineage_db.planner.values import shapes
 from lineage_db.planner.values.alignment import fit, renamed
@@ -125,6 +125,7 @@ class Resolver:
         clauses = node.args
         if from_clause := clauses.get("from_"):
             joins.add_from(self, from_clause.this, clauses.get("joins") or [], scope)
+        joins.note_sample(node, scope)
         for lateral in clauses.get("laterals") or ():
             joins.add_from(self, lateral, [], scope)
         scope.windows.update((fold(window.name), window) for window in clauses.get("windows") or ())
@@ -153,15 +154,24 @@ class Resolver:
         group = node.args.get("group")
         if group is None:
             return set()
+        items = node.expressions
         if group.args.get("all"):
-            keys = projections.without_aggregates(self, node.expressions, scope)
+            by_position = projections.without_aggregates(self, items, scope)
+            keys = list(by_position.values())
+            meant = [
+                (items[at].unalias(), key) for at, key in by_position.items() if items[at].find(exp.Column)
+            ]
             names = {fold(item.name) for item in node.expressions if isinstance(item, exp.Column)}
         else:
             keys = list(self._keys(group, fields, scope, False))
             names = {fold(key.name) for key in _leaves(group) if isinstance(key, exp.Column)}
+            meant = _spelled_out(group, keys, items, fields, scope)
         grouped = union(keys)
         scope.reads.steer(grouped, Subtype.GROUP_BY)
         scope.reads.note(Subtype.GROUP_BY, group, group, uses=grouped)
+        if meant and not any(map(stars.is_star, items)):
+            nodes, values = zip(*meant, strict=True)
+            scope.reads.restate(group, "GROUP BY ", *listed(nodes), uses=union(values))
         return names
 
     def sorted(self, node: exp.Expr, rows: Rows, scope: Scope) -> Rows:
@@ -202,6 +212,22 @@ class Resolver:
             value = shapes.either([self.value(cell, scope) for cell in cells])
             fields.append(Field("", value.computed(*listed(cells, " | ")), (f"{stem}{number}",)))
         return Rows(fields, scope.reads)
+
+
+def _spelled_out(
+    group: exp.Expr, keys: list[Value], items: list[exp.Expr], fields: list[Field], scope: Scope
+) -> list[tuple[exp.Expr, Value]]:
+    """The keys of a plain GROUP BY, with items in place of numbers and aliases. Empty if it has none."""
+    written = group.expressions
+    if len(items) != len(fields) or not len(keys) == len(written) == len(list(group.iter_expressions())):
+        return []
+    positions = [projections.grouped_item(key, items, scope) for key in written]
+    if all(at is None for at in positions):
+        return []
+    return [
+        (node, key) if at is None else (items[at].unalias(), fields[at].value)
+        for node, key, at in zip(written, keys, positions, strict=True)
+    ]
 
 
 def _leaves(clause: exp.Expr | None) -> Iterator[exp.Expr]:

@@ -36,10 +36,28 @@ def combine(resolver: Resolver, node: exp.SetOperation, scope: Scope) -> Rows:
         else:
             terms.append(rows)
             operators.append(operation)
+    _note_repeats(node, terms, operators, scope.reads)
     result = terms[0]
     for operation, rows in zip(operators, terms[1:], strict=True):
         result = apply(resolver.context, operation, result, rows, scope.reads)
     return result
+
+
+def _note_repeats(node: exp.Expr, terms: list[Rows], operators: list[exp.SetOperation], reads: Reads) -> None:
+    """A branch of UNION ALL that reads no new relation may add no edge and no expression, so count those."""
+    seen, repeats = set(terms[0].reads.relations), 0
+    for operation, term in zip(operators, terms[1:], strict=True):
+        relations = term.reads.relations
+        repeats += bool(_keeps_all(operation) and relations and relations <= seen)
+        seen |= relations
+    if repeats and _keeps_all(node):
+        clauses = {key: clause for term in terms for key, clause in term.reads.clauses.items()}
+        nested = sum(_keeps_all(clause.node) for clause in clauses.values())
+        reads.note(Subtype.FILTER, node, f"UNION ALL x{1 + repeats + nested}")
+
+
+def _keeps_all(node: exp.Expr) -> bool:
+    return isinstance(node, exp.Union) and not node.args.get("distinct")
 
 
 def sort_key(resolver: Resolver, key: exp.Expr, node: exp.Expr, rows: Rows, scope: Scope) -> Iterator[Value]:

@@ -27,9 +27,14 @@ def of_columns(context: Context, fields: Iterable[Field]) -> tuple[ColumnLogic, 
 def of_clauses(context: Context, clauses: Iterable[Clause]) -> tuple[Condition, ...]:
     """A clause of a subquery is left out if another clause's text holds it."""
     clauses = list(clauses)
-    shown = {id(part) for clause in clauses for part in clause.step.parts if isinstance(part, exp.Expr)}
+    steps = (clause.as_written or clause.step for clause in clauses)
+    shown = {id(part) for step in steps for part in step.parts if isinstance(part, exp.Expr)}
     return tuple(
-        Condition(clause.subtype, "; ".join(_lines(context, [clause.step])))
+        Condition(
+            clause.subtype,
+            "; ".join(_lines(context, [clause.step])),
+            clause.as_written and "; ".join(_lines(context, [clause.as_written])),
+        )
         for clause in clauses
         if not _is_within(clause.node, shown)
     )

@@ -76,7 +76,12 @@ def to_target(context: Context, write: PlannedWrite) -> tuple[Target, list[Gap]]
         within = Source(write.relation, tuple(own_edges), tuple(own_steering), indirect, own_counted)
     written = tuple(map(Column, dict.fromkeys(f.name for f in (*write.fields, *write.generated) if f.name)))
     gaps = _gaps(write)
-    has_logic = write.has_logic and not context.edges_only and (sources or own_edges or own_counted or gaps)
+    deletes = own_steering and not write.fields
+    has_logic = (
+        write.has_logic
+        and not context.edges_only
+        and (sources or own_edges or own_counted or gaps or deletes)
+    )
     target = Target(
         write.relation,
         tuple(sources),

@@ -54,6 +54,8 @@ class Clause(NamedTuple):
     subtype: Subtype
     node: exp.Expr
     step: LogicStep
+    #: Set if `step` spells out what the clause only refers to.
+    as_written: LogicStep | None = None
 
 
 class Unknown(NamedTuple):
@@ -252,6 +254,11 @@ class Reads:
     def note(self, subtype: Subtype, node: exp.Expr, *parts: exp.Expr | str, uses: Value = CONSTANT) -> None:
         """Keep the text of the clause at a node, and the logic of what it uses."""
         self.clauses[id(node)] = Clause(subtype, node, LogicStep("", uses.steps, parts))
+
+    def restate(self, node: exp.Expr, *parts: exp.Expr | str, uses: Value) -> None:
+        """Give a clause that was noted the text that all its spellings share."""
+        subtype, _, written, _ = self.clauses[id(node)]
+        self.clauses[id(node)] = Clause(subtype, node, LogicStep("", uses.steps, parts), written)
 
     def steer(self, value: Value, subtype: Subtype) -> None:
         for relation, column, _, _, _, route in value.flows:
