@@ -170,6 +170,10 @@ class Source:
     counted: tuple[Column, ...] = ()
 
 
+#: Begins each part of a write's logic that the query behind a frame gave.
+FETCHED = "FETCHED "
+
+
 @dataclass(frozen=True, slots=True)
 class ColumnLogic:
     """How a written column is computed, as in `net * 2; net = price - tax`.

@@ -66,10 +66,11 @@ def lineage_of(
 
         if next(tokenize(fetch.sql)).keyword in _READ_NO_ROWS:
             return Draft(QueryLineage(None))
-        read = plan_read(fetch.sql, catalog, fetch.parameters)
-        lineage = QueryLineage(
-            LineageKind.CTAS, (Target(RESULT, read.sources, written=read.columns),), read.gaps, read.secrets
+        read = plan_read(fetch.sql, catalog, fetch.parameters, with_logic=policy.mode != "none")
+        result = Target(
+            RESULT, read.sources, written=read.columns, logic=read.logic, conditions=read.conditions
         )
+        lineage = QueryLineage(LineageKind.CTAS, (result,), read.gaps, read.secrets)
         return Draft(lineage, (), read.fixed_literals, read.uses_parameters)
 
     plan, literals = plans.get(fetch.sql, catalog, None, policy, draft)

@@ -136,6 +136,8 @@ class _Origins:
             columns,
             lineage.gaps,
             (*target.possible, *(self.everything() if is_blind else ())),
+            {each.column: each.expression for each in target.logic if each.expression},
+            target.conditions,
         )
 
 

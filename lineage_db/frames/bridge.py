@@ -10,8 +10,11 @@ from typing import NamedTuple, Protocol
 from lineage_db.algebra import Cell
 from lineage_db.frames.trace import ROWS, Origin, Trace
 from lineage_db.model import (
+    FETCHED,
     Column,
     ColumnEdge,
+    ColumnLogic,
+    Condition,
     Gap,
     ObjectKind,
     QueryLineage,
@@ -21,7 +24,7 @@ from lineage_db.model import (
     Subtype,
     Target,
 )
-from lineage_db.text.names import fold
+from lineage_db.text.names import display, fold
 
 #: The `catalog_type` under which the planner sees a frame.
 FRAME = "frame"
@@ -37,6 +40,9 @@ class Read(NamedTuple):
     columns: Mapping[str, str] = {}
     gaps: tuple[Gap, ...] = ()
     possible: tuple[Relation, ...] = ()
+    #: The logic of the result's columns, by name, and the query's conditions.
+    expressions: Mapping[str, str] = {}
+    conditions: tuple[Condition, ...] = ()
 
 
 class Origins(Protocol):
@@ -93,6 +99,12 @@ class _Index:
             for column in source.counted:
                 self.counted[column.name].append(source.relation)
 
+    def definition(self, column: str) -> list[str]:
+        """How the query computes a column of its result. Nothing for a mere copy."""
+        expression = self.read.expressions.get(column)
+        copied = [display((edge.source.name,)) for _, edge in self.edges[column]]
+        return [] if expression in (None, *copied) else [f"{FETCHED}{display((column,))} = {expression}"]
+
 
 class _Parts:
     """What one source gives a target."""
@@ -120,6 +132,9 @@ class _Bridged:
         self._indexes: dict[Origin, _Index] = {}
         self._columns: dict[Origin, set[str]] = defaultdict(set)
         self._is_unbounded = False
+        #: The logic of the origins' queries: by the target's column, and of its rows.
+        self._definitions: dict[str, set[str]] = defaultdict(set)
+        self._conditions: set[tuple[Subtype, str]] = set()
         self.gaps: list[Gap] = []
 
     def add_source(self, source: Source, relation: Relation | None = None) -> None:
@@ -154,6 +169,9 @@ class _Bridged:
         if origin not in self._indexes:
             read = self._origins.read(origin, self._columns[origin] - {ROWS})
             self._indexes[origin] = _Index(read)
+            self._conditions.update(
+                (each.subtype, FETCHED + each.text) for each in read.conditions if each.text
+            )
             for source in read.sources:
                 self._parts[source.relation].steering.update(dict.fromkeys(source.steering))
                 # A file of unknown shape has no columns, and still feeds what reads it.
@@ -192,6 +210,7 @@ class _Bridged:
                 counted = [each.relation for each in index.read.sources if not each.indirect]
             elif (name := self._column(flow.dataset, flow.column, outer.target.name)) is not None:
                 counted = index.counted[name]
+                self._definitions[outer.target.name].update(index.definition(name))
                 for relation, inner in index.edges[name]:
                     self._parts[relation].edges[_joined(inner, flow.subtype, flow.masking, outer)] = None
             else:
@@ -204,6 +223,7 @@ class _Bridged:
         for flow in cell.flows:
             index = self._index(flow.dataset)
             if flow.column != ROWS and (name := self._column(flow.dataset, flow.column, None)) is not None:
+                self._conditions.update((Subtype.FILTER, text) for text in index.definition(name))
                 for relation, inner in index.edges[name]:
                     self._parts[relation].steering[SteeringColumn(inner.source, subtype or flow.subtype)] = (
                         None
@@ -234,7 +254,16 @@ class _Bridged:
             (parts.source(each) for each, parts in self._parts.items()), key=lambda s: s.relation.parts
         )
         possible = sorted((each for each in self._possible if each != target.relation), key=lambda r: r.parts)
+        conditions = (*target.conditions, *(Condition(*each) for each in sorted(self._conditions)))
+        target = replace(target, logic=self._logic(), conditions=conditions)
         return replace(target, sources=tuple(sources), within=within, possible=tuple(possible))
+
+    def _logic(self) -> tuple[ColumnLogic, ...]:
+        logic = {each.column: each.expression for each in self._target.logic}
+        for column, definitions in sorted(self._definitions.items()):
+            if definitions:
+                logic[column] = "; ".join((logic.get(column) or display((column,)), *sorted(definitions)))
+        return tuple(ColumnLogic(*each) for each in logic.items())
 
 
 def _joined(inner: ColumnEdge, subtype: Subtype, masking: bool, outer: ColumnEdge) -> ColumnEdge:

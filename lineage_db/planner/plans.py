@@ -4,12 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from sqlglot import exp
 
 from lineage_db.catalog import Catalog
 from lineage_db.errors import warn
-from lineage_db.model import Column, Gap, LineageKind, ObjectKind, QueryLineage, Relation, Source
+from lineage_db.model import (
+    Column,
+    ColumnLogic,
+    Condition,
+    Gap,
+    LineageKind,
+    ObjectKind,
+    QueryLineage,
+    Relation,
+    Source,
+)
 from lineage_db.planner.context import Context, Parameters
 from lineage_db.planner.gaps import GapCode, UntraceableError
 from lineage_db.planner.limits import deep_stack
@@ -54,6 +65,9 @@ class ReadPlan:
     columns: tuple[Column, ...] = ()
     #: As in `QueryLineage`.
     secrets: frozenset[str] = frozenset()
+    #: As in `Target`. Empty unless asked for.
+    logic: tuple[ColumnLogic, ...] = ()
+    conditions: tuple[Condition, ...] = ()
 
 
 #: Resolves a statement, and returns its kind and its writes.
@@ -105,13 +119,23 @@ def plan_view(view: Relation, catalog: Catalog) -> Plan:
 
 
 def plan_read(
-    sql: str, catalog: Catalog, parameters: Parameters = None, *, dialect: str = "duckdb"
+    sql: str,
+    catalog: Catalog,
+    parameters: Parameters = None,
+    *,
+    dialect: str = "duckdb",
+    with_logic: bool = False,
 ) -> ReadPlan:
     """The relations and columns that a query uses, for its values or to steer."""
-    found = _best(_read, lambda thorough: Context(sql, catalog, parameters, dialect, thorough=thorough))
+    found = _best(
+        partial(_read, with_logic=with_logic),
+        lambda thorough: Context(sql, catalog, parameters, dialect, thorough=thorough),
+    )
     sources = tuple(source for target in found.lineage.targets for source in target.sources)
     gaps = tuple(replace(gap, relation=None) for gap in found.lineage.gaps)
     columns = tuple(column for target in found.lineage.targets for column in target.written)
+    logic = tuple(each for target in found.lineage.targets for each in target.logic)
+    conditions = tuple(each for target in found.lineage.targets for each in target.conditions)
     return ReadPlan(
         sources,
         gaps,
@@ -120,6 +144,8 @@ def plan_read(
         found.uses_parameters,
         columns,
         found.lineage.secrets,
+        logic,
+        conditions,
     )
 
 
@@ -139,7 +165,7 @@ def _statement(changes: Changes) -> tuple[LineageKind | None, list[PlannedWrite]
     return kind, [built, *changes.writes]
 
 
-def _read(changes: Changes) -> tuple[LineageKind | None, list[PlannedWrite]]:
+def _read(changes: Changes, *, with_logic: bool) -> tuple[LineageKind | None, list[PlannedWrite]]:
     context = changes.context
     tree = context.statement()
     if tree is None or isinstance(tree, exp.Create):
@@ -151,7 +177,7 @@ def _read(changes: Changes) -> tuple[LineageKind | None, list[PlannedWrite]]:
         for position, field in enumerate(rows.fields, 1)
     ]
     fields = outputs.named_by_query(context, rows.with_fields(fields), None)
-    return None, [PlannedWrite(_RESULT, rows.reads, fields, replaces=True, has_logic=False)]
+    return None, [PlannedWrite(_RESULT, rows.reads, fields, replaces=True, has_logic=with_logic)]
 
 
 def _best(work: Work, start: Callable[[bool], Context]) -> Plan:

@@ -18,7 +18,7 @@ from lineage_db.history.ids import derive
 from lineage_db.history.ledger import addresses, columns
 from lineage_db.history.ledger.workspace import Workspace
 from lineage_db.history.records import LogicVersion, Node, SeenLogic, VersionedColumn
-from lineage_db.model import Source, Target
+from lineage_db.model import FETCHED, Source, Target
 from lineage_db.text.names import fold
 from lineage_db.text.redact.columns import is_hidden_form
 from lineage_db.text.tokens import tokenize
@@ -36,7 +36,7 @@ _SYNONYMS = {" else null end": " end", " as integer )": " as int )", " as varcha
 _SAME_TO_DUCKDB = re.compile("|".join(map(re.escape, _SYNONYMS)))
 _LITERALS = re.compile(r"(?:(?<![\w)\]?] )- )?\?(?: , (?:- )?\?)*")
 #: Ends the hash of a version's conditions. The versions of earlier releases lack it: they have no sample, no
-#: count of a UNION ALL and no DELETE's condition, and their GROUP BY is as it was written.
+#: count of a UNION ALL, no DELETE's condition and nothing FETCHED, and their GROUP BY is as it was written.
 _COMPLETE = "+"
 _NEWER_CONDITIONS = ("SAMPLE ", "UNION ALL ", "GROUP BY ")
 _NEWER_CLAUSES = (
@@ -183,7 +183,7 @@ def _add(
     if not _compare(version, previous, read) and previous and rivals:
         previous.logic_hash = version.logic_hash  # by which the node knows it from now on
         if not previous.conditions_hash.endswith(_COMPLETE):
-            previous.conditions, previous.conditions_hash = version.conditions, version.conditions_hash
+            _take_spelling(previous, version)
         workspace.save(previous)
         return
     version.object_id, version.number = node.record_key, versions[-1].number + 1 if versions else 1
@@ -209,9 +209,11 @@ def _compare(version: LogicVersion, previous: LogicVersion | None, sources: Sequ
         old = before.get(column["column_id"])
         column["change"] = None if old else "ADDED"
         column["old_expression"] = column["old_type"] = None
+        expression = column["expression"]
+        if expression and previous and not previous.conditions_hash.endswith(_COMPLETE):
+            expression = expression.partition(f"; {FETCHED}")[0]
         if old and (
-            _differs(old["expression"], column["expression"], aliases)
-            or _differs(old["type"], column["type"])
+            _differs(old["expression"], expression, aliases) or _differs(old["type"], column["type"])
         ):
             column["change"] = "CHANGED"
             column["old_expression"], column["old_type"] = old["expression"], old["type"]
@@ -245,6 +247,7 @@ def _has_same_conditions(old: LogicVersion, new: LogicVersion, aliases: Aliases)
     if not old.conditions_hash.endswith(_COMPLETE):
         if old.slot == "DELETE" and not ours:
             return True
+        theirs = [text for text in theirs if not text.startswith(FETCHED)]
         before, now = (re.findall(_NEWER_CLAUSES, _spelling(each.query_text or "")) for each in (old, new))
         if before == now:
             ours, theirs = (

@@ -42,7 +42,7 @@ class PlannedWrite:
     replaces: bool = False
     #: Columns computed from others of the same build.
     generated: list[Field] = field(default_factory=list)
-    #: False for the result of a query, whose logic no one keeps.
+    #: False for the result of a query whose logic no one keeps.
     has_logic: bool = True
 
 
