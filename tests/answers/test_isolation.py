@@ -97,6 +97,15 @@ def test_macros_named_like_built_ins_and_odd_settings_change_no_answer(folder, w
     assert warnings() == []
 
 
+def test_macros_that_redefine_brackets_and_dots_block_no_flush(con, warnings):
+    names = ("list_value", "struct_pack", "struct_extract", "array_extract")
+    con.lineage.flush()
+    con.execute("".join(f"CREATE MACRO {name}(a) AS 1;" for name in names))
+    con.execute("CREATE TABLE t AS FROM src; CREATE VIEW v AS FROM t").lineage.flush()
+    con.execute("".join(f"DROP MACRO {name};" for name in names))
+    assert (len(con.execute("FROM get_lineage('v', 'VIEW', 'UPSTREAM')").fetchall()), warnings()) == (2, [])
+
+
 def test_a_view_over_a_missing_file_breaks_no_answer(con, folder):
     con.execute("COPY src TO 'f.csv'; CREATE VIEW v AS FROM 'f.csv'; CREATE TABLE t AS SELECT a FROM src")
     con.close()

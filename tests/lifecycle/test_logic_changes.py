@@ -82,7 +82,7 @@ def test_the_condition_of_a_delete_is_logic_but_its_literals_are_not(con):
 
 def test_the_query_behind_a_frame_is_logic(con):
     for divisor, where in ((100, "b > 0"), (100, "b > 1"), (1000, "b > 2"), (1000, "b > 3 AND k > 0")):
-        frame = con.execute(f"SELECT a / {divisor} AS usd, k FROM t WHERE {where}").to_arrow_table()  # noqa: F841
+        frame = con.sql(f"SELECT a / {divisor} AS usd, k FROM t WHERE {where}").to_arrow_table()  # noqa: F841
         con.execute("CREATE OR REPLACE TABLE r AS FROM frame")
     assert con.execute("SELECT expression, conditions FROM lineage_logic('r.usd')").fetchall() == [
         ("usd; FETCHED usd = a / 100", ["FETCHED WHERE b > 0"]),

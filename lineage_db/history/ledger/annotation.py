@@ -64,7 +64,8 @@ def move_field(
 
 def replace_scope(workspace: Workspace, scope: str, wanted: Mapping[Node, Iterable[Annotation]]) -> None:
     """Make `wanted` all that a scope, such as a dbt project, says of any object."""
-    stored = workspace.find(Node, isolate(f"list_contains([a.scope FOR a IN annotations], {literal(scope)})"))
+    scopes = isolate("list_contains([struct_extract(a, 'scope') FOR a IN annotations], {})")
+    stored = workspace.find(Node, scopes.format(literal(scope)))
     for node in dict.fromkeys((*stored, *wanted)):
         others = [a for a in node.annotations if a["scope"] != scope]
         own: list[Annotation] = [{**a, "scope": scope} for a in wanted.get(node, ())]

@@ -46,7 +46,7 @@ def derive_stale(batch: Batch, progress: Progress | None) -> None:
 
 def _find_stale(batch: Batch, *, retry_broken: bool) -> None:
     changed = batch.changed_names
-    names_one = f"system.main.list_has_any(depends_on, [{literals(sorted(changed))}])"
+    names_one = f"system.main.list_has_any(depends_on, system.main.list_value({literals(sorted(changed))}))"
     for node in batch.find(Node, f"dropped_us IS NULL AND ({names_one} OR definition_hash = '{BROKEN}')"):
         time_us = max((changed.get(name, 0) for name in node.depends_on), default=0)
         if time_us > batch.planned_us.get(node, node.built_us or 0):

@@ -103,7 +103,9 @@ class Workspace:
         """Load the nodes that hold or held some addresses, and the stages that may overlap some paths."""
         conditions = self._near(stages_near) if stages_near else []
         if missing := self._missing("address", addresses):
-            left = isolate("list_has_any([v.address FOR v IN vacated], [{}])").format(missing)
+            left = isolate(
+                "list_has_any([struct_extract(v, 'address') FOR v IN vacated], list_value({}))"
+            ).format(missing)
             conditions += [f"address IN ({missing})", left]
         if conditions:
             self._load(Node, " OR ".join(conditions))
