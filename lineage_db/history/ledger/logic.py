@@ -202,7 +202,7 @@ def _sources_ever(workspace: Workspace, node: Node, sources: Iterable[str]) -> l
 
 def _compare(version: LogicVersion, previous: LogicVersion | None, sources: Sequence[Node] = ()) -> int:
     """Note in a version how it differs from another. Returns the number of differences."""
-    aliases = previous and _aliases(previous, version, sources)
+    aliases = _aliases(previous, version, sources) if previous else None
     before = {column["column_id"]: column for column in previous.columns} if previous else {}
     is_rival = previous is not None and previous.slot == version.slot
     for column in version.columns:

@@ -33,7 +33,7 @@ def of_clauses(context: Context, clauses: Iterable[Clause]) -> tuple[Condition, 
         Condition(
             clause.subtype,
             "; ".join(_lines(context, [clause.step])),
-            clause.as_written and "; ".join(_lines(context, [clause.as_written])),
+            "; ".join(_lines(context, [clause.as_written])) if clause.as_written else None,
         )
         for clause in clauses
         if not _is_within(clause.node, shown)
