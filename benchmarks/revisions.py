@@ -18,7 +18,7 @@ def environment_of(revision: str | None) -> dict[str, str]:
     """
     folder = ROOT if revision is None else Path(f"revision_{revision}").resolve()
     if not folder.exists():
-        archive = subprocess.check_output(["git", "-C", ROOT, "archive", str(revision), "lineage_db", "sql"])
+        archive = subprocess.check_output(["git", "-C", ROOT, "archive", str(revision)])
         with tarfile.open(fileobj=io.BytesIO(archive)) as files:
             files.extractall(folder, filter="data")
     return {**os.environ, "PYTHONPATH": str(folder)}

@@ -1,6 +1,6 @@
 """Ingest over HTTP against an endpoint that only parses, and graph reads as events pile up.
 
-python benchmarks/service.py [--only ingest|reads|refusal] [--events 1000000]
+python benchmarks/service.py [--only ingest|reads|refusal] [--events 1000000] [--against REVISION]
 """
 
 from __future__ import annotations
@@ -12,20 +12,22 @@ import json
 import os
 import shutil
 import socket
+import statistics
 import subprocess
 import sys
 import time
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
 from itertools import count, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import duckdb
-from harness import compare, scratch_folder
+from harness import compare, report, scratch_folder
+from revisions import environment_of
 
 import lineage_db
 from lineage_db.service.ingest.intake import Intake
@@ -111,16 +113,27 @@ def serve_parsing_only() -> None:
     server.run(app, listener)
 
 
+class Served(NamedTuple):
+    port: int
+    process_id: int
+
+    def cpu_seconds(self) -> float:
+        """So far, as Linux reports it."""
+        user, system = Path(f"/proc/{self.process_id}/stat").read_text().rpartition(")")[2].split()[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 @contextmanager
-def serving(database: str | None) -> Iterator[int]:
-    """The port of our server, or without a database that of the baseline."""
+def serving(database: str | None, revision: str | None = None) -> Iterator[Served]:
+    """Our server, or that of a git revision. Without a database, the baseline."""
     arguments = (
         ["-m", "lineage_db", "serve", database, "--port", "0"] if database else [THIS_FILE, "--baseline"]
     )
-    with subprocess.Popen([sys.executable, *arguments], stdout=subprocess.PIPE, text=True) as process:
+    command, environment = [sys.executable, *arguments], environment_of(revision)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
         try:
             assert process.stdout
-            yield int(process.stdout.readline().rpartition(":")[2])
+            yield Served(int(process.stdout.readline().rpartition(":")[2]), process.pid)
         finally:
             process.terminate()
 
@@ -147,30 +160,39 @@ def post_all(port: int, bodies: list[bytes]) -> None:
             assert answer.endswith(b"\r\n\r\n"), answer
 
 
-def ingest(rounds: int) -> None:
-    def posting(port: int, *, then_read: bool) -> Callable[[], float]:
+def ingest(rounds: int, against: str | None) -> None:
+    """The servers take turns. The first round is a warm-up."""
+    with ExitStack() as stack:
+        servers = {
+            "ours": stack.enter_context(serving("ingest.duckdb")),
+            "only parsing": stack.enter_context(serving(None)),
+            **({against: stack.enter_context(serving("other.duckdb", against))} if against else {}),
+        }
+        times: dict[str, list[tuple[float, float]]] = {name: [] for name in servers}
         events = made_events()
-
-        def post_round() -> float:
+        for _ in range(rounds + 1):
             bodies = [json.dumps(event).encode() for event in islice(events, EVENTS_A_ROUND)]
-            started = time.perf_counter()
-            with ThreadPoolExecutor(CLIENTS) as pool:
-                list(pool.map(lambda client: post_all(port, bodies[client::CLIENTS]), range(CLIENTS)))
-            if then_read:
-                get(port, "namespaces")  # so that the last flush counts
-            return time.perf_counter() - started
+            for name, server in servers.items():
+                times[name].append(post_round(server, bodies, then_read=name != "only parsing"))
+        stored = get(servers["ours"].port, "events/lineage?limit=0")["totalCount"]
+        assert stored == EVENTS_A_ROUND * (rounds + 1)
+    wall, cpu = ({name: [each[i] for each in taken[1:]] for name, taken in times.items()} for i in (0, 1))
+    for name in list(servers)[1:]:
+        title = f"ingest {EVENTS_A_ROUND:,} events from {CLIENTS} clients / {name}"
+        report(title, wall["ours"], wall[name], 2 if name == "only parsing" else None)
+        report("  the same, in the servers' CPU time", cpu["ours"], cpu[name], None)
+    rate, size = EVENTS_A_ROUND / statistics.median(wall["ours"]), sum(map(len, bodies)) // len(bodies)
+    print(f"  {rate:,.0f} events/s, of {size:,} bytes each")
 
-        return post_round
 
-    with serving("ingest.duckdb") as ours, serving(None) as plain:
-        name = f"ingest {EVENTS_A_ROUND:,} events from {CLIENTS} clients / only parsing"
-        result = compare(
-            name, posting(ours, then_read=True), posting(plain, then_read=False), rounds=rounds, target=2
-        )
-        assert get(ours, "events/lineage?limit=0")["totalCount"] == EVENTS_A_ROUND * (rounds + 1)
-    size = sum(len(json.dumps(event)) for event in islice(made_events(), 2)) // 2
-    ours_rate, plain_rate = EVENTS_A_ROUND / result.ours, EVENTS_A_ROUND / result.baseline
-    print(f"  {ours_rate:,.0f} against {plain_rate:,.0f} events/s, of {size:,} bytes each")
+def post_round(server: Served, bodies: list[bytes], *, then_read: bool) -> tuple[float, float]:
+    """The seconds that it took, and the server's CPU seconds."""
+    started, cpu_before = time.perf_counter(), server.cpu_seconds()
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        list(pool.map(lambda client: post_all(server.port, bodies[client::CLIENTS]), range(CLIENTS)))
+    if then_read:
+        get(server.port, "namespaces")  # so that the last flush counts
+    return time.perf_counter() - started, server.cpu_seconds() - cpu_before
 
 
 def fill(database: str, first: int, last: int) -> None:
@@ -225,7 +247,7 @@ def reads(events: int) -> None:
 
         return read
 
-    with serving("many.duckdb") as many, serving("few.duckdb") as few:
+    with serving("many.duckdb") as (many, _), serving("few.duckdb") as (few, _):
         sizes = f"{events:,} / {events // 10:,} events"
         for name, route in READS.items():
             compare(f"{name}, {sizes}", reading(many, route), reading(few, route), rounds=21, target=2)
@@ -241,6 +263,7 @@ def main() -> None:
     parser.add_argument("--only", choices=("ingest", "reads", "refusal"))
     parser.add_argument("--events", type=int, default=1_000_000, help="in the larger history")
     parser.add_argument("--rounds", type=int, default=3, help="of ingest")
+    parser.add_argument("--against", metavar="REVISION", help="a git revision to compare ingest with")
     parser.add_argument("--baseline", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.baseline:
@@ -250,7 +273,7 @@ def main() -> None:
         if options.only in (None, "refusal"):
             refusal()
         if options.only in (None, "ingest"):
-            ingest(options.rounds)
+            ingest(options.rounds, options.against)
         if options.only in (None, "reads"):
             reads(options.events)
 

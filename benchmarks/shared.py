@@ -2,7 +2,7 @@
 
 It starts its own PostgreSQL on loopback, with fsync on.
 
-usage: shared.py [statements] [walk] [writers] [--tables N] [--against REVISION]
+usage: shared.py [statements] [walk] [push] [writers] [--tables N] [--against REVISION]
 """
 
 from __future__ import annotations
@@ -106,6 +106,17 @@ def timed(name: str) -> Iterator[None]:
     print(f"{name:<58} {time.perf_counter() - started:6.2f} s", flush=True)
 
 
+def push(server: PostgresServer, tables: int, against: str | None) -> None:
+    """Each revision pushes a file that it has built itself."""
+    for revision in (None, against) if against else (None,):
+        environment, path = environment_of(revision), f"db{next(_numbers)}.duckdb"
+        build = Path(environment["PYTHONPATH"], "benchmarks", "big_history.py")
+        subprocess.run([sys.executable, build, path, str(tables)], check=True, env=environment)
+        url = server.url(server.create_database())
+        with timed(f"push of {tables} tables by {revision or 'this tree'}"):
+            subprocess.run([sys.executable, "-c", PUSH, path, url], check=True, env=environment)
+
+
 def walk(server: PostgresServer, tables: int) -> None:
     url = server.url(server.create_database())
     big_history.build("big.duckdb", tables)
@@ -202,13 +213,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["statements", "walk", "writers"])
     parser.add_argument("--tables", type=int, default=10_000)
-    parser.add_argument("--against", metavar="REVISION", help="a git revision to compare the writers with")
+    parser.add_argument("--against", metavar="REVISION", help="a git revision for push and writers")
     parser.add_argument("--batches", type=int, nargs="+", default=[1], help="statements in a delivery")
     parser.add_argument("--seconds", type=int, default=10, help="how long the writers deliver")
     options = parser.parse_args()
     parts = {
         "statements": statements,
         "walk": partial(walk, tables=options.tables),
+        "push": partial(push, tables=options.tables, against=options.against),
         "writers": partial(
             writers, against=options.against, batches=options.batches, seconds=options.seconds
         ),

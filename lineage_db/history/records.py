@@ -16,8 +16,8 @@ class Change(NamedTuple):
 
     table: str
     key: str
-    #: None deletes it. Columns that are left out are NULL.
-    fields: dict[str, Any] | None
+    #: None deletes it, and text is their JSON. Columns that are left out are NULL.
+    fields: dict[str, Any] | str | None
 
 
 class Period(TypedDict):

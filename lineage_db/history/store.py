@@ -164,7 +164,8 @@ def literals(values: Iterable[str]) -> str:
 
 
 def log_row(version: int, change: Change) -> LogRow:
-    return version, change.table, change.key, "" if change.fields is None else _encode(change.fields)
+    table, key, fields = change
+    return version, table, key, _encode(fields) if isinstance(fields, dict) else fields or ""
 
 
 def _to_arrow(batch: Sequence[LogRow]) -> Any:

@@ -27,7 +27,7 @@ from lineage_db.text.files import render
 from lineage_db.text.isolation import isolate
 from lineage_db.text.names import literal
 
-_PAGE = 500
+_PAGE = 100
 
 R = TypeVar("R", bound=Record)
 
@@ -59,7 +59,7 @@ class _Push:
     def run(self) -> Pushed:
         batch = self._batch
         known_gaps = {gap.record_key for gap in batch.find(GapRecord, "true")}
-        gaps = self._source.select(GapRecord, "true")
+        gaps = list(self._source.scan(GapRecord, "true"))
         differing = self._compare_nodes({gap.object_id for gap in gaps if gap.record_key not in known_gaps})
         edge_count = self._push_edges(differing)
         new_nodes = (node for node in self._nodes() if node.record_key in self._new)
@@ -112,13 +112,16 @@ class _Push:
     def _push_edges(self, differing: list[Node]) -> int:
         """Join the nodes that differ, since that changes their edges. Returns how many edges there are."""
         batch, joining = self._batch, {node.record_key for node in differing}
-        known, held = self._keys_on_server(Edge.TABLE), []
+        known, held, new = self._keys_on_server(Edge.TABLE), [], set()
         listed = self._source.run(render("recording/postgres/sql/edge_ends", schema=self._source.schema))
         pushed = {key: ends for key, *ends in listed if self._keys.issuperset(ends)}
-        # Most edges go as they are, and are read only when they are sent.
+        # Most edges go as they are, so their JSON is passed on unread.
         changing = joining | self._with_other_ids
-        new = {key for key, ends in pushed.items() if key not in known and changing.isdisjoint(ends)}
-        for page in chunks(self._edges(pushed.keys() - new), _PAGE):
+        as_stored = {key for key, ends in pushed.items() if key not in known and changing.isdisjoint(ends)}
+        batch.save_stream(
+            Change(Edge.TABLE, *record) for record in self._texts(Edge.TABLE, _among(as_stored))
+        )
+        for page in chunks(self._edges(pushed.keys() - as_stored), _PAGE):
             held += [edge for edge in page if _ends(edge) & joining]
             others = {e.record_key: self._edge_as_pushed(e) for e in page if not _ends(e) & joining}
             theirs = self._on_server(Edge, known.intersection(edge.record_key for edge in others.values()))
@@ -174,12 +177,16 @@ class _Push:
     def _other_records(self, table: str) -> Iterator[Change]:
         """Where both have a record, the server's stays."""
         known = self._keys_on_server(table)
+        for key, text in self._texts(table, "true"):
+            if key not in known:
+                yield Change(table, key, _renamed(json.loads(text), self._renamed))
+
+    def _texts(self, table: str, condition: str) -> Iterator[tuple[str, str]]:
+        """The keys and the JSON of the file's records."""
         source = self._source
-        for page in source.pages(table, "true"):
+        for page in source.pages(table, condition):
             query = render("recording/postgres/sql/all_records", schema=source.schema, table=table, rows=page)
-            for key, text in source.run(query):
-                if key not in known:
-                    yield Change(table, key, _renamed(json.loads(text), self._renamed))
+            yield from source.run(query)
 
     def _keys_on_server(self, table: str) -> set[str]:
         replica = self._batch.store

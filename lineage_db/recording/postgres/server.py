@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -116,8 +117,8 @@ class Server:
         """Write the changes together with the writer's receipt. Returns their version."""
         version = max(head.version + 1, clock.now_us() + self.offset_us)
         written: set[str] = set()
-        for page in chunks(changes, _PAGE):
-            _, tables, keys, records = zip(*(log_row(version, change) for change in page), strict=True)
+        for page in chunks((log_row(version, change) for change in changes), _PAGE):
+            _, tables, keys, records = zip(*page, strict=True)
             texts = [record.encode("utf-8", "replace").decode() for record in records]
             self._run(_sql("upsert"), (version, list(tables), list(keys), texts, list(map(_age, page))))
             written.update(tables)
@@ -212,5 +213,6 @@ def _sql(name: str, **fields: object) -> str:
     return render(f"recording/postgres/sql/{name}", **fields)
 
 
-def _age(change: Change) -> int | None:
-    return change.fields[BOUNDS[change.table][0]] if change.fields and change.table in BOUNDS else None
+def _age(row: LogRow) -> int | None:
+    _, table, _, record = row
+    return json.loads(record)[BOUNDS[table][0]] if record and table in BOUNDS else None

@@ -45,6 +45,7 @@ def create_app(con: Connection, policy: AccessPolicy) -> ASGIApp:
     )
     app.state.readers = ReaderFactory(intake)
     app.state.batcher = batcher
+    events.add_post_event(app.router, "/api/v1")
     for module in (events, graphs, datasets, jobs, listings, legacy):
         app.include_router(module.router, prefix="/api/v1", tags=[module.__name__.rpartition(".")[2]])
     app.include_router(search.router, prefix="/api/v2beta", tags=["search"])

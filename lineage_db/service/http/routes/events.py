@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from typing import Annotated, Any, Literal, TypeVar
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi.routing import APIRoute
 
 from lineage_db.service.events import values
 from lineage_db.service.events.values import EventError, Json
@@ -45,11 +46,17 @@ _EVENT = {
 }
 
 
+class _PlainRoute(APIRoute):
+    """A route from request to response. Resolving its parameters would take as long as reading an event."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        return self.endpoint
+
+
 def _body(schema: Json) -> Json:
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
 
 
-@router.post("/lineage", status_code=201, openapi_extra=_body(_EVENT))
 async def post_event(request: Request) -> Response:
     """Take one event, or an array. Once it is acknowledged, it outlives the server's process."""
     batcher, body = request.app.state.batcher, await request.body()
@@ -60,6 +67,19 @@ async def post_event(request: Request) -> Response:
         first = report["failed_events"][0]
         return answer({"code": 400, "message": f"[{first['index']}] {first['reason']}", **report}, 400)
     return Response(status_code=201)
+
+
+def add_post_event(root: APIRouter, prefix: str) -> None:
+    """Nearly all requests are for this route, and an included router would add a tenth to their cost."""
+    root.add_api_route(
+        f"{prefix}/lineage",
+        post_event,
+        methods=["POST"],
+        status_code=201,
+        tags=["events"],
+        openapi_extra=_body(_EVENT),
+        route_class_override=_PlainRoute,
+    )
 
 
 @router.post(
