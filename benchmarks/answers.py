@@ -1,10 +1,11 @@
 """What the stored macros cost: to ask on a small history, to keep in a file, and on a very wide table.
 
-usage: answers.py [COLUMNS]     the width of the widest table; 5,000 by default
+usage: answers.py [COLUMNS] [--against REVISION]     COLUMNS is the widest table's width; 0 leaves it out
 """
 
 from __future__ import annotations
 
+import argparse
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from pathlib import Path
 import big_history
 import duckdb
 from harness import compare, scratch_folder
+from revisions import environment_of
 
 import lineage_db
 from lineage_db import functions
@@ -23,6 +25,8 @@ from lineage_db.resolve import assembly
 
 SQL = Path(__file__).parent / "sql"
 MEMORY_TARGET_MB = 1000
+WALK = "get_lineage('t9_0.c0', 'COLUMN', 'UPSTREAM', 5)"
+TRACE = "trace_lineage('t9_0.c0', 'UPSTREAM', 5)"
 #: Run in a process of its own, so that its peak memory is the question's.
 ASK = """
 import duckdb, sys, time
@@ -54,12 +58,30 @@ def small_history() -> bool:
                 title, partial(ask, f"FROM {call}"), partial(ask, bare), rounds=21, target=target
             ).ratio
 
-        walk = "get_lineage('t9_0.c0', 'COLUMN', 'UPSTREAM', 5)"
-        assert len(run(f"FROM {walk}")) == len(run(bare)) == 5
-        met = against_bare(walk, 8) <= 8
-        against_bare("trace_lineage('t9_0.c0', 'UPSTREAM', 5)")
+        assert len(run(f"FROM {WALK}")) == len(run(bare)) == 5
+        met = against_bare(WALK, 8) <= 8
+        against_bare(TRACE)
         against_bare("lineage_impact('t0_0.c0', 5)")
     return met
+
+
+def against_revision(revision: str) -> None:
+    """The same questions, put to the macros that another revision stores in the same history."""
+    environment = environment_of(revision)
+    folder = Path(environment["PYTHONPATH"])
+    build = [sys.executable, "benchmarks/big_history.py", "large.duckdb", "10"]
+    subprocess.run(build, check=True, env=environment, cwd=folder)
+    with (
+        duckdb.connect("large.duckdb", read_only=True) as ours,
+        duckdb.connect(folder / "large.duckdb", read_only=True) as theirs,
+    ):
+
+        def ask(con: duckdb.DuckDBPyConnection, call: str) -> None:
+            assert con.execute(f"FROM {call}").fetchall()
+
+        for call in (WALK, TRACE):
+            title = f"{call.partition('(')[0]} / that of {revision}, small history"
+            compare(title, partial(ask, ours, call), partial(ask, theirs, call), rounds=11)
 
 
 def keeping() -> None:
@@ -111,12 +133,19 @@ def wide_table(columns: int) -> bool:
     return met
 
 
-def main(columns: int = 5000) -> bool:
+def main() -> bool:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("columns", type=int, nargs="?", default=5000)
+    parser.add_argument("--against", metavar="REVISION", help="a git revision to compare the questions with")
+    options = parser.parse_args()
     with scratch_folder():
         met = small_history()
+        if options.against:
+            against_revision(options.against)
         keeping()
-        return all([met, wide_table(columns // 5), wide_table(columns)])
+        widths = (options.columns // 5, options.columns) if options.columns else ()
+        return all([met, *map(wide_table, widths)])
 
 
 if __name__ == "__main__":
-    sys.exit(not main(*map(int, sys.argv[1:])))
+    sys.exit(not main())

@@ -27,7 +27,7 @@ from lineage_db.text.files import render
 from lineage_db.text.isolation import isolate
 from lineage_db.text.names import literal
 
-_PAGE = 100
+_PAGE = 500
 
 R = TypeVar("R", bound=Record)
 
