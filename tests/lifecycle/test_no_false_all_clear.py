@@ -7,6 +7,7 @@ lineage, and again without for each changed source. LINEAGE_DB_TEST_RUNS=200 mak
 import os
 import tempfile
 from contextlib import closing
+from pathlib import Path
 
 import duckdb
 import pytest
@@ -40,6 +41,25 @@ def by_rows(con, target, query):
     con.executemany(f"INSERT INTO {target} VALUES (?)", [(2 * v,) for (v,) in con.execute(query).fetchall()])
 
 
+def by_loop(con, target, query):
+    """Each row goes in twice, since a single INSERT VALUES makes no edge."""
+    for row in con.execute(query).fetchall() * 2:
+        con.execute(f"INSERT INTO {target} VALUES (?)", row)
+
+
+def by_function(con, target, query):
+    rows = con.execute(query).fetchall()
+    con.create_function("nth", lambda at: rows[at][0], ["BIGINT"], "BIGINT")
+    con.execute(f"INSERT INTO {target} SELECT nth(range) FROM range({len(rows)})").remove_function("nth")
+
+
+def by_file(con, target, query):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "rows.csv")
+        path.write_text("v\n" + "".join(f"{v}\n" for (v,) in con.execute(query).fetchall()))
+        con.execute(f"INSERT INTO {target} FROM '{path}'")
+
+
 def by_frame(con, target, query):
     con.append(target, con.sql(query).df().map(lambda v: 2 * v))
 
@@ -56,7 +76,8 @@ def by_plain_duckdb(con, target, query):
     by_sql(con, target, query)
 
 
-WAYS = (by_sql, by_temporary_table, by_view, by_rows, by_frame, by_arrow, by_plain_duckdb)
+THROUGH_PYTHON = (by_rows, by_loop, by_function, by_file, by_frame, by_arrow)
+WAYS = (by_sql, by_temporary_table, by_view, *THROUGH_PYTHON, by_plain_duckdb)
 #: The way, the query, the source among the tables so far, whether the target is new, whether the source goes.
 STEPS = st.tuples(
     st.sampled_from(WAYS), st.sampled_from(QUERIES), st.integers(0, 9), st.booleans(), st.booleans()
