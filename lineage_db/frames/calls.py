@@ -165,7 +165,8 @@ class Call:
             if any(values.is_frame(part) or callable(part) for part in parts):
                 return merged([self.trace(part, key) for part in parts])
         if callable(value):
-            return udfs.captured(value, self.caller, self.describe)
+            captured = udfs.captured(value, self.caller, self.describe)
+            return merged([captured, self.library.labels_read(value, self)])
         return values.plain(value, self.caller, self.describe, key, is_data=is_data)
 
     def columns_of_rows(self, rows: Any, names: Iterable[Hashable], *, by_position: bool = True) -> Trace:
@@ -243,6 +244,10 @@ class Library:
     def holds_no_data(self, subject: Any) -> bool:
         """Whether an object's methods can neither change any lineage nor hand out any data."""
         return False
+
+    def labels_read(self, function: Any, call: Call) -> Trace:
+        """What a function that is given to a call reads of its argument, besides the values."""
+        return NOTHING
 
     def holds_trace(self, value: Any) -> bool:
         """Whether an object that is no frame, such as an expression, carries a trace on to later calls."""

@@ -14,7 +14,6 @@ from lineage_db.frames import store, values
 from lineage_db.frames.trace import NOTHING, LostError, Trace, doubt, merged
 
 _DATABASES = ("duckdb", "lineage_db")
-_DEEPEST = 5
 _LOADS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF")
 
 
@@ -143,18 +142,32 @@ def _instructions(code: CodeType) -> list[dis.Instruction]:
     return [each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG"]
 
 
-def is_straight(function: Any, depth: int = 0) -> bool:
-    """Whether one of the user's functions has no branch or loop, nor have those of theirs that it names."""
-    if not isinstance(function, FunctionType) or _is_installed(function.__code__) or depth > _DEEPEST:
-        return False
-    code = function.__code__
-    if code.co_exceptiontable or any(step.opcode in dis.hasjrel for step in _instructions(code)):
-        return False
-    named = [function.__globals__.get(name) for name in code.co_names]
-    with suppress(ValueError):  # a variable that is not set yet
-        named += (cell.cell_contents for cell in function.__closure__ or ())
-    own = (each for each in named if isinstance(each, FunctionType) and not _is_installed(each.__code__))
-    return all(is_straight(each, depth + 1) for each in own)
+def _own_functions(function: Any) -> list[FunctionType]:
+    """One of the user's functions, and those of theirs that it may call by name."""
+    found: list[FunctionType] = []
+    waiting = [function]
+    while waiting:
+        each = waiting.pop()
+        if isinstance(each, FunctionType) and each not in found and not _is_installed(each.__code__):
+            found.append(each)
+            waiting += map(each.__globals__.get, each.__code__.co_names)
+            with suppress(ValueError):  # a variable that is not set yet
+                waiting += (cell.cell_contents for cell in each.__closure__ or ())
+    return found
+
+
+def is_straight(function: Any) -> bool:
+    """Whether it is one of the user's functions, and neither it nor those that it calls branch or loop."""
+    codes = [each.__code__ for each in _own_functions(function)]
+    return bool(codes) and not any(
+        code.co_exceptiontable or any(step.opcode in dis.hasjrel for step in _instructions(code))
+        for code in codes
+    )
+
+
+def names_used(function: Any) -> set[str]:
+    """The attributes and globals that one of the user's functions names, or one that it calls."""
+    return {name for each in _own_functions(function) for name in each.__code__.co_names}
 
 
 def fields_read(function: Any) -> set[Any]:

@@ -242,7 +242,7 @@ def column_of(rng, name):
 
 def contents(frame):
     if isinstance(frame, pd.DataFrame):
-        return {str(name): repr(frame[name].tolist()) for name in frame.columns}
+        return {str(name): repr(column) for name, column in frame.to_dict("list").items()}
     return {name: repr(column) for name, column in pa.table(frame).to_pydict().items()}
 
 
@@ -308,7 +308,7 @@ def check(library, seed, counts):
     result = run(lines, start(library, data, follow=True), f"<chain {library} {seed}>")
     found, before = following.followed(result), contents(plain)
     faults = [] if contents(result) == before else ["following changes the result"]
-    counts["columns"] += len(before)
+    counts.update({"chains": 1, "columns": len(before)})
     cells = {}
     if found is not None:
         cells = {
@@ -344,10 +344,11 @@ if __name__ == "__main__":
     chosen = chosen if "," in sys.argv[1] else range(chosen[0])
     failed = 0
     for each in sys.argv[2:] or LIBRARIES:
-        tally = Counter({"chains": len(chosen), "faulty chains": 0})
-        for fault in faults_of(each, chosen, tally):
-            tally["faulty chains"] += 1
-            print(fault, flush=True)
-        print(f"{each}:", ", ".join(f"{count} {what}" for what, count in tally.items()), flush=True)
+        tally = Counter({"chains": 0, "faulty chains": 0})
+        for start_at in range(0, len(chosen), 500):
+            for fault in faults_of(each, chosen[start_at : start_at + 500], tally):
+                tally["faulty chains"] += 1
+                print(fault, flush=True)
+            print(f"{each}:", ", ".join(f"{count} {what}" for what, count in tally.items()), flush=True)
         failed += tally["faulty chains"]
     sys.exit(failed > 0)

@@ -13,6 +13,7 @@ from lineage_db.algebra import CONSTANT, union
 from lineage_db.frames import store, watch
 from lineage_db.frames.calls import Call, Library
 from lineage_db.frames.pandas import (  # noqa: F401  # importing them fills the tables of rules
+    applying,
     assigning,
     expressions,
     io,
@@ -20,7 +21,6 @@ from lineage_db.frames.pandas import (  # noqa: F401  # importing them fills the
     memory,
     reshaping,
 )
-from lineage_db.frames.pandas.applying import FirstGroup
 from lineage_db.frames.pandas.computing import ACCESSOR, INDEX
 from lineage_db.frames.pandas.grouping import GROUPER, GROUPS, NTH, WINDOWS, Grouped, Keys
 from lineage_db.frames.pandas.selecting import INDEXER
@@ -124,7 +124,7 @@ class Pandas(Library):
         if type(state) is Keys:
             groups = Grouped(view(subject.obj, call), state)
             if call.name == "apply" and isinstance(subject, pd.core.groupby.DataFrameGroupBy):
-                call.sample = FirstGroup.of(call, groups)
+                call.sample = applying.FirstGroup.of(call, groups)
             return groups
         if type(state) is Trace and not isinstance(subject, self.frame_types):
             return View(pd.Series(), state)
@@ -177,6 +177,9 @@ class Pandas(Library):
 
     def holds_no_data(self, subject: Any) -> bool:
         return isinstance(subject, pd.Index) and store.get(subject) is None  # the names of columns
+
+    def labels_read(self, function: Any, call: Call) -> Trace:
+        return applying.labels_read(function, call)
 
     def holds_trace(self, value: Any) -> bool:
         return isinstance(value, pd.core.groupby.groupby.BaseGroupBy | pd.core.window.rolling.BaseWindow)

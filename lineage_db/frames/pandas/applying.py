@@ -1,4 +1,4 @@
-"""The rule for `groupby(...).apply`, whose function gets each group as a frame of its own."""
+"""The user's functions that get whole columns or groups, and the rule for `groupby(...).apply`."""
 
 from __future__ import annotations
 
@@ -7,14 +7,34 @@ from typing import Any
 
 import pandas as pd
 
-from lineage_db.algebra import union
+from lineage_db.algebra import CONSTANT, Cell, union
 from lineage_db.frames import store, udfs, values
 from lineage_db.frames.calls import Call
 from lineage_db.frames.pandas.computing import fields
 from lineage_db.frames.pandas.grouping import GROUPS, OPTIONS, Grouped, per_row, result_labels, summary
-from lineage_db.frames.pandas.views import View
-from lineage_db.frames.trace import LostError, Trace
+from lineage_db.frames.pandas.views import View, is_across
+from lineage_db.frames.trace import NOTHING, LostError, Trace
 from lineage_db.model import Subtype
+
+#: What a function may call or read to get at the labels of its column or group.
+_READING_LABELS = frozenset(
+    "asfreq asof at first_valid_index idxmax idxmin index items keys last_valid_index loc reindex "  # noqa: SIM905
+    "reset_index resample sort_index to_dict unstack xs".split()
+)
+
+
+def labels_read(function: Any, call: Call) -> Trace:
+    """The index, and a group's key, if the function names what gives them."""
+    keys: tuple[Cell, ...] = ()
+    if isinstance(data := call.before, Grouped):
+        data, keys = data.data, data.keys.cells
+    elif not isinstance(data, View) or is_across(call) or call.name not in values.APPLIERS:
+        return NOTHING
+    elif call.name in ("map", "applymap") or (data.labels is None and call.name == "apply"):
+        return NOTHING  # it gets single values
+    names = udfs.names_used(function) - set(data.names)
+    cell = union([*(data.trace.index if names & _READING_LABELS else ()), *(keys if "name" in names else ())])
+    return NOTHING if cell is CONSTANT else Trace((cell.through(Subtype.TRANSFORMATION),))
 
 
 class FirstGroup:
@@ -32,6 +52,8 @@ class FirstGroup:
         function = call.first
         if groups.data.labels is None or not udfs.is_straight(function):
             return None
+        if "name" in udfs.names_used(function) - set(groups.data.names):
+            return None  # a group's name is its key, and no call shows where that goes
         try:
             fields(groups.data, function)
         except LostError:

@@ -30,6 +30,7 @@ from lineage_db.frames.pandas.views import (
     as_column,
     by_entry,
     called,
+    labelled_by_columns,
     listed,
     spread,
     view,
@@ -247,6 +248,8 @@ def _from_columns(call: Call, made: Any, data: dict[Any, Any]) -> Trace:
         cells.append(union([trace.cell, picks]))
     for name in columns:
         base = with_labels_of(base, traces[name])
+    if any(trace.entries is not None for trace in traces.values()):
+        return labelled_by_columns(call, base.with_cells(cells))
     if len(others := {traces[name].index for name in columns}) > 1:
         base = base._replace(index=tuple(map(union, zip(*others, strict=True))))
     return base.with_cells(cells)

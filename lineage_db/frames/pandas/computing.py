@@ -20,6 +20,7 @@ from lineage_db.frames.pandas.views import (
     by_entry,
     called,
     is_across,
+    labelled_by_columns,
     spread,
     view,
     width,
@@ -128,7 +129,7 @@ def _only(call: Call, trace: Trace, labels: Any) -> Trace:
 
 @FRAME.on("astype convert_dtypes infer_objects")
 def _cast(call: Call) -> Trace:
-    trace: Trace = call.before.trace.through(Subtype.TRANSFORMATION)
+    trace = combined(call, call.before, [], Subtype.TRANSFORMATION)
     return _only(call, trace, call["dtype"]) if isinstance(call["dtype"], dict | pd.Series) else trace
 
 
@@ -287,7 +288,8 @@ def _of_two_columns(call: Call) -> Trace:
     if call.name == "dot":
         return _with(this.trace.with_cells([this.trace.cell]), as_column(extra))
     cell = union([*this.cells_of(call.result), extra.cell]).through(Subtype.AGGREGATION)
-    return Trace((cell,) * len(call.result.columns), this.trace.reading(extra).steering)
+    trace = Trace((cell,) * len(call.result.columns), this.trace.reading(extra).steering)
+    return labelled_by_columns(call, trace)
 
 
 @FRAME.on("agg aggregate")

@@ -18,6 +18,7 @@ from lineage_db.frames.pandas.views import (
     aligned,
     as_keys,
     is_across,
+    joined_on_labels,
     listed,
     one_key,
     view,
@@ -156,8 +157,7 @@ def _side_by_side(call: Call, views: list[View], frames: list[Any]) -> Trace:
             trace = trace.reading(each.trace)
         trace, picks = aligned(trace, each.trace, frame)
         cells += (union([cell, picks]) for cell in each.trace.cells)
-        if call["how"] != "left":
-            trace = with_labels_of(trace, each.trace)
+        trace = (joined_on_labels if call["how"] == "left" else with_labels_of)(trace, each.trace)
         if call["how"] != "left" and len(each.trace.index) == len(index):
             index = tuple(map(union, zip(index, each.trace.index, strict=True)))
     rows = union(each.trace.rows for each in views)

@@ -9,7 +9,7 @@ import pandas as pd
 from lineage_db.algebra import CONSTANT, union
 from lineage_db.frames.calls import Call
 from lineage_db.frames.pandas.grouping import keys_of
-from lineage_db.frames.pandas.views import FRAME, FUNCTIONS, View, as_keys, listed, view
+from lineage_db.frames.pandas.views import FRAME, FUNCTIONS, View, as_keys, labelled_by_columns, listed, view
 from lineage_db.frames.trace import LostError, Trace, merged
 from lineage_db.model import Subtype
 
@@ -110,7 +110,8 @@ def _transpose(call: Call) -> Trace:
     if this.trace.entries is None:
         if this.trace.rows is not CONSTANT or this.index is not CONSTANT or this.trace.is_positional:
             raise LostError
-        return Trace((this.trace.cell,) * len(call.result.columns), this.trace.steering, is_positional=True)
+        cells = (this.trace.cell,) * len(call.result.columns)
+        return labelled_by_columns(call, Trace(cells, this.trace.steering))
     return Trace(tuple(this.trace.entries[label] for label in call.result.columns), this.trace.steering)
 
 

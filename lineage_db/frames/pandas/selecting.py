@@ -20,6 +20,7 @@ from lineage_db.frames.pandas.views import (
     called,
     is_across,
     key_trace,
+    labelled_by_columns,
     listed,
     one_key,
     reindexed,
@@ -154,7 +155,8 @@ def _same(call: Call) -> Trace:
 
 @FRAME.on("to_frame")
 def _to_frame(call: Call) -> Trace:
-    return as_column(call.before.trace)
+    trace: Trace = call.before.trace
+    return trace if trace.entries is None else labelled_by_columns(call, as_column(trace))
 
 
 @FRAME.on("rename")

@@ -160,7 +160,13 @@ def aligned(base: Trace, other: Trace, value: Any) -> tuple[Trace, Cell]:
 def with_labels_of(base: Trace, other: Trace) -> Trace:
     """After an alignment that keeps the labels of both sides, so that `other` may have added rows."""
     has_every_row = base.rows == other.rows and base.steering is CONSTANT and not base.is_positional
+    base = joined_on_labels(base, other)
     return base if has_every_row else base.reading(other)
+
+
+def joined_on_labels(base: Trace, other: Trace) -> Trace:
+    """Where two sides have different rows, their labels decide the order, and which rows are repeated."""
+    return base if base.steering == other.steering else base.steered(union(other.index), Subtype.JOIN)
 
 
 def spread(
@@ -200,6 +206,11 @@ def by_entry(call: Call, trace: Trace, labels: Iterable[Hashable], cells: Iterab
 def as_column(trace: Trace) -> Trace:
     """A Series of `by_entry` as a frame's column. Like UNPIVOT's value, it is made of all the entries."""
     return trace if trace.entries is None else trace._replace(cells=(union(trace.entries.values()),))
+
+
+def labelled_by_columns(call: Call, trace: Trace) -> Trace:
+    """A frame with a row for each of another's columns. Its cells cannot say which row a label picks."""
+    return trace._replace(index=(call.doubt("rows that were columns", trace.cells),))
 
 
 def reindexed(call: Call, trace: Trace) -> Trace:
