@@ -15,7 +15,7 @@ from lineage_db.scanner.flow.names import Names
 from lineage_db.scanner.flow.same_name import SameName
 from lineage_db.scanner.flow.schemas import Schemas
 from lineage_db.scanner.flow.vetting import vetted
-from lineage_db.scanner.placeholders import has_placeholder, shown
+from lineage_db.scanner.placeholders import shown
 from lineage_db.scanner.weave.document import (
     DECLARED,
     FROM_CODE,
@@ -126,7 +126,9 @@ class Assembly:
         frame, target, found_by = write.frame, write.dataset, write.origin
         self._use(job.outputs, target, found_by, write.at)
         declared = {fold(c.target.rpartition(".")[2]) for each in found.declarations for c in each.columns}
-        cells = {shown(name): cell for name, cell in frame.columns.items() if fold(name) not in declared}
+        cells = {
+            name: cell for name, cell in frame.columns.items() if not declared or fold(name) not in declared
+        }
         unplaced = [] if declared else [frame.steering, *(rest.cell for rest in frame.rest)]
         warnings = {warning for cell in (*cells.values(), *unplaced) for warning in cell.warnings}
         self._diagnostics |= warnings
@@ -151,12 +153,12 @@ class Assembly:
             for flow in sorted(cell.flows):
                 if not flow.guessed or "inferred_code" in self._tiers:
                     origin = SAME_NAME if flow.guessed else found_by
-                    self._graph.connect(hops[flow.dataset], _as_shown(flow), name, origin, expression)
-        written = [self._graph.learn(target, shown(name)) for name in frame.columns]
+                    self._graph.connect(hops[flow.dataset], flow, name, origin, expression)
+        written = [self._graph.learn(target, name) for name in frame.columns]
         for flow in sorted(frame.steering.flows):
-            self._graph.steer(hops[flow.dataset], _as_shown(flow), written)
-        taken = frozenset(map(fold, frame.columns)) | declared
+            self._graph.steer(hops[flow.dataset], flow, written)
         for rest in frame.rest:
+            taken = frozenset(map(fold, frame.columns)) | declared
             for flow in sorted(flow for flow in rest.cell.flows if flow.column == SAME):
                 self._same_name.passes(
                     hops[flow.dataset], flow, taken | rest.without, alone=len(frame.rest) == 1
@@ -250,7 +252,3 @@ class Assembly:
 
     def _report(self, code: str, message: str, at: Location) -> None:
         self._diagnostics.add(Diagnostic.of(code, message, at))
-
-
-def _as_shown(flow: Flow) -> Flow:
-    return flow._replace(column=shown(flow.column)) if has_placeholder(flow.column) else flow

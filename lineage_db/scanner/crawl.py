@@ -25,12 +25,12 @@ from lineage_db.scanner.repository import SQL_SUFFIXES, Repository
 from lineage_db.scanner.sql.dialects import hinted
 from lineage_db.scanner.sql.session import Request
 from lineage_db.scanner.weave.document import Fqn, Location
+from lineage_db.scanner.words import words_in
 
 # Enough for schemas that go back and forth between files.
 _MAX_ROUNDS = 8
 #: A cell of SQL in a Databricks notebook that is saved as Python.
 _SQL_CELL = re.compile(r"^# MAGIC %sql\b.*\n(?:# MAGIC.*\n?)*", re.MULTILINE)
-_WORD = re.compile(r"\w+")
 _WRITTEN_NAME = re.compile(r"""(?:table|view|into|to_sql)[\s("'`]+(?:if not exists\s+)?(?:[\w-]+\.)*(\w+)""")
 _DEFINES_ONLY = re.compile(r"(?is)(?!.*(?:select|copy|\{[{%])).*create\s.*")
 
@@ -87,7 +87,7 @@ class Crawl:
         texts = {file: (self._scan.repository.text(file) or "").lower() for file in files}
         writer = {name: file for file, content in texts.items() for name in _WRITTEN_NAME.findall(content)}
         return dependencies_first(
-            files, lambda file: sorted({writer[word] for word in writer.keys() & _WORD.findall(texts[file])})
+            files, lambda file: sorted({writer[word] for word in writer.keys() & words_in(texts[file])})
         )
 
     def _add_sql(self, file: str) -> None:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _WRITES = (*DML_WORDS, "COPY", "TRUNCATE")
 _QUERIES = (*QUERY_WORDS, "WITH", "(")
 _INSPECTIONS = ("SUMMARIZE", "DESCRIBE", "SHOW")
-_MAY_WRITE = re.compile(r"\b(insert|update|delete|merge|copy|truncate)\b")
+_MAY_WRITE = r"\b(insert|update|delete|merge|copy|truncate)\b"
 _MAY_HAVE_TAIL = re.compile(r"conflict|returning|\sdata\b")
 
 
@@ -48,7 +48,7 @@ class StatementReader(TokenReader):
     def _body(self) -> exp.Expr:
         """A query or a write, after any CTEs, which may write too."""
         ctes = None
-        if self.at("WITH") and _MAY_WRITE.search(self.text.lower()):
+        if self.at("WITH") and re.search(_MAY_WRITE, self.text.lower()):
             if self._parser.refusal is None:
                 ctes = self._ctes()
             else:
@@ -76,7 +76,9 @@ class StatementReader(TokenReader):
             self.accept("NOT")
             self.accept("MATERIALIZED")
             text = self.bracketed()
-            may_write = TokenReader(text).keyword() in (*_WRITES, "WITH") and _MAY_WRITE.search(text.lower())
+            may_write = TokenReader(text).keyword() in (*_WRITES, "WITH") and re.search(
+                _MAY_WRITE, text.lower()
+            )
             writes.append(self._inner(text) if may_write else None)
             pieces.append("AS (SELECT 1)" if may_write else f"AS ({text})")
             if not self.accept(","):

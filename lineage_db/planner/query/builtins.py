@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 
 def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -91,11 +89,17 @@ LIST_THEIR_FIELDS = {
     **dict.fromkeys(("regexp_extract", "regexp_extract_all"), 2),
 }
 #: They return a list of plain values.
-RETURN_FLAT_LISTS = re.compile(
-    r"(str|string)_(split|split_regex|to_array)|split|regexp_(split_to_array|extract_all)|range"
-    r"|generate_series|json_keys|parse_path|equi_width_bins|(list|array)_grade_up"
+RETURN_FLAT_LISTS = _names(
+    """
+    array_grade_up equi_width_bins generate_series json_keys list_grade_up parse_path range regexp_extract_all
+    regexp_split_to_array split str_split str_split_regex str_to_array string_split string_split_regex
+    string_to_array
+    """
 )
 #: They return a list of something.
-RETURN_LISTS = re.compile(
-    r"(list|array)_(append|prepend|push_\w+|intersect|resize|zip)|map_(keys|values|entries|extract)|flatten"
+RETURN_LISTS = ADD_ELEMENT | _names(
+    """
+    array_intersect array_resize array_zip flatten list_intersect list_resize list_zip map_entries map_extract
+    map_keys map_values
+    """
 )

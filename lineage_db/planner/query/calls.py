@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -12,7 +13,7 @@ from lineage_db.text.names import fold
 
 _SYSTEM_SCHEMAS = (("main",), ("system",), ("system", "main"), ("pg_catalog",))
 #: sqlglot's nodes for what DuckDB calls a function of another name.
-_NAMES = {
+_NAMES: dict[type[exp.Expr], str] = {
     exp.Struct: "struct_pack",
     exp.Array: "list_value",
     exp.Tuple: "row",
@@ -49,8 +50,7 @@ def read(node: exp.Expr, scope: Scope) -> FunctionCall | None:
         return call and _chained(call._replace(node=node), node.this, scope)
     if isinstance(node, exp.Anonymous):
         name, given = fold(node.name), node.expressions
-    elif isinstance(node, exp.Func | exp.Tuple) and not isinstance(node, _SYNTAX):
-        name = _NAMES.get(type(node)) or type(node).sql_name().lower()  # type: ignore[union-attr]
+    elif name := _name_of(type(node)):
         given = list(node.iter_expressions())
     else:
         return None
@@ -58,6 +58,14 @@ def read(node: exp.Expr, scope: Scope) -> FunctionCall | None:
     for argument in given:
         _add_argument(call, argument)
     return call
+
+
+@cache
+def _name_of(kind: type[exp.Expr]) -> str:
+    """The function that a kind of node stands for. Empty if it is no call."""
+    if kind in _NAMES or issubclass(kind, _SYNTAX) or not issubclass(kind, exp.Func):
+        return _NAMES.get(kind, "")
+    return kind.sql_name().lower()
 
 
 def split_named(

@@ -64,7 +64,7 @@ def _typed(resolver: Resolver, value: Value, call: FunctionCall, scope: Scope) -
     """What is inside a result matters only if it is taken apart, so the binder waits for a second attempt."""
     if scope.context.needs_types and (type_ := binder.type_of(resolver, call.node, scope)):
         return value.shaped(type_)
-    return shapes.list_of(value) if builtins.RETURN_LISTS.fullmatch(call.name) else value
+    return shapes.list_of(value) if call.name in builtins.RETURN_LISTS else value
 
 
 def subscript(resolver: Resolver, whole: Value, index: exp.Expr, node: exp.Expr, scope: Scope) -> Value:
@@ -209,7 +209,7 @@ def _shaped(
         if "json" in name:
             return shapes.carry(shapes.as_type(first, type_), subtype, node, beside(others)).shaped(type_)
         return beside(values).shaped(type_)
-    if builtins.RETURN_FLAT_LISTS.fullmatch(name) and (name != "regexp_extract_all" or len(values) < 3):
+    if name in builtins.RETURN_FLAT_LISTS and (name != "regexp_extract_all" or len(values) < 3):
         return beside(values).shaped(shapes.SCALAR + "[]")
     if built := _rearranged(name, values):
         result = shapes.carry(built, subtype, node, order)

@@ -145,12 +145,14 @@ class Scope:
         variable = self.variables.get(parts[0])
         if variable and len(parts) == 1:
             return Field("", variable.value(self), written)
-        for scope in self._outwards():
+        scope: Scope | None = self
+        while scope is not None:
             found = scope._qualified(parts, written) if len(parts) > 1 else None
             if found is None and not variable:
                 found = scope._unqualified(parts, written) or scope._assume(parts, written)
             if found is not None:
                 return found
+            scope = scope.parent
         if variable:
             return _members(Field("", variable.value(self)), written[1:])
         if parts[-1] in _LAKE_COLUMNS and self.bindings:
@@ -170,8 +172,8 @@ class Scope:
             for binding in self.bindings:
                 if binding.answers_to(parts[:length]):
                     found = binding.column(parts[length], self.context) or _row_column(binding, parts[length])
-                    runs = binding.runs(parts[length])
-                    if found is None and runs and not (length == 1 and self._known(parts[0])):
+                    runs = binding.runs(parts[length]) if found is None else []
+                    if runs and not (length == 1 and self._known(parts[0])):
                         found = _from_runs(runs, written[length])
                     if found is not None:
                         return _members(found, written[length + 1 :])

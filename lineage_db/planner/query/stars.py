@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _AROUND_A_PATTERN = (exp.Not, exp.Paren, exp.Escape)
 _PATTERN_OPERATORS = (exp.Like, exp.ILike, exp.Glob, exp.SimilarTo, exp.RegexpFullMatch)
-_PATTERN_FUNCTIONS = re.compile(r"!?~~.*|regexp_(full_match|matches)|(not_)?i?like_escape")
+_PATTERN_FUNCTIONS = r"!?~~.*|regexp_(full_match|matches)|(not_)?i?like_escape"
 _GROUP_REFERENCE = r"\\([\d\\])"
 #: What Python's regular expressions read differently from RE2.
 _RE2_ONLY = r"\[:|\\[pPQCz]"
@@ -108,9 +108,13 @@ def _filtered_star(node: exp.Expr) -> exp.Expr | None:
     first = None
     if isinstance(node, _PATTERN_OPERATORS):
         first = node.this
-    elif isinstance(node, exp.Anonymous) and node.expressions and _PATTERN_FUNCTIONS.fullmatch(node.name):
+    elif isinstance(node, exp.Anonymous) and node.expressions:
         first = node.expressions[0]
-    return first if first is not None and _star_of(first) is not None else None
+    if first is None or _star_of(first) is None:
+        return None
+    return (
+        first if isinstance(node, _PATTERN_OPERATORS) or re.fullmatch(_PATTERN_FUNCTIONS, node.name) else None
+    )
 
 
 def _with_star_as(node: exp.Expr, substitute: exp.Expr) -> exp.Expr:

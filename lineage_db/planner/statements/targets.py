@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
 
@@ -27,6 +28,8 @@ from lineage_db.planner.values import shapes
 from lineage_db.planner.values.flows import COPIED, DERIVED, UNUSED, Field, Reads, Struct, Unknown, Value
 
 _MAX_EXPRESSION = 2_000
+#: A name recurs in edge after edge, and a frozen record is slow to make.
+_column = lru_cache(maxsize=1024)(Column)
 #: A flow's relation, column, subtype and masking.
 _WHOLE_COLUMNS = itemgetter(slice(4))
 
@@ -53,7 +56,7 @@ def to_target(context: Context, write: PlannedWrite) -> tuple[Target, list[Gap]]
     steering: dict[int, list[SteeringColumn]] = defaultdict(list)
     for (index, column, subtype), group in groupby(sorted(write.reads.steering), lambda found: found[:3]):
         used = _field_edges({route for *_, route in group})
-        steering[index].append(SteeringColumn(Column(column), subtype, () if DERIVED in used else used))
+        steering[index].append(SteeringColumn(_column(column), subtype, () if DERIVED in used else used))
 
     sources = []
     generated = _edges(context, write.relation, write.generated).values() if write.generated else ()
@@ -74,7 +77,7 @@ def to_target(context: Context, write: PlannedWrite) -> tuple[Target, list[Gap]]
     if own_edges or own_steering or own_counted:
         indirect = not (own_edges or own_counted)
         within = Source(write.relation, tuple(own_edges), tuple(own_steering), indirect, own_counted)
-    written = tuple(map(Column, dict.fromkeys(f.name for f in (*write.fields, *write.generated) if f.name)))
+    written = tuple(map(_column, dict.fromkeys(f.name for f in (*write.fields, *write.generated) if f.name)))
     gaps = _gaps(write)
     deletes = own_steering and not write.fields
     has_logic = (
@@ -141,7 +144,7 @@ def _edges(context: Context, target: Relation, fields: list[Field]) -> dict[int,
         if is_plain or (DERIVED in used and subtype is not Subtype.IDENTITY and not mixes):
             used = ()
         text = _text(context, nodes[key])
-        edges[index].append(ColumnEdge(Column(source), Column(name), subtype, masking, text, used))
+        edges[index].append(ColumnEdge(_column(source), _column(name), subtype, masking, text, used))
     return edges
 
 

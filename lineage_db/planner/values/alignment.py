@@ -10,7 +10,7 @@ from lineage_db.planner.gaps import GapCode
 from lineage_db.planner.values.flows import ColumnRun, Field, Rows, Value, open_field, union, unknown
 from lineage_db.text.names import fold
 
-_SUFFIX = re.compile(r"[_:]\d+")
+_SUFFIX = r"[_:]\d+"
 
 
 def fit(fields: list[Field], count: int, names: Sequence[str] | None = None) -> list[Field] | None:
@@ -68,7 +68,7 @@ def unique_names(names: Sequence[str]) -> list[str]:
 def agrees(ours: str, theirs: str) -> bool:
     """The engine's name for a column is ours, but for case and the suffix of a duplicate."""
     ours, theirs = fold(ours), fold(theirs)
-    return theirs.startswith(ours) and not _SUFFIX.sub("", theirs[len(ours) :])
+    return ours == theirs or (theirs.startswith(ours) and not re.sub(_SUFFIX, "", theirs[len(ours) :]))
 
 
 def _fit_runs(fields: list[Field], start: int, end: int, names: Sequence[str] | None) -> list[Field] | None:

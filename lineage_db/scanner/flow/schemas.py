@@ -119,13 +119,15 @@ def _if_complete(schema: Schema) -> Schema:
 
 def _weigh(evidence: list[SchemaEvidence], stored: tuple[Column, ...] | None) -> Schema:
     """The scanned code's definitions are newer than a database's. If they disagree, none is complete."""
+    if not (evidence or stored):
+        return Schema()
     definitions = [item.columns for item in evidence if item.kind == "define"] or ([stored] if stored else [])
     columns: dict[str, Column] = {}
     for definition in definitions:
         for column in definition:
-            if fold(column.name) not in columns or column.type:
-                columns[fold(column.name)] = column
-    complete = len({tuple(fold(column.name) for column in each) for each in definitions}) == 1
+            if (key := fold(column.name)) not in columns or column.type:
+                columns[key] = column
+    complete = len(definitions) == 1 or len({tuple(fold(c.name) for c in each) for each in definitions}) == 1
     for kind, listed in evidence:
         if kind == "rename":
             old, new = listed
@@ -139,6 +141,6 @@ def _weigh(evidence: list[SchemaEvidence], stored: tuple[Column, ...] | None) ->
             columns = {key: column for key, column in columns.items() if key != fold(listed[0].name)}
     gone = {fold(item.columns[0].name) for item in evidence if item.kind in ("drop", "rename")}
     for column in (column for item in evidence if item.kind == "write" for column in item.columns):
-        if fold(column.name) not in columns and fold(column.name) not in gone:
-            columns[fold(column.name)], complete = column, False
+        if (key := fold(column.name)) not in columns and key not in gone:
+            columns[key], complete = column, False
     return Schema(tuple(columns.values()), complete)

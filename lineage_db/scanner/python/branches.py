@@ -96,9 +96,9 @@ class Branches:
     def spread(self, operation: Callable[..., Any], values: Sequence[Any], *, deep: bool = False) -> Any:
         """`operation(*values)`, once for each consistent alternative."""
         for value in within(values) if deep else values:
-            if isinstance(value, Choice) and len(self.assumed) < _MAX_OPEN_CONDITIONS:
-                break
             if isinstance(value, Choice):
+                if len(self.assumed) < _MAX_OPEN_CONDITIONS:
+                    break
                 self._cut_short(f"code depends on over {_MAX_OPEN_CONDITIONS} unknown conditions at once")
         else:
             return operation(*values)

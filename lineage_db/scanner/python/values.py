@@ -14,6 +14,7 @@ from lineage_db.scanner.placeholders import ANY_FILE, has_placeholder, placehold
 #: Returned by whatever declines to handle an operation.
 DECLINED: Any = object()
 SCALARS = (str, int, float, bytes, type(None))
+_NOT_TEXT = SCALARS[1:]
 _CONTAINERS = (list, tuple, dict)
 #: The key under which a cursor remembers the rows of its last query.
 LAST_RESULT = "last result"
@@ -53,7 +54,10 @@ class Arguments:
     def get(self, position: int | None, *names: str, default: Any = None) -> Any:
         if position is not None and position < len(self.args):
             return self.args[position]
-        return next((self.kwargs[name] for name in names if self.kwargs.get(name) is not None), default)
+        for name in names:
+            if (value := self.kwargs.get(name)) is not None:
+                return value
+        return default
 
     def values(self) -> list[Any]:
         return [*self.args, *self.kwargs.values()]
@@ -221,8 +225,8 @@ def within(value: Any, depth: int = DEPTH) -> Iterator[Any]:
     elif depth:
         for member in value.values() if isinstance(value, dict) else value:
             if isinstance(member, _CONTAINERS):
-                yield from within(member, depth - 1)
-            elif isinstance(member, str) or not isinstance(member, SCALARS):
+                yield from within(member, depth - 1) if member else ()
+            elif not isinstance(member, _NOT_TEXT):
                 yield member
 
 

@@ -29,6 +29,7 @@ VERBS = _WRITE_VERBS | _TSQL_VERBS | {"SELECT", "WITH"}
 _CANNOT_END = _keys(", = ACCESS ALSO ANALYZE AS BULK DO EXPLAIN FOR INSTEAD OR SHOW THEN VERBOSE WITH")
 _SET_OPERATORS = _keys("ALL DISTINCT EXCEPT INTERSECT MINUS NAME UNION")
 _TAKE_A_QUERY = _keys("CACHE COPY DESC DESCRIBE EXPLAIN EXPORT INSERT LOCK LOCKING REPLACE SUMMARIZE UPSERT")
+_MAY_MATTER = VERBS | _keys("CASE FROM TO VALUES")
 _NAME_PRIVILEGES = _keys("AUDIT DENY GRANT REVOKE")
 #: T-SQL's verbs where they are a part of another statement, from the term before on.
 _CLAUSES = """{ _ IF [ NOT ] EXISTS <name> ... | _ MERGE { JOIN | UNION | RANGE } ... | _ UPDATE () ...
@@ -50,6 +51,8 @@ def statement_end(script: Span, start: int, is_tsql: bool) -> int:
             return at
         if is_tsql and keys[at + 1 : at + 2] == [":"] and VERBS.intersection(keys[at + 2 : at + 3]):
             return at  # a label
+        if key not in _MAY_MATTER and not is_tsql:
+            continue
         if key == "CASE" or cases:
             cases += (key == "CASE") - (key == "END")
         elif verb in _NAME_PRIVILEGES:

@@ -122,12 +122,13 @@ class StaticCatalog(Catalog):
 
     def relation(self, parts: tuple[str, ...], inside: Relation | None = None) -> Relation | None:
         name = parts[-1]
-        if len(parts) == 1 or fold(parts[0]) in _TEMPORARY_SCHEMAS:
-            if fold(name) in self._queries:
+        folded = tuple(map(fold, parts))
+        if len(parts) == 1 or folded[0] in _TEMPORARY_SCHEMAS:
+            if folded[-1] in self._queries:
                 return replace(self._temporary(name), kind=ObjectKind.VIEW)
             if (frame := self._local(name)) is not None:
                 return self._with_rows(self._temporary(name), frame)
-        if tuple(map(fold, parts)) in (("dual",), ("sys", "dual"), ("sysibm", "sysdummy1")):
+        if folded in (("dual",), ("sys", "dual"), ("sysibm", "sysdummy1")):
             return self._with_rows(self._temporary(name), Frame({"dummy": CONSTANT}))
         if parts[0].startswith("@") or "://" in parts[0]:
             return self._stored(self.stage(".".join(parts)))

@@ -153,7 +153,8 @@ class Planning:
         return found._replace(frame=frame.only(better))
 
     def _written(self, target: Target, lineage: QueryLineage, catalog: StaticCatalog) -> Written:
-        frame, steering = Frame(), []
+        frame = Frame()
+        steering: list[Cell] = []
         parts: dict[str, list[Cell]] = defaultdict(list, {column.name: [] for column in target.written})
         expressions: dict[str, str] = {}
         for source in (*target.sources, *filter(None, [target.within])):
@@ -180,8 +181,10 @@ class Planning:
                 steering.append(self._warning(gap))
         cells = {name: union(cells) for name, cells in parts.items()}
         cells |= {name: cells[name].described(text) for name, text in expressions.items()}
-        frame = frame.reading(Frame(steering=union(steering)))
-        return Written(target.relation, frame.only(cells), target.replaces)
+        frame = Frame(
+            cells, (), frame.sources, frame.consulted, union([frame.steering, *steering]), frame.from_code
+        )
+        return Written(target.relation, frame, target.replaces)
 
     def _cell(self, rows: Frame, name: str) -> Cell:
         if name.startswith(_OTHERS):

@@ -11,7 +11,7 @@ from lineage_db.scanner.sql.effects import Effects
 from lineage_db.scanner.sql.lexer import INLINE_ROWS, read_terms
 from lineage_db.scanner.sql.parameters import SKIPPED
 from lineage_db.scanner.sql.planning import NotTracedError
-from lineage_db.scanner.sql.terms import VARIABLE, Parts, Span, is_query
+from lineage_db.scanner.sql.terms import VARIABLE, Forms, Parts, Span, is_query
 from lineage_db.text.names import fold
 
 _MOVES_NO_DATA = f"""
@@ -31,7 +31,7 @@ _OTHER_OBJECT = """{ CREATE | ALTER } [ OR _ ] [ _ ] [ _ ] [ _ ] { CATALOG | CRE
     | SECRET | SEQUENCE | SERVER | SESSION | STAGE | STATISTICS | SYSTEM | TABLESPACE | TAG | TYPE | USER
     | WAREHOUSE } <rest...>"""
 #: Other ways to say what is known.
-_SYNONYMS = (
+_SYNONYMS = Forms(
     ("{ REPLACE | UPSERT } [ _ ] INTO <rest...>", "INSERT INTO {rest}"),
     ("CACHE [ LAZY ] TABLE <rest...>", "CREATE TEMPORARY VIEW {rest}"),
     ("EXPLAIN { ANALYZE [ VERBOSE ] | () } <rest...>", "{rest}"),
@@ -96,8 +96,8 @@ def moves_no_data(statement: Span) -> bool:
 
 def follow(statement: Span, effects: Effects) -> Frame | None:
     """Apply a statement, and return its rows if it is a query."""
-    for _ in _SYNONYMS:  # one may lead to another
-        synonym = next(statement.matches(_SYNONYMS), None)
+    for _ in _SYNONYMS.listed:  # one may lead to another
+        synonym = statement.first_match(_SYNONYMS)
         if synonym is None:
             break
         statement = read_terms(synonym[1].format_map(synonym[0]), effects.dialect)
@@ -106,9 +106,10 @@ def follow(statement: Span, effects: Effects) -> Frame | None:
     found = statement.match(_WRITE_AFTER_CTES) if effects.dialect == "tsql" else None
     if found and fold(str(found["name"])) in (fold(str(each[:1])) for each in found["ctes"].split()):
         raise NotTracedError("W_SQL_NOT_TRACED", "a write through a common table expression is not traced")
-    for parts, handler in statement.matches(_FORMS):
-        return handler(parts, effects)
-    raise NotTracedError("W_SQL_NOT_PARSED", "")
+    if (form := statement.first_match(_FORMS)) is None:
+        raise NotTracedError("W_SQL_NOT_PARSED", "")
+    parts, handler = form
+    return handler(parts, effects)
 
 
 def _in_standard_syntax(sql: str, statement: Span, dialect: str) -> str:
@@ -199,7 +200,7 @@ def _return(found: Parts, effects: Effects) -> None:
 
 _CTES = "[ WITH ... () ]"
 #: The first form that fits decides. `Span.match` explains the notation.
-_FORMS: tuple[tuple[str, Callable[[Parts, Effects], Frame | None]], ...] = (
+_FORMS: Forms[Callable[[Parts, Effects], Frame | None]] = Forms(
     (
         "{ CREATE | REPLACE } <modifiers...> <kind: TABLE | VIEW > [ IF NOT EXISTS ] <name> <rest...>",
         definitions.create,

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import TypeVar
+from functools import cache, cached_property
+from typing import Generic, TypeVar
 
 from lineage_db.scanner.flow.names import table_parts
 
@@ -43,15 +43,28 @@ class Term:
     inner: Sequence[Term] = ()
 
 
+class Forms(Generic[_Meaning]):
+    """Patterns for `Span.match`, each with what it stands for."""
+
+    def __init__(self, *listed: tuple[str, _Meaning]) -> None:
+        self.listed = listed
+
+    @cached_property
+    def any(self) -> re.Pattern[str]:
+        """Matches what any of them does, with one group for each."""
+        unnamed = (re.sub(r"\?P<\w+>", "?:", _as_regex(pattern)) for pattern, _ in self.listed)
+        return re.compile("|".join(f"({each})" for each in unnamed))
+
+
 class Span:
     """Adjacent terms of a source text. An empty one is false."""
 
     __slots__ = ("_outline", "head", "keys", "source", "terms")
 
-    def __init__(self, source: str, terms: Sequence[Term]) -> None:
+    def __init__(self, source: str, terms: Sequence[Term], keys: list[str] | None = None) -> None:
         self.source = source
         self.terms = terms
-        self.keys = [term.key for term in terms]
+        self.keys = [term.key for term in terms] if keys is None else keys
         self.head = self.keys[0] if terms else ""
         self._outline = " ".join(self.keys) + " " if terms else ""
 
@@ -59,7 +72,7 @@ class Span:
         return len(self.terms)
 
     def __getitem__(self, places: slice) -> Span:
-        return Span(self.source, self.terms[places])
+        return Span(self.source, self.terms[places], self.keys[places])
 
     def __str__(self) -> str:
         return self.source[self.terms[0].start : self.terms[-1].end] if self.terms else ""
@@ -112,11 +125,15 @@ class Span:
         found = _compiled(pattern).fullmatch(self._outline)
         return found and self._parts(found)
 
-    def matches(self, forms: Iterable[tuple[str, _Meaning]]) -> Iterator[tuple[Parts, _Meaning]]:
-        """Like `match` for each of some patterns, with what each stands for."""
-        for pattern, meaning in forms:
-            if found := _compiled(pattern).fullmatch(self._outline):
-                yield self._parts(found), meaning
+    def first_match(self, forms: Forms[_Meaning]) -> tuple[Parts, _Meaning] | None:
+        """Like `match` for the first of some patterns that fits, with what that stands for."""
+        found = forms.any.fullmatch(self._outline)
+        if found is None:
+            return None
+        pattern, meaning = forms.listed[(found.lastindex or 1) - 1]
+        parts = self.match(pattern)
+        assert parts
+        return parts, meaning
 
     def _parts(self, found: re.Match[str]) -> Parts:
         parts, count = {"": self}, self._outline.count
@@ -141,6 +158,10 @@ def is_query(span: Span) -> bool:
 
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(_as_regex(pattern))
+
+
+def _as_regex(pattern: str) -> str:
     pieces = []
     for word in pattern.split():
         if part := re.fullmatch(r"<(\w+)(\.\.\.)?>", word):
@@ -149,4 +170,4 @@ def _compiled(pattern: str) -> re.Pattern[str]:
             pieces.append(f"(?P<{part[1]}>")
         else:
             pieces.append(_NOTATION.get(word) or re.escape(word) + " ")
-    return re.compile("".join(pieces))
+    return "".join(pieces)

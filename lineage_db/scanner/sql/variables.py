@@ -16,6 +16,7 @@ from lineage_db.scanner.placeholders import placeholder
 from lineage_db.scanner.sql.catalog import VARIABLE_TABLE
 from lineage_db.scanner.sql.terms import BRACKETS, STRING, Span
 from lineage_db.scanner.weave.document import Location
+from lineage_db.scanner.words import words_in
 from lineage_db.text.names import fold
 
 #: The one column of a variable that is no record.
@@ -23,15 +24,14 @@ VALUE = "v"
 _MAX_TEXTS = 8
 _MAX_TEXT_LENGTH = 1_000_000
 #: Names that read like columns, and that the engine fills in itself.
-_BUILT_IN = """
+_BUILT_IN = words_in("""
     _file_name _partitiondate _partitiontime _table_suffix activity_count block__offset__inside__file
     connect_by_iscycle connect_by_isleaf currval grouping__id input__file__name
     metadata$action metadata$file_row_number metadata$filename metadata$isupdate metadata$row_id nextval
     ora_rowscn rownum sqlcode sqlerrm sqlrowcount sqlstate sysdate system_user systimestamp tg_op
     tg_table_name utc_date utc_time utc_timestamp
-""".split()  # noqa: SIM905
+""")
 _BUILT_IN_BY_DIALECT = {"oracle": ("rowid", "uid"), "sqlite": ("rowid",), "teradata": ("date", "time")}
-_WORD = re.compile(r"[\w$]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,7 +101,7 @@ class Variables:
     def any_filled_in(self, sql: str) -> bool:
         """Whether some text may name a variable that was filled from a table."""
         filled = {name.lstrip("@$") for name, variable in self._by_name.items() if variable.rows}
-        return bool(filled) and not filled.isdisjoint(word.lstrip("$") for word in _WORD.findall(fold(sql)))
+        return bool(filled) and not filled.isdisjoint(word.lstrip("$") for word in words_in(fold(sql)))
 
     def texts(self, expression: Span) -> tuple[str, ...]:
         """The texts that a concatenation of strings and variables may give."""
@@ -125,8 +125,8 @@ class Variables:
 
     def replaced_in(self, sql: str, dialect: str, has_column: Callable[[exp.Table, str], bool]) -> str:
         """A statement in which no bare name is a variable, or a value of the engine's such as SYSDATE."""
-        words = set(_WORD.findall(fold(sql)))
-        built_in = words.intersection(_BUILT_IN) | words.intersection(_BUILT_IN_BY_DIALECT.get(dialect, ()))
+        words = words_in(fold(sql))
+        built_in = words & _BUILT_IN | words.intersection(_BUILT_IN_BY_DIALECT.get(dialect, ()))
         built_in |= {"level"} if "connect" in words else set()
         if not built_in and all(map(words.isdisjoint, self._by_name.maps)):
             return sql
