@@ -73,7 +73,7 @@ def lineage_of(
         lineage = QueryLineage(LineageKind.CTAS, (result,), read.gaps, read.secrets)
         return Draft(lineage, (), read.fixed_literals, read.uses_parameters)
 
-    plan, literals = plans.get(fetch.sql, catalog, None, policy, draft)
+    plan, literals = plans.get(fetch.sql, catalog, None, policy, draft, search_path=fetch.search_path)
     return plan.with_literals(literals)
 
 

@@ -15,7 +15,7 @@ from lineage_db.capture import planner_import, variables, writes
 from lineage_db.capture.plans import storable_lineage
 from lineage_db.capture.session import Session
 from lineage_db.engine import compat
-from lineage_db.engine.cache import DATABASES, ROUTINES
+from lineage_db.engine.cache import DATABASES, ROUTINES, TRIGGERS
 from lineage_db.engine.catalog import LiveCatalog
 from lineage_db.engine.decorators import BeforeCreateCatalog
 from lineage_db.errors import describe, log_errors, warn
@@ -85,7 +85,9 @@ class _Recording(Handler):
         session, statement = self.session, self.statement
         if statement.verb not in (Verb.WRITE, Verb.CREATE) or not statement.may_read:
             return False
-        return not session.plans.may_have(statement.text, session.policy, is_temporary=statement.temporary)
+        return not session.plans.may_have(
+            statement.text, session.policy, search_path=session.search_path, is_temporary=statement.temporary
+        )
 
     def _await_planner(self, importing: threading.Thread) -> None:
         """Setting a history up is work for DuckDB too, so it is done meanwhile if it is sure to be needed."""
@@ -220,8 +222,9 @@ class _DefinitionHandler(_Recording):
             self.recorder.end_change(session.id)
 
     def changed_topics(self) -> list[Any]:
-        """What the catalog cache must forget. Triggers go with their table, and macros with their schema."""
-        return [*self._names, *(() if self.statement.verb is Verb.CREATE else (ROUTINES,))]
+        """What the catalog cache must forget. Triggers go with their table, and macros with a CASCADE."""
+        is_routine = self.statement.verb is Verb.ROUTINE or "cascade" in self.statement.text.lower()
+        return [*self._names, TRIGGERS, *((ROUTINES,) if is_routine else ())]
 
 
 class CreateHandler(_DefinitionHandler):
@@ -234,7 +237,7 @@ class CreateHandler(_DefinitionHandler):
 
     def changed_topics(self) -> list[Any]:
         replaced = self._before_create and self._before_create.replaced
-        return [*self._names, *((ROUTINES,) if replaced and self.catalog.triggers(replaced) else ())]
+        return [*self._names, *((TRIGGERS,) if replaced and self.catalog.triggers(replaced) else ())]
 
     def describe(self, result: Any) -> list[Pending]:
         assert self._before_create is not None

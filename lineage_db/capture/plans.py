@@ -175,22 +175,24 @@ class PlanCache(Extension):
         policy: Policy,
         draft: Callable[[Catalog], Draft],
         *,
+        search_path: Hashable,
         name: Hashable = None,
         is_temporary: bool = False,
     ) -> tuple[ReusablePlan, Literals]:
         """The plan of a statement. `draft` makes it if none is known.
 
         `live` is given if `catalog` answers as it does: its state then tells that no answer has changed.
+        A script that is run in several schemas has a plan for each `search_path`.
         A statement whose text does not matter has a `name` in its place. Its plan is not stored.
         """
         is_cached = name is not None or len(text) <= _MAX_LENGTH
         literals = shaped(text).literals if is_cached and name is None else ()
         shape, generated = _key(text) if is_cached and name is None else (name, ())
-        key = (shape, policy.mode, policy.encrypted, len(policy.copies))
+        key = (shape, search_path, policy.mode, policy.encrypted, len(policy.copies))
         is_stored = is_cached and name is None and not (policy.encrypted or policy.copies)
         plan = self._plans.get(key)
         if plan is None and is_stored:
-            plan = _decoded(self._store.load(key[:2], is_urgent=not is_temporary))
+            plan = _decoded(self._store.load(key[:3], is_urgent=not is_temporary))
         if plan and plan.generated != generated:
             plan = plan.for_names(generated)
         if plan and plan.paths:
@@ -205,17 +207,17 @@ class PlanCache(Extension):
             if not (is_cached and is_reusable):
                 return plan, changed
             if is_stored and _may_be_stored(plan, text, literals, policy):
-                self._store.save(key[:2], plan)
+                self._store.save(key[:3], plan)
         if len(self._plans) >= _MAX_PLANS:
             self._plans.clear()
         self._plans[key] = plan
         plan.checked = state if live and not live.is_volatile else None
         return plan, changed
 
-    def may_have(self, text: str, policy: Policy, *, is_temporary: bool) -> bool:
+    def may_have(self, text: str, policy: Policy, *, search_path: Hashable, is_temporary: bool) -> bool:
         """Whether a plan is stored for statements like this one."""
         return len(text) <= _MAX_LENGTH and self._store.has(
-            (_key(text)[0], policy.mode), is_urgent=not is_temporary
+            (_key(text)[0], search_path, policy.mode), is_urgent=not is_temporary
         )
 
     def on_flush(self, batch: Batch, events: Sequence[Event]) -> None:

@@ -104,11 +104,19 @@ def plan_write(
     if not statement.may_read:
         name = (statement.verb, statement.name, statement.temporary)
         draft = partial(_draft_without_sources, statement, before)
-        found = plans.get(text, catalog, unchanged, policy, draft, name=name)
+        found = plans.get(text, catalog, unchanged, policy, draft, search_path=None, name=name)
         if before or found[0].lineage.targets:
             return found
     draft = partial(_draft, statement, parameters, before)
-    return plans.get(text, catalog, unchanged, policy, draft, is_temporary=statement.temporary)
+    return plans.get(
+        text,
+        catalog,
+        unchanged,
+        policy,
+        draft,
+        search_path=session.search_path,
+        is_temporary=statement.temporary,
+    )
 
 
 def _draft(

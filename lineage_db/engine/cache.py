@@ -12,7 +12,7 @@ from lineage_db.engine import compat
 T = TypeVar("T")
 
 #: Topics, besides the folded bare name of a table or view. No name can be taken for one.
-DATABASES, ROUTINES, SETTINGS = ("databases",), ("routines",), ("settings",)
+DATABASES, ROUTINES, TRIGGERS, SETTINGS = ("databases",), ("routines",), ("triggers",), ("settings",)
 
 _MAX_ANSWERS = 10_000
 _versions = itertools.count(1)

@@ -17,7 +17,7 @@ import duckdb
 
 from lineage_db.catalog import Constant, Macro
 from lineage_db.engine import compat, probes
-from lineage_db.engine.cache import DATABASES, ROUTINES, SETTINGS, CatalogCache, ConnectionScope
+from lineage_db.engine.cache import DATABASES, ROUTINES, SETTINGS, TRIGGERS, CatalogCache, ConnectionScope
 from lineage_db.engine.databases import SYSTEM, TEMP, Database, SearchPath, read_database, search_path
 from lineage_db.model import Column, ObjectKind, Relation
 from lineage_db.own_objects import is_own
@@ -174,10 +174,11 @@ class LiveCatalog:
 
         # Listing them takes 10 ms the first time.
         if not compat.IS_2 or (
-            not self._scope.has_private_routines and self._routines(("no triggers", table.catalog), lacks_any)
+            not self._scope.has_private_routines
+            and self._routines(("no triggers", table.catalog), lacks_any, TRIGGERS)
         ):
             return ()
-        return self._routines("triggers", ask).get(
+        return self._routines("triggers", ask, TRIGGERS).get(
             tuple(map(fold, (table.catalog, table.schema, table.name))), ()
         )
 
@@ -246,10 +247,8 @@ class LiveCatalog:
     def _own(self, topic: Hashable, key: Hashable, ask: Callable[[], T]) -> T:
         return self.cache.answer(topic, key, ask, self._scope)
 
-    def _routines(self, key: Hashable, ask: Callable[[], T]) -> T:
-        return self.cache.answer(
-            ROUTINES, key, ask, self._scope if self._scope.has_private_routines else None
-        )
+    def _routines(self, key: Hashable, ask: Callable[[], T], topic: Hashable = ROUTINES) -> T:
+        return self.cache.answer(topic, key, ask, self._scope if self._scope.has_private_routines else None)
 
     def _routine_rows(self, name: str) -> list[compat.Row]:
         return self.rows(read_sql(f"engine/sql/{name}"), temporary=self._scope.has_private_routines)

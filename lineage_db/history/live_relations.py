@@ -75,9 +75,14 @@ def count_rows(
         chosen.append(table.relation)
     for start in range(0, len(chosen), _MAX_TABLES):
         page = chosen[start : start + _MAX_TABLES]
-        counting = (f"(SELECT system.main.count(*) FROM {quote(*table.parts)})" for table in page)
+        counting = (
+            f"SELECT {number}, system.main.count(*) FROM {quote(*table.parts)}"
+            for number, table in enumerate(page)
+        )
         try:
-            counts.update(zip(page, compat.run(cursor, f"SELECT {', '.join(counting)}")[0], strict=True))
+            counts.update(
+                (page[number], count) for number, count in compat.run(cursor, " UNION ALL ".join(counting))
+            )
         except (duckdb.ProgrammingError, duckdb.IOException):
             continue  # one was just dropped by another thread, or is damaged, so these stay uncounted
     return counts

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import sys
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -25,8 +26,9 @@ BOUNDS = {
     "lineage_plans": ("stored_us", 2000),
 }
 _FEW_ROWS = 500
-#: A batch of up to this many characters is written as SQL text, in less time than importing pyarrow takes.
-_MAX_INLINE = 500_000
+#: A batch of up to this many characters is written as SQL text: the second while that spares us importing
+#: pyarrow, which takes longer.
+_MAX_INLINE, _MAX_INLINE_WITHOUT_ARROW = 200_000, 5_000_000
 
 R = TypeVar("R", bound=Record)
 #: Version, table, key, and the record as JSON, which is empty for a tombstone.
@@ -140,7 +142,8 @@ class Store:
                 self.run(sql("trim", schema=self.schema, table=table, age=age, keep=keep))
 
     def _append_to_log(self, batch: Sequence[LogRow]) -> None:
-        if sum(len(row[3]) + 500 for row in batch) <= _MAX_INLINE:
+        limit = _MAX_INLINE if "pyarrow" in sys.modules else _MAX_INLINE_WITHOUT_ARROW
+        if sum(len(row[3]) + 500 for row in batch) <= limit:
             listed = ", ".join(f"({version}, {literals(rest)})" for version, *rest in batch)
             rows = f"(VALUES {listed.encode('utf-8', 'replace').decode()})"
             self.run(sql("append_log", schema=self.schema, rows=rows))

@@ -6,7 +6,7 @@ import os
 import zlib
 from collections.abc import Callable, Hashable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from importlib.machinery import PathFinder
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +16,7 @@ from lineage_db.engine import compat
 from lineage_db.errors import LineageError
 from lineage_db.history import codec
 from lineage_db.history.ids import derive
-from lineage_db.history.store import Store
+from lineage_db.history.store import BOUNDS, Store
 from lineage_db.history.tables import SCHEMA, sql
 from lineage_db.text.files import PACKAGE
 from lineage_db.text.names import literal
@@ -28,8 +28,8 @@ if TYPE_CHECKING:
 TABLE = "lineage_plans"
 #: A longer plan is not stored. `store.BOUNDS` bounds their number.
 _MAX_LENGTH = 200_000
-#: Up to this many are loaded at once. Of more, each is loaded when it is needed.
-_FEW = 100
+#: Up to this many are loaded at once. Of more, each is loaded when it is needed, until a tenth as many were.
+_FEW, _MAX_UNSAVED = 100, 2000
 #: After one of these the statement is planned, and a flush reports what is wrong with the history.
 _DAMAGE = (duckdb.Error, LineageError, ValueError, TypeError, KeyError)
 #: The code that decides what a plan holds.
@@ -49,6 +49,7 @@ class PlanStore:
         self._recorder = recorder
         #: By key: the stored text, or None if that is not loaded. None until the table has been read.
         self._stored: dict[str, str | None] | None = None
+        self._single_loads = 0
         self._of_other_releases: list[str] = []
         self._unsaved: dict[Hashable, Any] = {}
         self._saving: list[Hashable] = []
@@ -63,7 +64,7 @@ class PlanStore:
         record_key = derive(release(), key)
         with suppress(*_DAMAGE):
             text = (self._stored or {})[record_key] or self._recorder.peek(
-                lambda store: _read_one(store, record_key)
+                partial(self._read_one, record_key)
             )
             return (text and codec.from_json(text)) or None
         return None
@@ -74,13 +75,13 @@ class PlanStore:
             return False
         if self._stored is None:
             with suppress(*_DAMAGE):
-                self._recorder.peek(self._read_all)
+                self._recorder.peek(partial(self._read_all, few=_FEW))
             self._stored = self._stored or {}  # only now, or another thread would take it for empty
         return bool(self._stored) and derive(release(), key) in self._stored
 
     def save(self, key: Hashable, plan: object) -> None:
         """It is written with the next flush."""
-        if self._recorder.location.is_durable and len(self._unsaved) < 10 * _FEW * 2:
+        if self._recorder.location.is_durable and len(self._unsaved) < _MAX_UNSAVED:
             self._unsaved[key] = plan
 
     def write(self, batch: Batch, encode: Callable[[Any], object]) -> None:
@@ -100,16 +101,18 @@ class PlanStore:
         for key in self._saving:
             self._unsaved.pop(key, None)
 
-    def _read_all(self, store: Store) -> None:
-        if self._stored is None and compat.has_table(store.cursor, store.alias, SCHEMA, TABLE):
-            rows = store.run(sql("plans", schema=store.schema, few=_FEW))
+    def _read_all(self, store: Store, few: int) -> None:
+        if compat.has_table(store.cursor, store.alias, SCHEMA, TABLE):
+            rows = store.run(sql("plans", schema=store.schema, few=few))
             self._stored = {key: text for key, made_by, text in rows if made_by == release()}
             self._of_other_releases = [key for key, made_by, _ in rows if made_by != release()]
 
-
-def _read_one(store: Store, record_key: str) -> str | None:
-    rows = store.run(f"SELECT plan FROM {store.schema}.{TABLE} WHERE record_key = {literal(record_key)}")
-    return rows[0][0] if rows else None
+    def _read_one(self, record_key: str, store: Store) -> str | None:
+        self._single_loads += 1
+        if self._single_loads == _FEW // 10:
+            self._read_all(store, few=2 * BOUNDS[TABLE][1])
+        rows = store.run(f"SELECT plan FROM {store.schema}.{TABLE} WHERE record_key = {literal(record_key)}")
+        return rows[0][0] if rows else None
 
 
 @cache

@@ -274,3 +274,18 @@ def test_names_that_each_run_generates_need_no_new_plan(con):
             assert run(con, 2, "a") == first == [["src.a>t.x"], ["src.a>u.x"], ["src.a>v.x"]]
         assert not [call.args[0] for call in planned.call_args_list if "VIEW" not in call.args[0]]
         assert run(con, 3, "b") == [["src.b>t.x"], ["src.b>u.x"], ["src.a>v.x", "src.b>v.x"]]
+
+
+def test_a_script_that_runs_in_many_schemas_is_planned_once_for_each(con, monkeypatch):
+    monkeypatch.setattr(plan_store, "_FEW", 20)
+
+    def run(con):
+        for number in range(25):
+            con.execute(f"CREATE SCHEMA IF NOT EXISTS s{number}; USE s{number}")
+            con.execute("CREATE OR REPLACE TABLE t AS SELECT a FROM main.src")
+
+    run(con)
+    con.close()
+    with lineage_db.connect("shop.duckdb") as con, mock.patch.object(planner, "plan") as planned:
+        run(con)
+        assert (planned.called, up(con, "s24.t.a", "COLUMN")) == (False, ["src.a>s24.t.a"])
