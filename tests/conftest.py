@@ -14,47 +14,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 pytest.register_assert_rewrite("planner.cases", "planner.experiments")
 
-#: The parts around the core, and the property tests that take longest.
-SLOW = (
-    "answers/",
-    "dbt/",
-    "explorer/",
-    "exports/",
-    "service/",
-    "dropin/test_module.py",
-    "history/test_replay.py",
-    "lifecycle/test_connections.py",
-    "lifecycle/test_crashes.py",
-    "lifecycle/test_faults.py",
-    "lifecycle/test_other_catalogs.py",
-    "lifecycle/test_state_machine.py",
-    "lifecycle/test_stored_plans.py::test_a_stored_plan_never",
-    "lifecycle/test_upkeep.py",
-    "planner/test_perturbation.py",
-    "scanner/test_two_databases.py",
-    "test_cli_habits.py",
-    "test_docs.py",
-    "test_traversal.py",
-)
-#: What `.ci/run` has no time for, besides the tests that are marked as long.
-LONG = (
-    "clients/test_dbt.py::test_the_plugins_config",
-    "clients/test_mypy.py",
-    "explorer/test_agreement.py",
-    "explorer/test_browsing.py",
-    "explorer/test_page.py::test_the_lit_path",
-    "service/test_real_events.py::test_events_over_http",
-)
-
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """A test that needs Chromium or the shared history's PostgreSQL is a slow one, and so is a long one."""
     for item in items:
-        name = item.nodeid.removeprefix("tests/")
-        if name.startswith(LONG):
-            item.add_marker("long")
-        if item.get_closest_marker("long") or name.startswith(SLOW):
+        if item.get_closest_marker("long"):
             item.add_marker("slow")
         for fixture, mark in (("browser", "browser"), ("running_server", "postgres")):
             if fixture in item.fixturenames:

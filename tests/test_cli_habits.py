@@ -18,6 +18,8 @@ from support import ROOT
 import lineage_db
 from lineage_db.cli import main
 
+pytestmark = pytest.mark.slow
+
 COMMANDS = main.list_commands(click.Context(main))
 ODD = '=1+1,"\n\x1b[31mé'
 

@@ -23,6 +23,8 @@ from support import ROOT, copy_examples
 import lineage_db
 from lineage_db.cli import main
 
+pytestmark = pytest.mark.slow
+
 BLOCK = re.compile(
     r"(?P<skipped><!-- not run: .*? -->\n)?^```(?P<language>\w*)\n(?P<code>.*?)^```\n"
     r"(?:\n```text\n(?P<shown>.*?)^```\n)?",

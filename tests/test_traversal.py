@@ -9,6 +9,8 @@ import lineage_db
 from lineage_db.capture.access import editing
 from lineage_db.history.ledger import annotation
 
+pytestmark = pytest.mark.slow
+
 COLUMNS = st.tuples(st.sampled_from("pqrstu"), st.sampled_from("xy"))
 LINKS = st.sets(
     st.tuples(COLUMNS, COLUMNS).filter(lambda link: link[0][0] != link[1][0]), min_size=6, max_size=16
@@ -51,7 +53,6 @@ def test_walks_find_each_edge_once_at_its_shortest_distance(links, data, upstrea
         assert found == breadth_first(objects, (table, None), upstream, limit)
 
 
-@pytest.mark.slow
 def test_one_column_of_a_wide_distinct_is_traced_in_little_memory(folder):
     """Each column steers every column. The million pairs would not fit."""
     with lineage_db.connect("wide.duckdb") as con:

@@ -161,7 +161,12 @@ def is_built_in(con: compat.Connection, parts: tuple[str, ...], table: bool) -> 
     macro = f"MACRO {'TABLE' * table} {quote(*parts)}"
     if compat.IS_2:
         return "System Catalog" in _refusal(con, f"COMMENT ON {macro} IS NULL")
-    return "internal catalog entry" in _refusal(con, f"EXPLAIN DROP {macro}")  # 1.5 runs what it binds
+    # 1.5 runs what it binds, and its window functions are in no catalog.
+    refusal = _refusal(con, f"EXPLAIN DROP {macro}")
+    return (
+        "internal catalog entry" in refusal
+        or f"Function with name {'.'.join(parts)} does not exist" in refusal
+    )
 
 
 def is_aggregate(con: compat.Connection, function: str) -> bool:

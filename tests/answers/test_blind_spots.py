@@ -16,6 +16,8 @@ from lineage_db.history.events import Wrote
 from lineage_db.model import Gap, LineageKind, QueryLineage, Target
 from lineage_db.remedies import REMEDIES
 
+pytestmark = pytest.mark.slow
+
 
 def fill_from_python(con, target, source, column=None):
     """What is recorded when rows that may have come from `source` are written from Python."""

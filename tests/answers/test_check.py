@@ -11,6 +11,8 @@ from click.testing import CliRunner
 import lineage_db
 from lineage_db.cli import main
 
+pytestmark = pytest.mark.slow
+
 PIPELINE = """
 CREATE TABLE people(id INT, email VARCHAR, age INT, idle INT);
 CREATE MACRO twice(x) AS 2 * x;

@@ -1,10 +1,13 @@
 """Every answer says when a gap lies on its path."""
 
 import pandas as pd
+import pytest
 
 from lineage_db.capture.access import report
 from lineage_db.history.events import Reported
 from lineage_db.model import LineageKind, QueryLineage, Relation, Source, Target
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_data_frame_on_the_way_shows_in_each_answer(con):

@@ -11,6 +11,8 @@ from lineage_db.resolve import assembly
 from lineage_db.text.files import fill
 from lineage_db.text.isolation import isolate
 
+pytestmark = pytest.mark.slow
+
 PIPELINE = """
 CREATE TABLE s("côte" INT, cote INT, "É" INT, "é" INT);
 CREATE TABLE "côte" AS SELECT "côte", cote FROM s WHERE "É" > 0;
@@ -89,7 +91,6 @@ def answer(con, question):
     return sorted(str(list(compress(row, kept))) for row in rows)
 
 
-@pytest.mark.slow
 def test_macros_named_like_built_ins_and_odd_settings_change_no_answer(folder, warnings):
     usual = answers(folder / "usual" / "d.duckdb", {}, lambda con: None)
     assert all(usual[question] for question in QUESTIONS if "gaps" not in question)

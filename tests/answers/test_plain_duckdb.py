@@ -1,8 +1,11 @@
 """The answers are pure SQL: they need no wrapper, wherever the history has gone."""
 
 import duckdb
+import pytest
 
 import lineage_db
+
+pytestmark = pytest.mark.slow
 
 CALLS = {
     "lineage_impact": ["'t.a'", "1"],

@@ -7,6 +7,8 @@ from sqllogictest import Runner
 import lineage_db
 from lineage_db.answers import readers
 
+pytestmark = pytest.mark.slow
+
 
 def counts(con):
     return con.lineage.reads().filter("column_name IS NOT NULL").project("column_name, read_count").fetchall()

@@ -7,6 +7,8 @@ from sqllogictest import Runner
 import lineage_db
 from lineage_db.errors import LineageError
 
+pytestmark = pytest.mark.slow
+
 
 def tagged(con):
     return con.lineage.tags().project("tag, parse_filename(object_name), column_name").fetchall()

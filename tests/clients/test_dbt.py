@@ -87,6 +87,7 @@ def test_two_full_runs_and_a_partial_one(project):
         )
 
 
+@pytest.mark.long
 def test_the_plugins_config_takes_our_options_beside_duckdbs_settings(project):
     with (project / "profiles.yml").open("a") as profile:
         profile.write("          config: {history: lineage.duckdb}\n      settings: {threads: 2}\n")

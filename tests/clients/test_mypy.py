@@ -1,7 +1,10 @@
 """A type checker sees DuckDB's hints and ours."""
 
+import pytest
 from mypy import api
 from support import ROOT
+
+pytestmark = pytest.mark.long
 
 TYPED = """
 import lineage_db as duckdb

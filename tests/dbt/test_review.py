@@ -13,6 +13,8 @@ from lineage_db.cli import main
 from lineage_db.dbt.manifest import read_project
 from lineage_db.dbt.materializations import statements
 
+pytestmark = pytest.mark.slow
+
 EMAIL = {"email": {"name": "email", "description": "Where receipts go", "meta": {"tags": "pii"}}}
 
 
@@ -68,7 +70,6 @@ def test_a_break_names_the_model_that_took_the_column_and_all_that_follows(proje
     assert "mail" not in findings["CHANGE stg age"]["downstream"]
 
 
-@pytest.mark.slow
 def test_what_cannot_be_bound_here_is_a_note_only_when_it_changes(project):
     Path("visits.csv").write_text("id,page\n1,home\n")
     project.source("people")
@@ -95,7 +96,6 @@ def test_what_cannot_be_bound_here_is_a_note_only_when_it_changes(project):
     assert found == {"NOTE pages", "NOTE top", "CHANGE log age", "BREAK fresh", "NOTE ages"}
 
 
-@pytest.mark.slow
 def test_tables_that_differ_from_their_queries_by_design_are_no_finding(project):
     price = {"price": {"name": "price", "data_type": "decimal(10, 2)"}}
     project.source("people")
@@ -125,7 +125,6 @@ def test_tables_that_differ_from_their_queries_by_design_are_no_finding(project)
     assert set(project.check()) == {"NOTE frame", "NOTE ages"}
 
 
-@pytest.mark.slow
 def test_without_a_history_breaks_are_found_and_the_rest_is_said_to_be_unchecked(project):
     with duckdb.connect("d.duckdb") as con:
         con.execute(
@@ -139,7 +138,6 @@ def test_without_a_history_breaks_are_found_and_the_rest_is_said_to_be_unchecked
     assert {"BREAK b", "CHANGE a id", "NOTE"} <= set(project.check())
 
 
-@pytest.mark.slow
 def test_the_comment_is_short_and_names_stay_text(project):
     project.source("people")
     project.model("hub", "select id from {people}")

@@ -13,6 +13,8 @@ from support import python, up
 import lineage_db
 from lineage_db.cli import main
 
+pytestmark = pytest.mark.slow
+
 MODULE_CALLS = """
 import pandas
 frame = pandas.DataFrame({"k": [1]})

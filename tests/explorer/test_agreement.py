@@ -11,6 +11,8 @@ from lineage_db.capture.access import report
 from lineage_db.history.events import Reported
 from lineage_db.model import Gap, LineageKind, QueryLineage, Relation, Source, Target
 
+pytestmark = pytest.mark.long
+
 #: More of them: EXPLORER_HISTORIES=50 pytest tests/explorer/test_agreement.py
 HISTORIES = int(os.environ.get("EXPLORER_HISTORIES", "3"))
 QUESTIONS = 8

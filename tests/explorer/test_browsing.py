@@ -8,6 +8,8 @@ import pytest
 
 import lineage_db
 
+pytestmark = pytest.mark.long
+
 with contextlib.suppress(ImportError):  # the `browser` fixture then skips or fails
     from playwright.sync_api import expect
 

@@ -11,6 +11,8 @@ from lineage_db.explorer.routes import respond
 from lineage_db.explorer.start import find
 from lineage_db.explorer.static import write_html
 
+pytestmark = pytest.mark.slow
+
 
 def get(con, route, **query):
     status, content_type, body = respond(con, f"data/{route}", {k: str(v) for k, v in query.items()})

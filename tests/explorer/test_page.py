@@ -11,6 +11,8 @@ import pytest
 import lineage_db
 from lineage_db.text.names import split_name
 
+pytestmark = pytest.mark.slow
+
 with contextlib.suppress(ImportError):  # the `browser` fixture then skips or fails
     from playwright.sync_api import expect
 
@@ -78,6 +80,7 @@ def test_a_column_lights_its_path_both_ways(ui, address, shop):
     assert ui.page.locator(".line.indirect").count() == 0
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("name", "columns"),
     [

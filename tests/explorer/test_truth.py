@@ -15,6 +15,8 @@ import lineage_db
 from lineage_db import scanner
 from lineage_db.explorer.static import write_html
 
+pytestmark = pytest.mark.slow
+
 with contextlib.suppress(ImportError):  # the `browser` fixture then skips or fails
     from playwright.sync_api import expect
 

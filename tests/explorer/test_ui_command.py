@@ -19,6 +19,8 @@ import lineage_db
 from lineage_db.cli import main
 from lineage_db.explorer.mirror import Mirror
 
+pytestmark = pytest.mark.slow
+
 
 def fetch(url, route="", **headers):
     connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=60)

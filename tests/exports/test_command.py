@@ -7,6 +7,8 @@ from click.testing import CliRunner
 
 from lineage_db.cli import main
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_file_gets_the_same_bytes_and_the_database_stays_as_it_was(shop, export, folder):
     before = Path(shop).read_bytes()

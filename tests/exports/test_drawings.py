@@ -10,6 +10,8 @@ from lineage_db.exports.dot import to_dot
 from lineage_db.exports.mermaid import to_mermaid
 from lineage_db.graph.model import Graph
 
+pytestmark = pytest.mark.slow
+
 SVG = "{http://www.w3.org/2000/svg}"
 
 

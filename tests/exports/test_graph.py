@@ -4,6 +4,8 @@ import pytest
 import lineage_db
 from lineage_db.graph.links import read_graph
 
+pytestmark = pytest.mark.slow
+
 
 def short(node):
     return node.name.removeprefix("shop.main.").rpartition("/")[2]

@@ -11,6 +11,8 @@ from support import missing, python
 
 import lineage_db
 
+pytestmark = pytest.mark.slow
+
 if importlib.util.find_spec("openlineage") is None:
     pytestmark = pytest.mark.usefixtures("_no_client")
 else:

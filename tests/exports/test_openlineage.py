@@ -11,6 +11,8 @@ from lineage_db.graph.links import read_graph
 from lineage_db.graph.model import GraphNode
 from lineage_db.service.events.flows import from_column_lineage
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def events(shop_graph):

@@ -11,6 +11,8 @@ from lineage_db.exports.openmetadata import client, edges
 from lineage_db.exports.openmetadata.names import Services
 from lineage_db.graph.model import Graph
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def catalog(server, shop_graph, monkeypatch):

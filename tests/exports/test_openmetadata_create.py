@@ -10,6 +10,8 @@ from support import installed_tool
 
 import lineage_db
 
+pytestmark = pytest.mark.slow
+
 PIPELINE = """
 CREATE TABLE people(
     email TEXT, doc JSON, price DECIMAL(9, 2), seen TIMESTAMPTZ[], home STRUCT(town TEXT, "a>b" INT[3]),
@@ -88,7 +90,6 @@ def test_only_our_own_ended_edges_are_removed(catalog):
     assert catalog.pairs() == ["people>mail.list", "people>sent", "sent>here", "theirs>sent"]
 
 
-@pytest.mark.slow
 def test_every_request_passes_openmetadatas_own_models(catalog, server):
     python = installed_tool("openmetadata") / "bin" / "python"
     catalog.export()

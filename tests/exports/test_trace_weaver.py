@@ -10,6 +10,8 @@ from exports.openmetadata_server import OpenMetadata
 from lineage_db.cli import main
 from lineage_db.service.ingest.intake import Intake
 
+pytestmark = pytest.mark.slow
+
 DAG = """
 from airflow import DAG
 with DAG("shop"):

@@ -13,6 +13,8 @@ from lineage_db.history.ids import derive
 from lineage_db.history.records import Change, Edge
 from lineage_db.history.store import Store, log_row
 
+pytestmark = pytest.mark.slow
+
 
 def edge_change(number, text):
     """A tombstone if `text` is None."""

@@ -11,8 +11,9 @@ from support import IS_DUCKDB_2, down, gaps, only_duckdb_2, python, up
 
 import lineage_db
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 def test_eight_threads_lose_no_write(con, warnings):
     """500 writes each, with flushes, lineage queries and checkpoints going on beside them."""
     con.execute(f"CREATE TABLE wide({', '.join(f'c{n} INT' for n in range(25))})")

@@ -13,6 +13,8 @@ from support import down, gaps, python, up
 
 import lineage_db
 
+pytestmark = pytest.mark.slow
+
 WRITER = """
 import itertools, os, sys, lineage_db
 con = lineage_db.connect('shop.duckdb')

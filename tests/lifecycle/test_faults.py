@@ -23,6 +23,8 @@ import lineage_db
 from lineage_db.capture.access import session_of
 from lineage_db.engine import compat
 
+pytestmark = pytest.mark.slow
+
 SETUP = """
 CREATE TABLE s AS SELECT 1 AS a; CREATE TABLE other AS SELECT 7 AS a; CREATE VIEW v AS FROM s;
 CREATE TABLE filled(a INT); CREATE TABLE summed(a INT); CREATE TABLE late(a INT);

@@ -19,7 +19,10 @@ from lineage_db.graph.links import read_graph
 from lineage_db.scanner import load_into, scan
 from lineage_db.service.ingest.intake import Intake
 
-pytestmark = pytest.mark.skipif(IS_DUCKDB_2, reason="no extension packages exist for DuckDB 2.0")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(IS_DUCKDB_2, reason="no extension packages exist for DuckDB 2.0"),
+]
 
 LOADED_AS = {
     "sqlite": "sqlite_scanner",
@@ -154,7 +157,6 @@ def readers_of_one_node(con, namespace, name, scanned):
     return [names for (names,) in con.execute(sql).fetchall()]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("way", ["secret", "default secret", "environment", "service", "query"])
 def test_postgres_is_named_by_its_address_however_that_was_given(con, server, monkeypatch, way):
     load(con, "postgres")
@@ -181,7 +183,6 @@ def test_postgres_is_named_by_its_address_however_that_was_given(con, server, mo
     assert found == [["ingested", "recorded", "scanned"]]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("is_hidden", [False, True])
 def test_two_databases_under_one_alias_stay_apart(con, server, is_hidden):
     load(con, "postgres")
@@ -199,7 +200,6 @@ def test_two_databases_under_one_alias_stay_apart(con, server, is_hidden):
     assert gaps(con) == [("UNKNOWN_ADDRESS", "t")] * is_hidden
 
 
-@pytest.mark.slow
 def test_postgres_attached_with_one_schema(con, server):
     load(con, "postgres")
     url = server.url(server.create_database())
@@ -210,7 +210,6 @@ def test_postgres_attached_with_one_schema(con, server):
     assert upstream(con, "pg.t.a") == ["shop.main.src.a"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("table", ["my.orders", "my.shop.orders", "my.main.orders"])
 def test_mysql_has_its_database_for_a_schema(con, mysql, table):
     load(con, "mysql")

@@ -13,11 +13,14 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 import duckdb
+import pytest
 from hypothesis import Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 
 import lineage_db
+
+pytestmark = pytest.mark.slow
 
 TABLES = st.sampled_from(["p", "q", "r", "s"])
 COLUMNS = st.sampled_from(["x", "y", "z"])

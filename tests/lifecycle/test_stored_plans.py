@@ -82,6 +82,7 @@ def connect():
     return con, session_of(con).recorder.extension("latest", Latest)
 
 
+@pytest.mark.slow
 @settings(max_examples=int(os.environ.get("LINEAGE_DB_TEST_RUNS", 6)))
 @given(
     st.lists(st.sampled_from(STATEMENTS), min_size=4, max_size=4), st.lists(rounds, min_size=3, max_size=4)

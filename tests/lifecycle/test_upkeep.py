@@ -10,6 +10,8 @@ from support import down, edges, up
 
 import lineage_db
 
+pytestmark = pytest.mark.slow
+
 
 def count(con, table):
     return con.execute(f"SELECT count(*) FROM system_history.{table}").fetchall()[0][0]

@@ -14,6 +14,8 @@ from planner.generator import MACROS
 
 from lineage_db.engine.cache import CatalogCache
 
+pytestmark = pytest.mark.slow
+
 QUERIES = int(os.environ.get("LINEAGE_DB_QUERIES", "150"))
 SEED = int(os.environ.get("LINEAGE_DB_SEED", "0"))
 RANDOM = settings(

@@ -9,7 +9,6 @@ import pytest
 from planner import planning
 from support import ROOT
 
-from lineage_db.engine import compat
 from lineage_db.planner import plan, plan_view
 from lineage_db.planner.gaps import GapCode
 from lineage_db.planner.query import builtins
@@ -241,7 +240,6 @@ def test_the_engine_knows_aggregates_that_the_list_lacks(con, monkeypatch):
     assert found == {"a": "AGGREGATION", "b": "TRANSFORMATION"}
 
 
-@pytest.mark.skipif(not compat.IS_2, reason="DuckDB 1.5 has to list them")
 def test_built_in_functions_need_no_listing_of_macros(con, monkeypatch):
     listings = []
     monkeypatch.setattr("lineage_db.engine.probes.macros", lambda rows: listings.append(rows) or {})

@@ -2,10 +2,13 @@
 
 import shutil
 
+import pytest
 from click.testing import CliRunner
 
 import lineage_db
 from lineage_db.cli import main
+
+pytestmark = pytest.mark.slow
 
 PIPELINE = """
 CREATE TABLE orders(id INT, cents INT, state TEXT);

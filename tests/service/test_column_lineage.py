@@ -1,7 +1,10 @@
 """Each form of column lineage gives the edges that it states, and no others."""
 
+import pytest
 from service.made_events import column_lineage, dataset, dataset_event, done, field, graph, job_event
 from support import gaps, up
+
+pytestmark = pytest.mark.slow
 
 
 def entry(name, **rest):

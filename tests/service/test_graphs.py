@@ -5,6 +5,8 @@ import uuid
 import pytest
 from service.made_events import column_lineage, copied, dataset, done, field, path, run_id
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def chain(send):

@@ -10,6 +10,8 @@ from service.made_events import done, graph
 from lineage_db.cli import main
 from lineage_db.service.events.files import MAX_BYTES
 
+pytestmark = pytest.mark.slow
+
 GZIP = {"Content-Encoding": "gzip"}
 
 

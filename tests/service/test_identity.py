@@ -9,6 +9,8 @@ import lineage_db
 from lineage_db.service.ingest.intake import Intake
 from lineage_db.service.ingest.places import by_name
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("event_first", [True, False])
 @pytest.mark.parametrize("read", ["out/part-0.parquet", "out/*.parquet", "out/**/*.parquet"])

@@ -14,6 +14,8 @@ from lineage_db.service.events import files
 from lineage_db.service.events.parsing import parse
 from lineage_db.service.events.values import EventError
 
+pytestmark = pytest.mark.slow
+
 EVENTS = [done(1, ["é"], ["b"]), done(2, ["b"], ["c"], job="next")]
 LINES = "".join(json.dumps(event, ensure_ascii=False) + "\n" for event in EVENTS)
 PRETTY = json.dumps(EVENTS, indent=2, ensure_ascii=False)

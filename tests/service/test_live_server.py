@@ -11,6 +11,8 @@ from support import gaps, missing
 
 import lineage_db
 
+pytestmark = pytest.mark.slow
+
 NAMESPACE = "trino://host:1337"
 
 

@@ -1,10 +1,13 @@
 """What Marquez's web page asks for, and how far back the newest runs are looked for."""
 
+import pytest
 from service.made_events import dataset, done, job_event, run_event, run_id
 
 from lineage_db.capture import access
 from lineage_db.history.events import Job, Reported
 from lineage_db.model import LineageKind, QueryLineage, Relation, Source, Target
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_job_with_no_run_has_null_for_its_latest_runs(send, get):

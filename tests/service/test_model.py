@@ -2,7 +2,10 @@
 
 from datetime import UTC, datetime
 
+import pytest
 from service.made_events import at, copied, dataset, dataset_event, done, job_event, path, run_event, run_id
+
+pytestmark = pytest.mark.slow
 
 JOB, TABLE = path("jobs", "jobs", "etl"), path("wh", "datasets", "t")
 

@@ -12,6 +12,8 @@ from lineage_db.service.ingest.intake import Intake
 from lineage_db.service.reads import datasets, jobs, listings
 from lineage_db.service.reads.reader import ReaderFactory
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_events_of_a_run_add_up(con, send):
     send(run_event("START", 1, ["a"], [], run=7))

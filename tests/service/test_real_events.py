@@ -110,6 +110,7 @@ def test_a_column_from_spark_through_a_file_into_a_mart(files, folder):
         assert con.execute(sql).fetchall() == expected
 
 
+@pytest.mark.long
 def test_events_over_http_backwards_and_repeated_give_what_their_files_give(files, serving):
     events = [event for file in files for event in read_events(file)]
     assert ingest("files.duckdb", *files) == f"Ingested {len(events)} events.\n"

@@ -3,10 +3,13 @@
 from itertools import combinations_with_replacement, product
 
 import duckdb
+import pytest
 
 from lineage_db.service.events.parsing import EVENT_TYPES, parse
 from lineage_db.service.ingest.runs import EventRun
 from lineage_db.text.files import render
+
+pytestmark = pytest.mark.slow
 
 
 def row(event_type, second):
