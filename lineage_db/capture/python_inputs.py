@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from lineage_db.capture.session import Session
 
 _MAX_STATEMENTS = 10_000
+#: The tables in which loaders and migration tools keep their own state, and which they fetch on every run.
+_BOOKKEEPING = ("_dlt_", "alembic_version")
 
 
 class Doubt(NamedTuple):
@@ -94,7 +96,9 @@ def marked(lineage: QueryLineage, doubts: Iterable[Doubt]) -> Marked:
         possible = list(target.possible)
         for message, sources, function in doubts:
             # A table's own latest date, as an incremental load asks for, is no dependency.
-            if hidden := [each for each in sources if each != target.relation]:
+            if hidden := [
+                each for each in sources if each != target.relation and not each.name.startswith(_BOOKKEEPING)
+            ]:
                 possible += hidden
                 gaps += (
                     Gap(IN_MEMORY_SOURCE, message, target.relation, c) for c in _callers(target, function)

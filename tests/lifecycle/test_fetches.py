@@ -94,7 +94,7 @@ def test_fetched_rows_that_come_back_unnamed(shop, write):
 
 
 def test_without_a_fetch_from_elsewhere_there_is_no_doubt(shop):
-    shop.execute("SELECT max(a) FROM copy").fetchall()
+    shop.execute("CREATE TABLE _dlt_version(a INT); SELECT max(a) FROM copy, (FROM _dlt_version SELECT 1)")
     for write in (
         in_a_loop("INSERT INTO copy VALUES (?)"),
         as_expressions,
