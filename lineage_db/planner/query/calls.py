@@ -50,7 +50,7 @@ def read(node: exp.Expr, scope: Scope) -> FunctionCall | None:
         return call and _chained(call._replace(node=node), node.this, scope)
     if isinstance(node, exp.Anonymous):
         name, given = fold(node.name), node.expressions
-    elif name := _name_of(type(node)):
+    elif name := _name_of(type(node)):  # type: ignore[arg-type]
         given = list(node.iter_expressions())
     else:
         return None

@@ -159,6 +159,7 @@ def _case(resolver: Resolver, node: exp.Case | exp.If, scope: Scope) -> Value:
 def _cast(resolver: Resolver, node: exp.Cast, scope: Scope) -> Value:
     value = evaluate(resolver, node.this, scope)
     to = node.args.get("to")
+    to = None if isinstance(to, exp.ObjectIdentifier | exp.PseudoType) else to  # such as regclass
     if not isinstance(to, exp.DataType) or to.this.name not in (
         "ARRAY",
         "LIST",

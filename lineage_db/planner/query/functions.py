@@ -116,6 +116,8 @@ def _arguments(resolver: Resolver, call: FunctionCall, scope: Scope) -> list[Fie
             fields.append(Field("", CONSTANT))
         elif node is call.arguments[0] and _is_keyword(node, call, scope):
             fields.append(Field("", CONSTANT))
+        elif row := _whole_row(node, call, scope):
+            fields.append(row)
         elif isinstance(node, exp.Columns) and scope.expansion and not node.args.get("unpack"):
             fields.append(scope.expansion)
         elif isinstance(node, exp.Columns) or stars.is_star(node):
@@ -144,6 +146,17 @@ def _is_keyword(first: exp.Expr, call: FunctionCall, scope: Scope) -> bool:
         and isinstance(first, exp.Column)
         and not first.table
     )
+
+
+def _whole_row(argument: exp.Expr, call: FunctionCall, scope: Scope) -> Field | None:
+    """A table's name that is turned into JSON. Without its columns, the name would pass for one of them."""
+    if len(call.arguments) > 1 or "json" not in call.name.replace("_", ""):
+        return None
+    name = fold(argument.name) if isinstance(argument, exp.Column) and not argument.table else ""
+    binding = scope.binding((name,)) if name and name not in scope.variables else None
+    if binding is None or binding.all_named or any(name in other.columns for other in scope.bindings):
+        return None
+    return Field(argument.name, shapes.pack(binding.fields))
 
 
 def _lambda(node: exp.Expr, scope: Scope) -> tuple[exp.Lambda, Scope] | None:
@@ -182,9 +195,9 @@ def _shaped(
         return changed if changed.shape else _typed(resolver, changed, call, scope)
     if name in builtins.COLLECT:
         # DISTINCT compares whole values, so every field decides which values of the others are kept.
-        element = shapes.either(values)
-        element = shapes.blur(element, subtype, node) if call.is_distinct else element
-        return shapes.carry(shapes.list_of(element), subtype, node, order)
+        item = shapes.either(values)
+        item = shapes.blur(item, subtype, node) if call.is_distinct else item
+        return shapes.carry(shapes.list_of(item), subtype, node, order)
     if name in builtins.PASS_ON_ANY:
         # Which argument is taken depends on whether it is NULL as a whole, not on its fields.
         return shapes.carry(shapes.either(values), subtype, node)

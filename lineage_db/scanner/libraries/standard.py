@@ -196,6 +196,19 @@ def _wraps(scan: ScanContext, call: Arguments) -> Any:
     return Native(keep_name)
 
 
+def _click_option(scan: ScanContext, call: Arguments) -> Any:
+    """A command's option counts with its default."""
+    flags = [text(flag) for flag in call.args]
+    name = next((flag for flag in flags if flag.isidentifier()), max(flags, key=len))
+
+    def decorate(later: Arguments) -> Any:
+        if isinstance(command := later.get(0), Function) and isinstance(call.kwargs.get("default"), str):
+            command.defaults[name.lstrip("-").replace("-", "_")] = call.kwargs["default"]
+        return command
+
+    return Native(decorate)
+
+
 def _reduce(scan: ScanContext, call: Arguments) -> Any:
     members = [*call.args[2:], *operations.elements(call.args[1])]
     return reduce(lambda one, other: scan.machine.call(call.args[0], Arguments([one, other])), members)
@@ -235,6 +248,7 @@ def _path(scan: ScanContext, call: Arguments) -> Any:
 
 _BY_PATH: dict[str, Callable[[ScanContext, Arguments], Any]] = {
     "argparse.ArgumentParser": lambda scan, _: _ArgumentParser(scan),
+    "click.option": _click_option,
     "contextlib.closing": lambda _, call: call.get(0),
     "copy.copy": lambda _, call: substitute(call.get(0), lambda value: value, 1),
     "copy.deepcopy": lambda _, call: substitute(call.get(0), lambda value: value),

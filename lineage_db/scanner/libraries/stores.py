@@ -101,7 +101,8 @@ def call(scan: ScanContext, function: Symbol, call: Arguments) -> Any:
     if name not in _METHODS or not function.parent:
         return DECLINED
     scheme, parameters = _METHODS[name]
-    if not (_CLIENTS[scheme].search(function.parent.path) or "Bucket" in call.kwargs):
+    names_a_bucket = any(isinstance(each, dict) and "Bucket" in each for each in (call.kwargs, call.get(0)))
+    if not (names_a_bucket or _CLIENTS[scheme].search(function.parent.path)):
         return DECLINED
     if name == "rewrite" and "key" in _place(function):  # of a blob, not of the hook
         parameters = "source:source"
@@ -129,16 +130,20 @@ def _place(handle: Symbol) -> dict[str, Any]:
     return place
 
 
+def _bucket_name(bucket: Any) -> Any:
+    return _place(bucket).get("bucket", bucket) if isinstance(bucket, Symbol) else bucket
+
+
 def _transfer(scan: ScanContext, scheme: str, roles: dict[str, Any]) -> Any:
     bucket, key, source = roles.get("bucket"), roles.get("key"), roles.get("source")
-    bucket = _place(bucket).get("bucket", bucket) if isinstance(bucket, Symbol) else bucket
+    bucket = _bucket_name(bucket)
     if source is not None:
         place = {"bucket": roles.get("source_bucket"), "key": source}
         if isinstance(source, dict):
             place = {role: source.get(role.title()) for role in place}
         elif isinstance(source, Symbol) and _place(source):
             place = _place(source)
-        origin = address(scheme, place.get("bucket"), place.get("key"))
+        origin = address(scheme, _bucket_name(place.get("bucket")), place.get("key"))
         origin = origin if "://" in origin else f"{scheme}://{origin.lstrip('/')}"
         return _copy(scan, origin, address(scheme, bucket or place.get("bucket"), key or place.get("key")))
     remote, data = address(scheme, bucket, key), roles.get("data")

@@ -40,6 +40,9 @@ def declare(declaration: Span, effects: Effects) -> None:
     found = declaration.match("[ DECLARE | LET ] [ OR REPLACE ] [ VARIABLE | VAR ] <rest...>")
     rest = found["rest"] if found else declaration
     if (cursor := rest.match(_CURSOR)) and is_query(cursor["query"]):
+        head = rest[: len(rest) - len(cursor["query"])]
+        for name in parameter_names(head[head.find(BRACKETS) :].inside):
+            variables.declare(name, ScriptVariable())
         query = cursor["query"].match("<query...> FOR { UPDATE | READ } ...") or cursor
         _fill([cursor["name"] or cursor["called"]], effects.fetch(query["query"]), effects, is_record=True)
         return

@@ -11,7 +11,7 @@ from lineage_db.scanner.sql.terms import Span
 #: Strings, quoted names and comments: a pattern that begins with this can leave them as they are.
 SKIPPED = r"'(?:[^'\\]++|\\[^']|\\|'')*+'|\"[^\"]*+\"|`[^`]*+`|--[^\n]*+|/\*.*?\*/"
 _PARAMETER = re.compile(
-    rf"{SKIPPED}|(?P<parameter>%\((?P<name>\w+)\)[sd]|%[sd]\b|\?(?![|&])"
+    rf"{SKIPPED}|(?P<parameter>%\((?P<name>\w+)\)[sd]|%[sd]\b|\?\d*(?![|&])"
     r"|(?<![\w:\])\"'⟧]):(?:(?P<bound>\w+)(?P<field>\.\w+)?|(?P<quote>['\"])(?P<quoted>\w+)(?P=quote)))"
     r"|(?P<variable>\$\{[\w:.]+\}|\$\(\w+\)|&?\{(?:[^\W\d][\w.]*)?\}|<%\s*[\w.]+\s*%>)"
     r"|&&?(?P<ampersand>[^\W\d]\w*)\.?"
@@ -45,9 +45,11 @@ def fill(sql: str, value: Callable[[int | str], str | None], dialect: str | None
         if marked := match["marked"]:
             if names_a_table:
                 return placeholder(marked) if marked[0] == "$" else marked
-            return value(marked) or marked
+            return value(marked) or ("NULL" if dialect == "sqlite" else marked)
         position += 1
         key, field = match["name"] or match["bound"] or match["quoted"] or position, match["field"] or ""
+        if match[0][0] == "?" and match[0] != "?":
+            key = int(match[0][1:]) - 1
         if match["quote"] == "'":
             return f"'{placeholder(str(key))}'"
         if names_a_table or match["quote"]:

@@ -11,8 +11,8 @@ from lineage_db.scanner.sql.effects import Effects
 from lineage_db.scanner.sql.lexer import INLINE_ROWS, read_terms
 from lineage_db.scanner.sql.parameters import SKIPPED
 from lineage_db.scanner.sql.planning import NotTracedError
-from lineage_db.scanner.sql.terms import VARIABLE, Forms, Parts, Span, is_query
-from lineage_db.text.names import fold
+from lineage_db.scanner.sql.terms import BRACKETS, VARIABLE, Forms, Parts, Span, is_query
+from lineage_db.text.names import fold, quote
 
 _MOVES_NO_DATA = f"""
     {{ {{ ABORT | ADD | ANALYZE | ASSERT | ATTACH | BEGIN | BREAK | BT | CHECK | CHECKPOINT | CLOSE |
@@ -69,6 +69,8 @@ _TERADATA_ATTRIBUTES = re.compile(
 _FINAL = re.compile(
     rf"{SKIPPED}|(?P<table>\b(?:from|join)\s+[\w.]+(?:\s+(?:as\s+)?\w+)?)\s+final\b", re.I | re.S
 )
+_STRING_AS_ALIAS = re.compile(rf"(?P<lead>\bselect\s+|,\s*)'(?P<name>[^']+)'\s*=|{SKIPPED}", re.I | re.S)
+_NO_SCHEMA = re.compile(rf"{SKIPPED}|(?<=\w)\.\.(?=\w)", re.DOTALL)
 _COMPOUND_ASSIGNMENTS = tuple(f"{operator}=" for operator in "-+*/%&|^")
 
 
@@ -121,15 +123,20 @@ def _in_standard_syntax(sql: str, statement: Span, dialect: str) -> str:
         return _TERADATA_ATTRIBUTES.sub(
             lambda m: f" AS {m['name']}" if m["name"] else "" if m["attribute"] else m[0], sql
         )
-    if dialect == "tsql" and "UPDATE" in statement.keys:
-        return _with_plain_assignments(statement)
+    if dialect == "tsql":
+        sql = _with_plain_assignments(statement) if "UPDATE" in statement.keys else sql
+        return _STRING_AS_ALIAS.sub(lambda m: f"{m['lead']}[{m['name']}] =" if m["name"] else m[0], sql)
+    if dialect == "snowflake" and ".." in sql:
+        return _NO_SCHEMA.sub(lambda m: ".public." if m[0] == ".." else m[0], sql)
     if dialect == "mysql" and (found := statement.match("<insert...> DUPLICATE KEY UPDATE <set...>")):
         changed = re.sub(r"(?i)\bvalues\s*\(\s*([\w`]+)\s*\)", r"excluded.\1", str(found["set"]))
         return f"{found['insert']} DUPLICATE KEY UPDATE {changed}"
     if dialect == "clickhouse":
         return _FINAL.sub(lambda m: m["table"] or m[0], sql)
     if "`" in sql and dialect not in _KNOW_BACKTICKS:
-        return re.sub(SKIPPED, lambda m: f'"{m[0][1:-1]}"' if m[0][0] == "`" else m[0], sql, flags=re.DOTALL)
+        return re.sub(
+            SKIPPED, lambda m: quote(*m[0][1:-1].split(".")) if m[0][0] == "`" else m[0], sql, flags=re.DOTALL
+        )
     return sql
 
 
@@ -181,6 +188,13 @@ def _with_output(found: Parts, effects: Effects) -> None:
             raise NotTracedError("W_SQL_NOT_TRACED", "the rows of OUTPUT INTO are not traced")
 
 
+def _insert_record(found: Parts, effects: Effects) -> None:
+    """PL/SQL's VALUES takes a record in place of a row in brackets."""
+    if found["record"].head not in (BRACKETS, "ROW"):
+        raise NotTracedError("W_SQL_NOT_TRACED", "the fields of a whole record are not traced")
+    changes.insert(found, effects)
+
+
 def _in_brackets(found: Parts, effects: Effects) -> Frame | None:
     statement = found[""]
     return changes.query(found, effects) if is_query(statement) else follow(statement.inside, effects)
@@ -228,6 +242,7 @@ _FORMS: Forms[Callable[[Parts, Effects], Frame | None]] = Forms(
         _with_output,
     ),
     ("INSERT ... { EXEC | EXECUTE } ...", _untraced("the rows that a routine returns are not traced")),
+    ("INSERT INTO _ VALUES <record> [ () ]", _insert_record),
     ("INSERT [ OVERWRITE ] <kind: ALL | FIRST > <rest...>", _each(changes.inserts_of_insert_all)),
     (f"<ctes: {_CTES} > FROM <source...> <inserts: INSERT ... >", _each(changes.inserts_of_from_first)),
     (f"{_CTES} INSERT ...", changes.insert),

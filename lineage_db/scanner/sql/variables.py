@@ -31,7 +31,18 @@ _BUILT_IN = words_in("""
     ora_rowscn rownum sqlcode sqlerrm sqlrowcount sqlstate sysdate system_user systimestamp tg_op
     tg_table_name utc_date utc_time utc_timestamp
 """)
-_BUILT_IN_BY_DIALECT = {"oracle": ("rowid", "uid"), "sqlite": ("rowid",), "teradata": ("date", "time")}
+_BUILT_IN_BY_DIALECT = {
+    **dict.fromkeys(
+        ("athena", "presto", "trino"), words_in("$bucket $file_modified_time $file_size $partition $path")
+    ),
+    **dict.fromkeys(("databricks", "spark"), words_in("_metadata")),
+    "clickhouse": words_in("_file _key _offset _part _partition _path _timestamp _topic"),
+    "oracle": words_in("rowid uid"),
+    "postgres": words_in("ctid tableoid"),
+    "sqlite": words_in("rowid"),
+    "teradata": words_in("date time"),
+}
+_ADDS_FILENAME = re.compile(r"\bfilename\s*:?=\s*(?:true|1)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,6 +139,7 @@ class Variables:
         words = words_in(fold(sql))
         built_in = words & _BUILT_IN | words.intersection(_BUILT_IN_BY_DIALECT.get(dialect, ()))
         built_in |= {"level"} if "connect" in words else set()
+        built_in |= {"filename"} if "filename" in words and _ADDS_FILENAME.search(sql) else set()
         if not built_in and all(map(words.isdisjoint, self._by_name.maps)):
             return sql
         try:
@@ -142,15 +154,17 @@ class Variables:
             name = fold(first.name)
             if "start" not in first.meta or "end" not in last.meta or _is_written(column):
                 continue
+            if name not in self._by_name and built_in.isdisjoint((name, fold(last.name))):
+                continue
             if first is not last:
                 is_variable = name in self._by_name and name not in qualifiers
+                is_built_in = fold(last.name) in built_in or (name in built_in and name not in qualifiers)
             else:
+                is_stored = any(has_column(table, name) for table in tables if _is_read(table, column))
                 # Where a table is known to have the column, only MySQL prefers the variable.
-                is_variable = name in self._by_name and (
-                    dialect == "mysql"
-                    or not any(has_column(table, name) for table in tables if _is_read(table))
-                )
-            if is_variable or fold(last.name) in built_in:
+                is_variable = name in self._by_name and (dialect == "mysql" or not is_stored)
+                is_built_in = name in built_in and not is_stored
+            if is_variable or is_built_in:
                 start, end = first.meta["start"], last.meta["end"] + 1
                 value = self.as_sql(sql[start:end]) if is_variable else None
                 alias = f" AS {sql[last.meta['start'] : end]}" if column.arg_key == "expressions" else ""
@@ -161,13 +175,20 @@ class Variables:
 
 
 def _is_written(column: exp.Column) -> bool:
-    """Whether it is the left side of a SET, or in the column list of a MERGE's INSERT."""
+    """Whether it is the left side of a SET or an option, or in the column list of a MERGE's INSERT."""
     holder = column.parent
     if isinstance(holder, exp.Tuple) and isinstance(holder.parent, exp.Insert) and holder.arg_key == "this":
         return True
-    is_assignment = isinstance(holder, exp.EQ) and isinstance(holder.parent, exp.Update | exp.OnConflict)
+    # In the arguments of a table function, it is an option's name.
+    is_option = isinstance(column.find_ancestor(exp.Table, exp.Select, exp.Join), exp.Table)
+    is_assignment = isinstance(holder, exp.EQ) and (
+        is_option or isinstance(holder.parent, exp.Update | exp.OnConflict)
+    )
     return is_assignment and column.arg_key == "this"
 
 
-def _is_read(table: exp.Table) -> bool:
+def _is_read(table: exp.Table, column: exp.Column) -> bool:
+    """Whether a table's columns can be named where `column` stands. An INSERT cannot see its target's."""
+    if isinstance(table.parent, exp.Merge) and table.arg_key == "this":
+        return column.find_ancestor(exp.Insert) is None
     return not isinstance(table.parent, exp.Insert | exp.Schema)
