@@ -89,13 +89,25 @@ def located_writes(con: Any) -> float:
 
 
 def no_frames(con: Any) -> None:
+    """Calls, loops and exceptions, in a process that follows frames of both libraries."""
+
     def parsed(text: str) -> int:
-        return int(text) if text.isdigit() else 0
+        return int(text)
 
     counts: dict[int, int] = {}
-    for number in range(300_000):
-        key = parsed(str(number % 1000))
+    for number in range(100_000):
+        try:
+            key = parsed(str(number % 1000) if number % 10 else "")
+        except ValueError:
+            key = 0
         counts[key] = counts.get(key, 0) + 1
+
+
+def polars_rows(con: Any) -> float:
+    frame = con.sql("FROM orders_500000 LIMIT 100000").pl().select("price", "quantity")
+    started = CLOCK()
+    sum(price * quantity for price, quantity in frame.iter_rows())
+    return CLOCK() - started
 
 
 def repeated(work: Callable[[Any], None], con: Any) -> None:
@@ -103,14 +115,15 @@ def repeated(work: Callable[[Any], None], con: Any) -> None:
         work(con)
 
 
-#: The work, and the most that it may take.
-CASES: dict[str, tuple[Callable[[Any], float | None], float]] = {
-    "pandas: 20 steps on 500,000 rows": (partial(with_pandas, rows=500_000), 1.1),
-    "polars: 20 steps on 500,000 rows": (partial(with_polars, rows=500_000), 1.1),
-    "pandas: 20 steps on 10 rows": (partial(repeated, partial(with_pandas, rows=10)), 2),
-    "polars: 20 steps on 10 rows": (partial(repeated, partial(with_polars, rows=10)), 2),
-    "1,000 .loc writes on a million rows": (located_writes, 1.2),
-    "Python that touches no frame": (no_frames, 1.01),
+#: The work, the most that it may take, and its rounds. A small margin needs many.
+CASES: dict[str, tuple[Callable[[Any], float | None], float, int]] = {
+    "pandas: 20 steps on 500,000 rows": (partial(with_pandas, rows=500_000), 1.1, 9),
+    "polars: 20 steps on 500,000 rows": (partial(with_polars, rows=500_000), 1.1, 9),
+    "pandas: 20 steps on 10 rows": (partial(repeated, partial(with_pandas, rows=10)), 2, 7),
+    "polars: 20 steps on 10 rows": (partial(repeated, partial(with_polars, rows=10)), 2, 7),
+    "1,000 .loc writes on a million rows": (located_writes, 1.2, 21),
+    "polars: a loop over 100,000 rows": (polars_rows, 1.1, 21),
+    "Python that touches no frame": (no_frames, 1.01, 101),
 }
 
 
@@ -119,6 +132,8 @@ def serve(module: str) -> None:
     con = __import__(module).connect()
     for rows in (10, 500_000):
         con.execute(TABLES.format(rows=rows))
+    with_pandas(con, 10)  # so that each case finds both libraries watched, whichever are chosen
+    with_polars(con, 10)
     for line in sys.stdin:
         if line.strip() not in CASES:
             print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, flush=True)
@@ -148,13 +163,18 @@ def main() -> bool:
     words = [word for word in sys.argv[1:] if not word.startswith("--")]
     results: list[Result] = []
     with worker("lineage_db") as ours, worker("duckdb") as plain:
-        for name, (_, target) in CASES.items():
+        for name, (_, target, rounds) in CASES.items():
             if all(word in name for word in words):
-                results.append(compare(name, partial(ours, name), partial(plain, name), target=target))
+                results.append(
+                    compare(name, partial(ours, name), partial(plain, name), rounds=rounds, target=target)
+                )
         memory = ours("memory") / plain("memory")
     print(f"{'peak memory':<58} {memory:6.2f}x  target 1.20x {'met' if memory <= 1.2 else 'MISSED'}")
     return memory > 1.2 or any(result.ratio > (result.target or 0) for result in results)
 
 
 if __name__ == "__main__":
-    sys.exit(serve(sys.argv[2]) if sys.argv[1:2] == ["--serve"] else main())
+    if sys.argv[1:2] == ["--serve"]:
+        serve(sys.argv[2])
+    else:
+        sys.exit(main())

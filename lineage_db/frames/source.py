@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ast
 import linecache
+import opcode
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
@@ -22,6 +24,7 @@ _MUTATORS = frozenset(
     ("append", "extend", "insert", "add", "update", "setdefault", "remove", "discard", "pop", "sort", "fill")
 )
 _WRITING_INTO = frozenset(("copyto", "put", "putmask", "place", "at", "heappush", "insort"))
+_ITERATING = (opcode.opmap["GET_ITER"], opcode.opmap["FOR_ITER"])
 _LONGEST = 20_000
 #: By file, the script's code that its text was last checked for.
 _checked: dict[str, CodeType] = {}
@@ -59,7 +62,7 @@ class Source:
         nodes: list[Any] = list(ast.walk(self.tree))
         for node in nodes:
             self.parents.update(dict.fromkeys(ast.iter_child_nodes(node), node))
-            if isinstance(node, ast.expr | ast.AugAssign):
+            if isinstance(node, ast.expr | ast.AugAssign | ast.For):
                 self._by_end[node.end_lineno or 0, node.end_col_offset or 0].append(node)
         self.functions = [node for node in nodes if isinstance(node, FUNCTIONS)]
         self._outer = {
@@ -83,7 +86,9 @@ class Source:
     def node_at(self, code: CodeType, offset: int) -> Any:
         """The expression that an instruction evaluates; None if there is none."""
         if (code, offset) not in self._nodes:
-            self._nodes[code, offset] = self.node_in(next(islice(code.co_positions(), offset // 2, None)))
+            node = self.node_in(next(islice(code.co_positions(), offset // 2, None)))
+            is_iterating = sys.version_info < (3, 13) and code.co_code[offset] in _ITERATING
+            self._nodes[code, offset] = _items_of(node) if is_iterating else node
         return self._nodes[code, offset]
 
     def node_in(self, position: Any) -> Any:
@@ -273,6 +278,13 @@ class Source:
             yield target, binding
         elif isinstance(target, ast.Attribute):
             self.attributes[target.attr].append(binding)
+
+
+def _items_of(node: Any) -> Any:
+    """What a loop runs over. Older Pythons place the fetching of its items at the whole loop."""
+    if isinstance(node, COMPREHENSIONS) and len(node.generators) == 1:
+        return node.generators[0].iter
+    return node.iter if isinstance(node, ast.For) else node
 
 
 def _is_star(node: ast.expr) -> bool:

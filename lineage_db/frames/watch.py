@@ -137,7 +137,6 @@ def start(*, at_any_price: bool) -> bool:
             monitoring.register_callback(_tool, events.PY_START, _on_start)
             monitoring.register_callback(_tool, events.PY_RETURN, _on_return)
             monitoring.register_callback(_tool, events.PY_YIELD, _on_yield)
-            monitoring.register_callback(_tool, events.PY_UNWIND, _on_unwind)
         return True
     if at_any_price and sys.getprofile() is None:
         sys.setprofile(_profile)
@@ -295,7 +294,10 @@ def _on_yield(code: CodeType, offset: int, result: object) -> None:
 
 
 def _on_unwind(code: CodeType, offset: int, error: BaseException) -> None:
-    if _pending and id(code) in _codes:
+    """Python reports this for all code, so it is switched off until the next call is under way."""
+    if sys.version_info >= (3, 12) and _tool is not None and not _pending:
+        sys.monitoring.register_callback(_tool, sys.monitoring.events.PY_UNWIND, None)
+    elif id(code) in _codes:
         _abandon(sys._getframe(1))
 
 
@@ -343,6 +345,8 @@ def _started(frame: FrameType) -> None:
                 _finish(watched, call, None)
                 return
             _pending[id(frame)] = watched, call
+            if sys.version_info >= (3, 12) and _tool is not None:
+                sys.monitoring.register_callback(_tool, sys.monitoring.events.PY_UNWIND, _on_unwind)
             if not is_applying and watched.name in values.APPLIERS:
                 _applying[threading.get_ident()] = call
                 if call.sample is not None and _sampling.setdefault(id(call.sample.code), call) is call:

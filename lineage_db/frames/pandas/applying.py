@@ -26,8 +26,9 @@ _READING_LABELS = frozenset(
 def labels_read(function: Any, call: Call) -> Trace:
     """The index, and a group's key, if the function names what gives them."""
     keys: tuple[Cell, ...] = ()
-    if isinstance(data := call.before, Grouped):
-        data, keys = data.data, data.keys.cells
+    data: Any = call.before
+    if isinstance(data, Grouped):
+        keys, data = data.keys.cells, data.data
     elif not isinstance(data, View) or is_across(call) or call.name not in values.APPLIERS:
         return NOTHING
     elif call.name in ("map", "applymap") or (data.labels is None and call.name == "apply"):
