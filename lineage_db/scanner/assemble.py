@@ -47,6 +47,7 @@ class Assembly:
         self._same_name = SameName(self._graph)
         self._jobs: dict[str, WeaveJob] = {}
         self._statements: dict[str, dict[str, None]] = defaultdict(dict)
+        self._shown: dict[str, tuple[str, frozenset[str]]] = {}
         self._origins: dict[str, Provenance] = {}
         self._diagnostics: set[Diagnostic] = set()
         self._declared: list[tuple[Declaration, list[Hop]]] = []
@@ -119,8 +120,14 @@ class Assembly:
         )
         job = self._jobs.setdefault(new.id, new)
         job.upstream += map(shown, found.upstream)
-        self._statements[job.id] |= dict.fromkeys(scrub(shown(text)) for text in found.statements)
+        self._statements[job.id] |= dict.fromkeys(self._statement(text)[0] for text in found.statements)
         return job
+
+    def _statement(self, sql: str) -> tuple[str, frozenset[str]]:
+        """A statement as it is shown, and the secrets that were taken out of it."""
+        if sql not in self._shown:
+            self._shown[sql] = scrub(shown(sql)), secrets_in(shown(sql))
+        return self._shown[sql]
 
     def _write(self, found: Findings, job: WeaveJob, write: DatasetWrite) -> None:
         frame, target, found_by = write.frame, write.dataset, write.origin
@@ -133,8 +140,8 @@ class Assembly:
         warnings = {warning for cell in (*cells.values(), *unplaced) for warning in cell.warnings}
         self._diagnostics |= warnings
 
-        statements = dict.fromkeys([scrub(shown(write.sql))] if write.sql else ())
-        secrets = secrets_in(write.sql and shown(write.sql))
+        statement, secrets = self._statement(write.sql or "")
+        statements = dict.fromkeys([statement] if statement else ())
 
         def hop(source: str) -> Hop:
             one = self._graph.hop(job.id, source, target, found_by)

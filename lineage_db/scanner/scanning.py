@@ -69,7 +69,8 @@ def scan(
 def _rare_collections() -> Iterator[None]:
     """Syntax trees are many small objects, on which the collector would spend a quarter of a scan."""
     usual = gc.get_threshold()
-    gc.set_threshold(5_000, 10_000)  # What outlives one collection is nearly all kept to the end.
+    # Young objects are cheapest to look at while they are in the cache. Old ones are mostly kept to the end.
+    gc.set_threshold(1_000, 1_000)
     try:
         yield
     finally:

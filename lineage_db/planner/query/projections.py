@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
-from lineage_db.planner.query import calls, constants, macros, stars, unnesting
+from lineage_db.planner.query import calls, macros, stars, unnesting
 from lineage_db.planner.query.scope import Scope
 from lineage_db.planner.values.flows import Field, Value, open_field, union
 from lineage_db.text.names import fold
@@ -92,7 +92,7 @@ def output_key(key: exp.Expr, fields: list[Field], scope: Scope, *, by_name: boo
     if isinstance(key, exp.Literal):
         scope.context.literals.fix(key)
     if isinstance(key, exp.Literal) and key.is_int:
-        position = int(constants.value_of(key, scope))
+        position = int(key.name)
         run = next((at for at, field in enumerate(fields[:position]) if field.run), None)
         return fields[position - 1 : position] if run is None else fields[run:position]
     if not by_name:

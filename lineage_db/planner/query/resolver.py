@@ -48,7 +48,7 @@ class Resolver:
     def result(self, node: exp.Expr, scope: Scope) -> Value:
         """The value of a whole expression that makes a column. The expression is a step of its logic."""
         value = self.value(node, scope)
-        return value if isinstance(node, exp.Column) else value.computed(node)
+        return value if self.context.edges_only or isinstance(node, exp.Column) else value.computed(node)
 
     def steer(self, node: exp.Expr | None, scope: Scope, subtype: Subtype, keyword: str = "") -> Value:
         """Note that an expression, or each that its COLUMNS expand to, decides about rows.

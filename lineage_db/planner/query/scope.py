@@ -237,7 +237,7 @@ class Scope:
             return None
         if len(parts) > 1 and self.context.dialect in _NO_FIELDS:
             return None
-        outer = list(self._outwards())[1:]
+        outer = [scope for scope in self._outwards() if scope is not self and scope.bindings]
         if len(parts) > 1 and (
             self.binding(parts[:1]) or any(scope._qualified(parts, written) for scope in outer)
         ):
@@ -286,7 +286,9 @@ _REUSE_ALIASES = ("clickhouse", "databricks", "redshift", "snowflake", "spark", 
 
 
 def _from_runs(runs: list[ColumnRun], name: str) -> Field:
-    first, *others = (run.named(name) for run in runs)
+    first, *others = [run.named(name) for run in runs]
+    if not others:
+        return Field(name, first)
     if any(other.sources() != first.sources() for other in others):
         return Field(name, Value({}, _ambiguous(name).unknowns | union([first, *others]).unknowns))
     return Field(name, shapes.either([first, *others]))

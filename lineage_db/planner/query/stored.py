@@ -65,7 +65,7 @@ def _rows(context: Context, relation: Relation) -> Rows:
     def by_name(name: str) -> Value:
         context.assumed |= fold(name) in _ROW_COLUMNS.get(relation.kind, ())  # It may not be in the file.
         name = spelling.setdefault(fold(name), name)
-        return Value({SourceFlow(index, name): None}, steps=(LogicStep(name),))
+        return Value({SourceFlow(index, name): None}, steps=() if context.edges_only else (LogicStep(name),))
 
     doubt = unknown(GapCode.UNKNOWN_COLUMNS, f"the columns of {relation.name} are not known")
     return Rows(

@@ -55,7 +55,7 @@ def to_target(context: Context, write: PlannedWrite) -> tuple[Target, list[Gap]]
     givers = _givers(write)
     steering: dict[int, list[SteeringColumn]] = defaultdict(list)
     for (index, column, subtype), group in groupby(sorted(write.reads.steering), lambda found: found[:3]):
-        used = _field_edges({route for *_, route in group})
+        used = _field_edges([route for *_, route in group])
         steering[index].append(SteeringColumn(_column(column), subtype, () if DERIVED in used else used))
 
     sources = []
@@ -100,7 +100,7 @@ def to_target(context: Context, write: PlannedWrite) -> tuple[Target, list[Gap]]
 def _counted(fields: list[Field]) -> dict[int, dict[Column, None]]:
     """By relation, the columns that count its rows."""
     counted: dict[int, dict[Column, None]] = defaultdict(dict)
-    for name, value, *_ in fields:
+    for name, value, _, _ in fields:
         for flow in value.flows:
             if flow.counted and name:
                 counted[flow.relation][Column(name)] = None
@@ -109,7 +109,7 @@ def _counted(fields: list[Field]) -> dict[int, dict[Column, None]]:
 
 def _givers(write: PlannedWrite) -> set[int]:
     """The relations whose values, or number of rows, reach the target."""
-    flows = [flow for _, value, *_ in write.fields for flow in value.flows]
+    flows = [flow for each in write.fields for flow in each.value.flows]
     valued = {flow.relation for flow in flows if flow.column is not None}
     counted = {flow.relation for flow in flows}
     if not valued:
@@ -122,14 +122,14 @@ def _givers(write: PlannedWrite) -> set[int]:
 def _edges(context: Context, target: Relation, fields: list[Field]) -> dict[int, list[ColumnEdge]]:
     """By source relation, in a fixed order and without repeats."""
     types = {column.name: column.type for column in target.columns or ()}
-    routes: dict[tuple[int, str, str, Subtype, bool], set[FieldEdge]] = defaultdict(set)
+    routes: dict[tuple[int, str, str, Subtype, bool], list[FieldEdge]] = defaultdict(list)
     nodes: dict[tuple[int, str, str, Subtype, bool], exp.Expr | None] = {}
     nested: set[str] = set()
-    for name, value, *_ in fields:
+    for name, value, _, _ in fields:
         flows = _as_stored(value, types.get(name)).flows if name else {}
         for flow in sorted([flow for flow in flows if flow.column is not None], key=_WHOLE_COLUMNS):
             key = (flow.relation, flow.column or "", name, flow.subtype, flow.masking)
-            routes[key].add(flow.route)
+            routes[key].append(flow.route)
             nodes.setdefault(key, flows[flow])
         if shapes.has_fields(types.get(name) or value.shape):
             nested.add(name)
@@ -156,9 +156,10 @@ def _as_stored(value: Value, type_: str | None) -> Value:
     return value
 
 
-def _field_edges(routes: set[FieldEdge]) -> tuple[FieldEdge, ...]:
-    if len(routes) == 1:
-        return tuple(routes)
+def _field_edges(listed: list[FieldEdge]) -> tuple[FieldEdge, ...]:
+    if len(listed) == 1:
+        return tuple(listed)
+    routes = set(listed)
     if len(routes) > MAX_FIELD_EDGES or DERIVED in routes:
         return (DERIVED,)
     return tuple(sorted(routes - {UNUSED})) or (UNUSED,)
@@ -178,7 +179,9 @@ def _text(context: Context, node: exp.Expr | None) -> str | None:
 def _gaps(write: PlannedWrite) -> list[Gap]:
     gaps: dict[Gap, None] = {}
     elsewhere: set[Unknown] = set(write.reads.unknowns)
-    for name, value, *_ in (*write.fields, *write.generated):
+    for name, value, _, _ in (*write.fields, *write.generated):
+        if not value.unknowns:
+            continue
         for code, message in sorted(value.unknowns):
             gaps[Gap(code.value, message, write.relation, name or None)] = None
         elsewhere -= value.unknowns

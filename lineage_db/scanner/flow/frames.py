@@ -32,9 +32,12 @@ class Rest(NamedTuple):
     without: frozenset[str] = frozenset()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Frame:
-    """Rows on their way through code or SQL, as the stored columns behind each of their columns."""
+    """Rows on their way through code or SQL, as the stored columns behind each of their columns.
+
+    It is never changed. It is not frozen only because that would make it three times as slow to build.
+    """
 
     columns: Mapping[str, Cell] = field(default_factory=dict)
     #: One for each joined side with unknown columns. Without any, `columns` is complete and in order.
@@ -64,6 +67,8 @@ class Frame:
         """A known column as the frame spells it."""
         if name in self.columns:
             return name
+        if not self.columns:
+            return None
         folded = fold(name)
         return next((known for known in self.columns if fold(known) == folded), None)
 
@@ -73,7 +78,7 @@ class Frame:
     def column(self, name: str, at: Location) -> Cell:
         if (known := self.find(name)) is not None:
             return self.columns[known]
-        owners = [rest.cell for rest in self.rest if fold(name) not in rest.without]
+        owners = [cell for cell, without in self.rest if not without or fold(name) not in without]
         for suffix, side in self.suffixed if owners else ():
             if name.endswith(suffix) and side.may_have(name.removesuffix(suffix)):
                 return side.column(name.removesuffix(suffix), at).guessed()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from lineage_db.scanner.placeholders import PATTERN, has_placeholder
 from lineage_db.scanner.python import operations
+from lineage_db.scanner.python.objects import Instance
 from lineage_db.scanner.python.operations import FAILURES, bounded, elements
 from lineage_db.scanner.python.values import (
     DECLINED,
@@ -237,6 +238,7 @@ _FUNCTIONS: dict[str, Callable[[Machine, Arguments], Any]] = {
     "getattr": _getattr,
     "globals": lambda machine, _: list(machine.scope.outwards())[-1].variables,
     "isinstance": _isinstance,
+    "type": lambda _, call: call.args[0].kind if isinstance(call.get(0), Instance) else DECLINED,
     "list": _listed(list),
     "locals": lambda machine, _: dict(machine.scope.variables),
     "map": lambda machine, call: [machine.call(call.args[0], Arguments([v])) for v in elements(call.args[1])],

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from lineage_db.scanner.python.values import DECLINED, Arguments, Native, Symbol, SymbolicObject, text
@@ -56,7 +57,7 @@ class Function(SymbolicObject):
         #: What decorators have attached to it.
         self.notes: list[Any] = []
 
-    @property
+    @cached_property
     def parameters(self) -> list[str]:
         arguments = self.node.args
         return [each.arg for each in (*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs)]
@@ -123,6 +124,8 @@ class Class(SymbolicObject):
 
     def attribute(self, name: str) -> Any:
         found = self.member(name, None)
+        if name == "__name__":
+            return self.label
         return super().attribute(name) if found is DECLINED else found
 
     def elements(self) -> list[Any]:
@@ -157,6 +160,8 @@ class Instance(SymbolicObject):
             kind.machine.call(finish, Arguments())
 
     def attribute(self, name: str) -> Any:
+        if name == "__class__":
+            return self.kind
         found = self.members[name] if name in self.members else self.kind.member(name, self)
         return self.inherited(name) if found is DECLINED else found
 

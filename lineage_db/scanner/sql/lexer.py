@@ -162,7 +162,7 @@ def _pattern(dialect: str | None, escapes: bool) -> re.Pattern[str]:
     project = r"(?!END\b)(?:\w++-)++(?=\w+\.[^\W\d])" if dialect in (None, "bigquery") else "(?!)"
     return re.compile(
         rf"(?:[\s\ufeff]++|(?!{_NEXT_CELL})(?:{_LINE_COMMENTS.get(dialect or '', '--')})[^\n]*+)*+"
-        rf"(?:(?P<string>{'|'.join(strings)})|(?P<word>(?!{project}){word}(?!\.[^\s\d]))"
+        rf"(?:(?P<mark>[,()])|(?P<string>{'|'.join(strings)})|(?P<word>(?!{project}){word}(?!\.[^\s\d]))"
         rf"|(?P<name>(?:{project})?(?:{part})(?:\.{{1,2}}(?:{part}))*+)|(?P<variable>@@?(?:{word}))"
         rf"|(?P<comment>/\*)|(?P<cell>{_NEXT_CELL})|(?P<stray>['\"`])|(?P<symbol>[-+*/%&|^:]=|::|\|\||<<|>>|.))",
         re.DOTALL,

@@ -40,6 +40,8 @@ class SessionSettings:
 
     def apply(self, statement: Span, dialect: str | None) -> bool:
         """False for a statement of any other kind."""
+        if statement.head not in ("ALTER", "ATTACH", "DATABASE", "SET", "USE"):
+            return False
         if attach := statement.match(
             "ATTACH [ DATABASE | OR REPLACE | IF NOT EXISTS ] <path: ' > [ AS <alias> ] ..."
         ):

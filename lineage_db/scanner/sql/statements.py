@@ -33,6 +33,7 @@ _OTHER_OBJECT = """{ CREATE | ALTER } [ OR _ ] [ _ ] [ _ ] [ _ ] { CATALOG | CRE
 #: Other ways to say what is known.
 _SYNONYMS = Forms(
     ("{ REPLACE | UPSERT } [ _ ] INTO <rest...>", "INSERT INTO {rest}"),
+    ("REPLACE <rest: _ [ () ] { SELECT | VALUES } ... >", "INSERT INTO {rest}"),
     ("CACHE [ LAZY ] TABLE <rest...>", "CREATE TEMPORARY VIEW {rest}"),
     ("EXPLAIN { ANALYZE [ VERBOSE ] | () } <rest...>", "{rest}"),
     ("PREPARE _ [ () ] AS <rest...>", "{rest}"),
