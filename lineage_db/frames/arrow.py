@@ -184,7 +184,7 @@ def _compute(call: Call) -> Trace | None:
         operands.append(call["options"])
     if call.name in ("struct_field", "value_counts") and len(call.trace(operands[0]).cell.flows) > 1:
         raise LostError("a struct's fields are not told apart")
-    traces = [NOTHING if isinstance(each, pa.DataType) else call.trace(each) for each in operands]
+    traces = [NOTHING if isinstance(each, pa.DataType) else call.operand(each) for each in operands]
     trace = next((t for t, each in zip(traces, operands, strict=True) if isinstance(each, _COLUMNS)), NOTHING)
     cells = []
     for position, (other, each) in enumerate(zip(traces, operands, strict=True)):
@@ -255,7 +255,7 @@ def _concat(call: Call) -> Trace:
 
 @FUNCTIONS.on("array chunked_array concat_arrays scalar")
 def _array(call: Call) -> Trace:
-    data = call.trace(call.first, is_data=call.name != "scalar")
+    data = call.operand(call.first) if call.name == "scalar" else call.trace(call.first, is_data=True)
     trace = merged([data, call.trace(call["mask"])])
     return Trace((trace.cell,), trace.steering, trace.rows)
 

@@ -169,6 +169,10 @@ class Call:
             return merged([captured, self.library.labels_read(value, self)])
         return values.plain(value, self.caller, self.describe, key, is_data=is_data)
 
+    def operand(self, value: Any) -> Trace:
+        """Like `trace`, for an argument that the caller has given. None may be a missing value."""
+        return values.plain(value, self.caller, self.describe) if value is None else self.trace(value)
+
     def columns_of_rows(self, rows: Any, names: Iterable[Hashable], *, by_position: bool = True) -> Trace:
         """The trace of a frame that is made of plain rows, which are the call's first argument."""
         whole, names = self.trace(rows, is_data=True), list(names)
