@@ -140,6 +140,8 @@ def _join(call: Call) -> Trace:
         and how == "left"
         and this.trace.rows == right.trace.rows
         and this.trace.index == right.trace.index
+        and call.subject.index.is_unique  # else the other side's rows decide how many there are
+        and other.index.is_unique
     ):
         return _side_by_side(call, [this, right], [call.subject, other])
     on: tuple[Any, Any] = (
