@@ -196,6 +196,7 @@ def test_a_damaged_plan_is_made_again(con):
 
 def test_a_file_that_is_rewritten_in_place_is_bound_again(con, monkeypatch):
     monkeypatch.setattr(probes, "_SHORT_TICK_NS", 20_000_000)
+    con.execute("SET enable_external_file_cache = false")  # DuckDB 1.5's own misses a change within a second
     con.execute("CREATE TABLE t(x INT, y INT)")
     for columns in ("1 AS a, 2 AS b", "1 AS b, 2 AS a", "1 AS c, 2 AS d"):
         duckdb.execute(f"COPY (SELECT {columns}) TO 'f.parquet' (USE_TMP_FILE false)")
