@@ -27,6 +27,7 @@ class MysqlServer:
         folder = self._folder
         common = ["--no-defaults", f"--datadir={folder / 'data'}", f"--user={getpass.getuser()}"]
         common += ["--innodb-log-file-size=4M", "--innodb-buffer-pool-size=16M"]
+        common += [f"--tmpdir={folder}"]  # a starting server deletes the temporary tables found there
         subprocess.run([program("mariadb-install-db"), *common], check=True, capture_output=True, timeout=120)
         account = f"GRANT ALL ON *.* TO {USER}@'127.0.0.1' IDENTIFIED BY '{PASSWORD}';"
         (folder / "init.sql").write_text(f"{account}\n{self._script}\n")
